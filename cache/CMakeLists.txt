@@ -1,0 +1,1 @@
+tuned_layer(PRIVATE_USES SQLite::SQLite3 fmt::fmt-header-only Threads::Threads)

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <array>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string_view>
+
+#include "core/problem.hpp"
+#include "core/program.hpp"
+
+namespace tuned::internal {
+
+struct Call;
+
+/// A constant operand that keeps its packed forms.
+class PreparedOperand {
+ public:
+  virtual ~PreparedOperand() = default;
+
+  /// The operand as `program` wants it in `slot`, packed now if this is the first use of that format.
+  /// Null if it cannot be packed now: there is no room, or the call's stream is being captured.
+  virtual std::byte* packed(const std::shared_ptr<const Program>& program, std::size_t slot, const Call& call) = 0;
+};
+
+/// One validated call of an operation: its problem, and all that binds at run time.
+struct Call {
+  Problem problem;
+  const void* arguments = nullptr;  ///< for Bindings::arguments
+  Stream stream = nullptr;
+  std::string_view variant;                       ///< forced by the caller, if not empty
+  std::optional<std::span<std::byte>> workspace;  ///< the caller's, at any alignment, in place of the pool
+  std::array<PreparedOperand*, kPackedSlots> prepared{};
+};
+
+}  // namespace tuned::internal

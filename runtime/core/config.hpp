@@ -1,0 +1,40 @@
+#pragma once
+
+#include <initializer_list>
+#include <string_view>
+#include <vector>
+
+namespace tuned::internal {
+
+/// One free choice of a strategy, with the values that it may take, in ascending order.
+struct Axis {
+  std::string_view name;
+  std::vector<int> values;
+};
+
+/// A value for each axis of a strategy, in the order of the axes. The names are the strategy's own, and outlive it.
+class Config {
+ public:
+  struct Setting {
+    std::string_view name;
+    int value;
+
+    bool operator==(const Setting&) const = default;
+  };
+
+  Config() = default;
+  Config(std::initializer_list<Setting> settings) : settings_(settings) {}
+
+  /// The value of an axis that the config has.
+  int operator[](std::string_view name) const;
+  /// Changes a value, or adds it at the end.
+  void set(std::string_view name, int value);
+  [[nodiscard]] const std::vector<Setting>& settings() const { return settings_; }
+
+  bool operator==(const Config&) const = default;
+
+ private:
+  std::vector<Setting> settings_;
+};
+
+}  // namespace tuned::internal

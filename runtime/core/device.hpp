@@ -1,0 +1,81 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "core/device_info.hpp"
+#include "core/plan.hpp"
+
+namespace tuned::internal {
+
+/// A CUstream; null is the default stream. A CPU has no streams, and works at once.
+using Stream = void*;
+/// A loaded kernel. It stays loaded for as long as its device lives, since graphs may refer to it.
+using KernelHandle = void*;
+
+/// Turns kernel sources into something that a device can launch. Thread-safe.
+class KernelLoader {
+ public:
+  virtual ~KernelLoader() = default;
+
+  /// All that decides the machine code besides the source: the target and the compiler's options.
+  [[nodiscard]] virtual std::string target() const = 0;
+  /// The machine code. Call it through run_in_parallel(), whose threads have the stack that a compiler needs.
+  /// Throws compile_error, with the compiler's log.
+  virtual std::string compile(const KernelSource& source) = 0;
+  /// Throws compile_error if the driver refuses the image.
+  virtual KernelHandle load(const KernelSource& source, const std::string& image) = 0;
+  /// Throws unsupported if the launch was refused and no harm is done, and otherwise device_error.
+  virtual void launch(KernelHandle kernel, const Launch& launch, Stream stream) = 0;
+};
+
+/// The right to allocate, synchronise and time without disturbing the program around us, even while it captures a
+/// graph. It belongs to the thread that began it.
+class Errand {
+ public:
+  virtual ~Errand() = default;
+
+  /// A private stream, which waits for no other.
+  [[nodiscard]] virtual Stream stream() const = 0;
+  /// The device time of what `enqueue` queues on that stream. With a count of its launches, the device is held back
+  /// until all are queued, which keeps the gaps between them out of the result.
+  virtual double time_us(int64_t launches, const std::function<void()>& enqueue) = 0;
+};
+
+/// A back end: the CPU, or one context of a GPU. Thread-safe. The caller has made a GPU's context current.
+class Device {
+ public:
+  virtual ~Device() = default;
+
+  [[nodiscard]] virtual const DeviceInfo& info() const = 0;
+  /// Never used again in this process, even for the same GPU after a reset.
+  [[nodiscard]] virtual uint64_t id() const = 0;
+  /// Null where plans hold host steps only.
+  virtual KernelLoader* kernels() = 0;
+
+  /// Aligned to kSlotAlignment; null if there is no room. May synchronise, so not for the hot path.
+  virtual std::byte* allocate(int64_t bytes) = 0;
+  /// Waits for the work that uses the memory. Needs no current context.
+  virtual void free(std::byte* memory) noexcept = 0;
+  /// Memory for the work that is queued on a stream between these two calls; null if there is no room.
+  virtual std::byte* borrow(int64_t bytes, Stream stream) = 0;
+  virtual void give_back(std::byte* memory, Stream stream) noexcept = 0;
+  /// Releases what was given back. Needs no current context.
+  virtual void trim() = 0;
+  /// What could be allocated or borrowed now.
+  virtual int64_t free_bytes() = 0;
+
+  /// These copy in stream order, and return when the copy is done.
+  virtual void upload(void* to, const void* from, int64_t bytes, Stream stream) = 0;
+  virtual void download(void* to, const void* from, int64_t bytes, Stream stream) = 0;
+  virtual void fill(void* to, std::byte value, int64_t bytes, Stream stream) = 0;
+
+  virtual void synchronize(Stream stream) = 0;
+  /// Whether work on the stream goes into a graph, so that nothing may wait for it.
+  virtual bool is_capturing(Stream stream) = 0;
+  virtual std::unique_ptr<Errand> begin_errand() = 0;
+};
+
+}  // namespace tuned::internal

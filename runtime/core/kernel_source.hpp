@@ -1,0 +1,38 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/dtype.hpp"
+#include "core/numeric.hpp"
+
+namespace tuned::internal {
+
+/// A translation unit with one `extern "C"` kernel, which takes one struct. It may include the kernel templates.
+struct KernelSource {
+  std::string entry;
+  std::string text;
+
+  bool operator==(const KernelSource&) const = default;
+};
+
+/// The config struct that a kernel template is instantiated with. Its fields are numbers and types, never text.
+class KernelConfig {
+ public:
+  KernelConfig& number(std::string_view name, int64_t value);
+  KernelConfig& flag(std::string_view name, bool value);
+  KernelConfig& type(std::string_view name, DType value);
+
+  /// The kernel `stem` that runs `Stem<Config>` of stem.cuh: for "wgmma_core", `WgmmaCore<Config>`.
+  /// That struct has `Arguments`, `kThreads`, `kBlocksPerProcessor` and `run(const Arguments&)`.
+  [[nodiscard]] KernelSource instantiate(std::string_view stem) const;
+
+ private:
+  std::string fields_;
+};
+
+/// The text of every kernel template that a source includes, directly or not: with it, all that the compiler reads.
+std::vector<std::string_view> included_templates(const KernelSource& source);
+
+}  // namespace tuned::internal

@@ -1,0 +1,78 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstring>
+#include <functional>
+#include <optional>
+#include <string>
+#include <type_traits>
+#include <variant>
+#include <vector>
+
+#include "core/kernel_source.hpp"
+#include "core/numeric.hpp"
+
+namespace tuned::internal {
+
+/// How many operands of one call can be prepared.
+inline constexpr std::size_t kPackedSlots = 2;
+/// The alignment of a plan's workspace and packed operands.
+inline constexpr int64_t kSlotAlignment = 256;
+
+/// What a plan's slots are bound to, for one call.
+struct Bindings {
+  const void* arguments = nullptr;  ///< the operation's own struct of pointers, strides and scalars
+  std::byte* workspace = nullptr;
+  std::array<std::byte*, kPackedSlots> packed{};
+
+  template <class Arguments>
+  [[nodiscard]] const Arguments& as() const {
+    return *static_cast<const Arguments*>(arguments);
+  }
+};
+
+/// One launch of a kernel, on a grid of one dimension.
+struct Launch {
+  int64_t blocks = 0;  ///< none skips the launch
+  int threads = 0;
+  int shared_bytes = 0;
+  int cluster = 1;
+  /// The kernel may start before the one ahead of it has ended, and calls wait_for_previous_kernel() itself.
+  bool starts_early = false;
+  alignas(16) std::array<std::byte, 1024> arguments;
+
+  template <class Arguments>
+  void pass(const Arguments& values) {
+    static_assert(std::is_trivially_copyable_v<Arguments> && sizeof values <= sizeof arguments);
+    std::memcpy(arguments.data(), &values, sizeof values);
+  }
+};
+
+/// Steps are on the hot path: they do not allocate, format or hash.
+struct KernelStep {
+  std::size_t kernel;  ///< an index into Plan::kernels
+  std::function<void(const Bindings&, Launch&)> bind;
+};
+using HostStep = std::function<void(const Bindings&)>;
+using Step = std::variant<KernelStep, HostStep>;
+
+/// How a prepared operand is packed into its slot, ahead of the plan's steps.
+struct Packing {
+  std::string format;  ///< plans that name one format, for one operand and modulus, share the packed bytes
+  int64_t bytes = 0;
+  std::vector<Step> steps;  ///< these use no workspace
+};
+
+/// How to solve one problem. It is made without a device, and never changes afterwards.
+struct Plan {
+  std::vector<KernelSource> kernels;
+  std::vector<Step> steps;
+  int64_t workspace_bytes = 0;
+  std::array<std::optional<Packing>, kPackedSlots> packings;
+
+  /// The index of a kernel, which is added if it is new.
+  std::size_t add_kernel(KernelSource source);
+};
+
+}  // namespace tuned::internal

@@ -1,0 +1,26 @@
+#include "core/program.hpp"
+
+namespace tuned::internal {
+
+Program::Program(Device& device, Plan plan, std::vector<KernelHandle> kernels)
+    : device_(&device), plan_(std::move(plan)), kernels_(std::move(kernels)) {}
+
+void Program::run(const Bindings& bindings, Stream stream) const { run_steps(plan_.steps, bindings, stream); }
+
+void Program::pack(std::size_t slot, const Bindings& bindings, Stream stream) const {
+  if (const auto& packing = plan_.packings.at(slot)) run_steps(packing->steps, bindings, stream);
+}
+
+void Program::run_steps(const std::vector<Step>& steps, const Bindings& bindings, Stream stream) const {
+  for (const Step& step : steps) {
+    if (const auto* kernel_step = std::get_if<KernelStep>(&step)) {
+      Launch launch;
+      kernel_step->bind(bindings, launch);
+      if (launch.blocks > 0) device_->kernels()->launch(kernels_[kernel_step->kernel], launch, stream);
+    } else {
+      std::get<HostStep>(step)(bindings);
+    }
+  }
+}
+
+}  // namespace tuned::internal

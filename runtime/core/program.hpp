@@ -1,0 +1,35 @@
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "core/device.hpp"
+#include "core/plan.hpp"
+
+namespace tuned::internal {
+
+/// A plan whose kernels are loaded on a device.
+class Program {
+ public:
+  /// `kernels` are the plan's, in its order.
+  Program(Device& device, Plan plan, std::vector<KernelHandle> kernels);
+
+  [[nodiscard]] Device& device() const { return *device_; }
+  [[nodiscard]] const Plan& plan() const { return plan_; }
+
+  void run(const Bindings& bindings, Stream stream) const;
+  /// Fills `bindings.packed[slot]`, for a slot that has a packing.
+  void pack(std::size_t slot, const Bindings& bindings, Stream stream) const;
+
+ private:
+  void run_steps(const std::vector<Step>& steps, const Bindings& bindings, Stream stream) const;
+
+  Device* device_;
+  Plan plan_;
+  std::vector<KernelHandle> kernels_;
+};
+
+/// Finds or compiles a plan's kernels, and loads them.
+using Linker = std::function<Program(Plan)>;
+
+}  // namespace tuned::internal

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "core/config.hpp"
+#include "core/device_info.hpp"
+#include "core/plan.hpp"
+#include "core/problem.hpp"
+
+namespace tuned::internal {
+
+/// Why something cannot serve, in a few constant words; nothing if it can.
+using Refusal = std::optional<std::string_view>;
+
+/// One way to solve an operation's problems. Strategies hold no state, and never touch a device.
+/// Every function after `declines` may assume that it gave nothing, and those after `rejects` likewise.
+class Strategy {
+ public:
+  virtual ~Strategy() = default;
+
+  [[nodiscard]] virtual std::string_view name() const = 0;
+  /// Raised when host code changes what a config means or how fast it is, so that stored times become stale.
+  [[nodiscard]] virtual int revision() const { return 1; }
+  /// The same for every problem, so that a stored config can be validated on its own.
+  [[nodiscard]] virtual const std::vector<Axis>& axes() const = 0;
+
+  [[nodiscard]] virtual Refusal declines(const Problem& problem, const DeviceInfo& device) const = 0;
+  /// Refuses only what cannot run; what is merely slow gets a high estimate. `config` lies on the axes.
+  [[nodiscard]] virtual Refusal rejects(const Problem& problem, const DeviceInfo& device,
+                                        const Config& config) const = 0;
+  /// A rough time by arithmetic alone, comparable between strategies. It ranks the seeds and the best guess.
+  [[nodiscard]] virtual double estimate_us(const Problem& problem, const DeviceInfo& device,
+                                           const Config& config) const = 0;
+  /// Nothing if no plan fits the workspace limit.
+  [[nodiscard]] virtual std::optional<Plan> plan(const Problem& problem, const DeviceInfo& device, const Config& config,
+                                                 int64_t workspace_limit_bytes) const = 0;
+};
+
+}  // namespace tuned::internal

@@ -1,0 +1,130 @@
+#include "core/variant.hpp"
+
+#include <algorithm>
+
+#include "core/error.hpp"
+#include "core/operation.hpp"
+#include "core/text.hpp"
+
+namespace tuned::internal {
+namespace {
+
+const Strategy& find_strategy(const Operation& operation, std::string_view name) {
+  std::string known;
+  for (const Strategy* strategy : operation.strategies()) {
+    if (strategy->name() == name) return *strategy;
+    append_item(known, strategy->name());
+  }
+  fail(ErrorCode::invalid_argument, "{} has no strategy '{}'; it has {}", operation.name(), name, known);
+}
+
+const Axis& find_axis(const Strategy& strategy, std::string_view name) {
+  std::string known;
+  for (const Axis& axis : strategy.axes()) {
+    if (axis.name == name) return axis;
+    append_item(known, axis.name);
+  }
+  fail(ErrorCode::invalid_argument, "{} has no parameter '{}'; it has {}", strategy.name(), name, known);
+}
+
+int find_value(const Axis& axis, std::string_view text) {
+  std::string known;
+  for (const int value : axis.values) {
+    if (std::to_string(value) == text) return value;
+    append_item(known, std::to_string(value));
+  }
+  fail(ErrorCode::invalid_argument, "{} cannot be '{}'; it takes {}", axis.name, text, known);
+}
+
+Config::Setting parse_setting(const Strategy& strategy, std::string_view text) {
+  const auto sides = split(text, '=');
+  if (sides.size() != 2) fail(ErrorCode::invalid_argument, "expected name=value in a variant, not '{}'", text);
+  const Axis& axis = find_axis(strategy, trim(sides[0]));
+  return {axis.name, find_value(axis, trim(sides[1]))};
+}
+
+/// Adds the accepted variants that agree with `variant` on the axes before `index`.
+void enumerate(Variant& variant, std::size_t index, const Variant& pattern, const Problem& problem,
+               const DeviceInfo& device, std::vector<Estimate>& found) {
+  const Strategy& strategy = *variant.strategy;
+  if (index == strategy.axes().size()) {
+    if (matches(variant, pattern) && !strategy.rejects(problem, device, variant.config)) {
+      found.push_back({variant, strategy.estimate_us(problem, device, variant.config)});
+    }
+    return;
+  }
+  const Axis& axis = strategy.axes()[index];
+  for (const int value : axis.values) {
+    variant.config.set(axis.name, value);
+    enumerate(variant, index + 1, pattern, problem, device, found);
+  }
+}
+
+void add_variants(const Variant& pattern, const Problem& problem, const DeviceInfo& device,
+                  std::vector<Estimate>& found) {
+  if (pattern.strategy->declines(problem, device)) return;
+  Variant variant{pattern.strategy, {}};
+  enumerate(variant, 0, pattern, problem, device, found);
+}
+
+}  // namespace
+
+std::string to_string(const Variant& variant) {
+  std::string settings;
+  for (const auto& [name, value] : variant.config.settings()) {
+    append_item(settings, fmt::format("{}={}", name, value), ",");
+  }
+  const std::string name(variant.strategy->name());
+  return settings.empty() ? name : name + "{" + settings + "}";
+}
+
+Variant parse_variant(const Operation& operation, std::string_view text) {
+  text = trim(text);
+  const std::size_t brace = text.find('{');
+  Variant variant{&find_strategy(operation, trim(text.substr(0, brace))), {}};
+  if (brace == std::string_view::npos) return variant;
+  if (!text.ends_with('}')) fail(ErrorCode::invalid_argument, "the variant '{}' lacks its closing brace", text);
+
+  std::vector<Config::Setting> given;
+  for (const std::string_view setting : split(trim(text.substr(brace + 1, text.size() - brace - 2)), ',')) {
+    given.push_back(parse_setting(*variant.strategy, setting));
+  }
+  for (const Axis& axis : variant.strategy->axes()) {
+    if (std::ranges::count(given, axis.name, &Config::Setting::name) > 1) {
+      fail(ErrorCode::invalid_argument, "the variant '{}' sets {} twice", text, axis.name);
+    }
+    const auto setting = std::ranges::find(given, axis.name, &Config::Setting::name);
+    if (setting != given.end()) variant.config.set(axis.name, setting->value);
+  }
+  return variant;
+}
+
+bool is_complete(const Variant& variant) { return variant.config.settings().size() == variant.strategy->axes().size(); }
+
+bool matches(const Variant& variant, const Variant& pattern) {
+  return variant.strategy == pattern.strategy &&
+         std::ranges::all_of(pattern.config.settings(), [&](const Config::Setting& wanted) {
+           return variant.config[wanted.name] == wanted.value;
+         });
+}
+
+Refusal refusal(const Variant& variant, const Problem& problem, const DeviceInfo& device) {
+  if (const Refusal reason = variant.strategy->declines(problem, device)) return reason;
+  return variant.strategy->rejects(problem, device, variant.config);
+}
+
+std::vector<Estimate> rank_variants(const Variant& pattern, const Problem& problem, const DeviceInfo& device) {
+  std::vector<Estimate> found;
+  add_variants(pattern, problem, device, found);
+  std::ranges::stable_sort(found, {}, &Estimate::time_us);
+  return found;
+}
+
+std::vector<Estimate> rank_variants(const Problem& problem, const DeviceInfo& device) {
+  std::vector<Estimate> found;
+  for (const Strategy* strategy : problem.operation->strategies()) add_variants({strategy, {}}, problem, device, found);
+  std::ranges::stable_sort(found, {}, &Estimate::time_us);
+  return found;
+}
+
+}  // namespace tuned::internal

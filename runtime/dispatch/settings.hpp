@@ -1,0 +1,28 @@
+#pragma once
+
+#include <tuned/tuned.h>
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace tuned::internal {
+
+enum class Mode : std::uint8_t { tune, lookup, strict };
+
+struct Settings {
+  std::string database = ":memory:";
+  std::vector<std::string> shipped{};
+  Mode mode = Mode::tune;
+  std::string variant{};
+  std::optional<std::int64_t> workspace_limit_bytes{};
+  bool check = false;
+  bool log = false;
+  bool stored_cubins = true;
+};
+
+/// Takes what the caller left at zero from the environment, which is read nowhere else. Throws invalid_argument.
+Settings resolve_settings(const tuned_settings& given);
+
+}  // namespace tuned::internal

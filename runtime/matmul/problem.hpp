@@ -1,0 +1,76 @@
+#pragma once
+
+#include <cstdint>
+#include <limits>
+
+#include "core/dtype.hpp"
+#include "core/problem.hpp"
+#include "kernel_templates/output.cuh"
+
+namespace tuned::internal::matmul {
+
+using kernels::Shape;
+using kernels::View;
+
+/// Along which an operand's elements lie closer together: its rows, as in row-major order, or its columns.
+enum class Layout : std::uint8_t { row, col };
+
+/// How the least convenient of A, B and C lies in memory. It steers the choice of variant, never correctness:
+/// every kernel takes any stride.
+enum class Access : std::uint8_t {
+  aligned,    ///< a unit stride; the pointer and the other strides are multiples of 16 bytes
+  unaligned,  ///< a unit stride
+  strided,
+};
+
+enum class Precision : std::uint8_t { full, tf32, emulated };
+
+/// The kind of a matmul problem. Of a problem and its transpose this is the one whose C has the row layout; if C is a
+/// vector, the one with n = 1.
+struct MatmulKind {
+  DType a = DType::int32;
+  DType b = DType::int32;
+  DType c = DType::int32;
+  std::uint8_t a_bits = 32;       ///< as promised, or else the type's width
+  std::uint8_t b_bits = 32;       ///< likewise
+  std::uint8_t c_bits = 32;       ///< c for a modulus of 2^c, or else the width of C
+  std::uint8_t modulus_bits = 0;  ///< the length of a modulus that is no power of two, or else 0
+  Layout a_layout = Layout::row;
+  Layout b_layout = Layout::row;
+  Access access = Access::aligned;
+  Precision precision = Precision::full;
+  bool a_broadcast = false;  ///< there are several batches, and one A serves them all
+  bool b_broadcast = false;
+  bool a_prepared = false;  ///< its packed form is in slot 0
+  bool b_prepared = false;  ///< in slot 1
+
+  [[nodiscard]] bool is_modular() const { return modulus_bits != 0; }
+  bool operator==(const MatmulKind&) const = default;
+};
+
+inline MatmulKind kind_of(const Problem& problem) { return problem.kind.as<MatmulKind>(); }
+
+/// m, n and batch are at least 1. k is 0 when A and B must not be read.
+inline Shape shape_of(const Problem& problem) {
+  const auto& [m, n, k, batch] = problem.extents;
+  return {m, n, k, batch};
+}
+
+/// Indices [first, end).
+struct Range {
+  int64_t first = 0;
+  int64_t end = std::numeric_limits<int64_t>::max();
+};
+
+/// What a matmul plan binds at run time. A stride along an extent of 1 is 0, except that of the layout's own
+/// direction, which is then 1. C overlaps nothing but an addend that is the same view.
+struct Arguments {
+  View a{};
+  View b{};
+  kernels::Output output{};
+  /// The part of a prepared operand that its packing steps cover, at least; they cut it to the operand's extents.
+  Range pack_rows;
+  Range pack_cols;
+};
+
+}  // namespace tuned::internal::matmul

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "core/variant.hpp"
+
+namespace tuned::internal::matmul {
+
+const Strategy& native_strategy();
+const Strategy& double_fma_strategy();
+const Strategy& thin_strategy();
+const Strategy& limbs_strategy();
+const Strategy& residues_strategy();
+const Strategy& cpu_strategy();
+
+/// Operation::fallback for a GPU, and for the CPU.
+Variant native_fallback(const Problem& problem);
+Variant cpu_fallback(const Problem& problem);
+
+}  // namespace tuned::internal::matmul

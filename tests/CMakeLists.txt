@@ -1,0 +1,27 @@
+tuned_require(doctest doctest/doctest v2.4.11)
+
+add_library(tuned_test_main STATIC main.cpp)
+tuned_configure(tuned_test_main)
+target_link_libraries(tuned_test_main PUBLIC doctest::doctest)
+target_compile_definitions(tuned_test_main PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
+target_include_directories(tuned_test_main PUBLIC .)
+
+# Makes test_<name> from the sources in the current folder, <name>. An exit status of 77 means skipped.
+function(tuned_test)
+  cmake_parse_arguments(PARSE_ARGV 0 test "" "" "USES;LABELS")
+  get_filename_component(name ${CMAKE_CURRENT_SOURCE_DIR} NAME)
+  file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+  add_executable(test_${name} ${sources})
+  tuned_configure(test_${name})
+  target_compile_options(test_${name} PRIVATE -O1)
+  target_link_libraries(test_${name} PRIVATE tuned_test_main ${test_USES})
+  set_target_properties(test_${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+  add_test(NAME ${name} COMMAND test_${name})
+  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 LABELS "${test_LABELS}" ENVIRONMENT TUNED_DB=:memory:)
+endfunction()
+
+file(GLOB suites CONFIGURE_DEPENDS */CMakeLists.txt)
+foreach(suite ${suites})
+  get_filename_component(folder ${suite} DIRECTORY)
+  add_subdirectory(${folder})
+endforeach()
