@@ -12,8 +12,8 @@ option(TUNED_CUDA "Build the GPU back end where the CUDA headers are found" ON)
 option(TUNED_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 
 include(GNUInstallDirs)
-include(cmake/dependencies.cmake)
 include(cmake/layers.cmake)
+include(cmake/dependencies.cmake)
 
 add_subdirectory(cache)
 add_subdirectory(kernel_templates)

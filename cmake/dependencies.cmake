@@ -14,6 +14,10 @@ find_package(SQLite3 REQUIRED)
 tuned_require(fmt fmtlib/fmt 10.2.1)
 tuned_require(nlohmann_json nlohmann/json v3.11.3)
 
+add_library(tuned_fmt STATIC ${CMAKE_CURRENT_LIST_DIR}/fmt.cpp)
+tuned_configure(tuned_fmt)
+target_include_directories(tuned_fmt SYSTEM PUBLIC $<TARGET_PROPERTY:fmt::fmt-header-only,INTERFACE_INCLUDE_DIRECTORIES>)
+
 # Only the headers are needed: the driver and NVRTC are opened at run time.
 if(TUNED_CUDA)
   find_path(TUNED_CUDA_INCLUDE_DIR nvrtc.h

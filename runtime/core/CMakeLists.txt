@@ -1,2 +1,2 @@
-tuned_layer(USES tuned_headers fmt::fmt-header-only Threads::Threads
+tuned_layer(USES tuned_headers tuned_fmt Threads::Threads
             PRIVATE_USES tuned_kernel_templates nlohmann_json::nlohmann_json)

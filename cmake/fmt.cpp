@@ -1,0 +1,13 @@
+// The one translation unit that instantiates {fmt}, which takes seconds. The others include <fmt/core.h> as if the
+// library were linked, and call fmt::format, which is all that this file provides. So no libfmt is needed at run time.
+#define FMT_HEADER_ONLY
+#include <fmt/format.h>
+
+#include <string>
+
+namespace {
+
+[[gnu::used]] std::string (*const kFormat)(fmt::string_view, fmt::format_args) = &fmt::vformat;
+[[gnu::used]] void (*const kAssertFail)(const char*, int, const char*) = &fmt::detail::assert_fail;
+
+}  // namespace
