@@ -1,0 +1,24 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/problem_text.hpp"
+
+namespace tuned::internal {
+
+/// A longer workload is refused.
+inline constexpr std::size_t kMostWorkloadBytes = std::size_t{64} << 20;
+
+/// Reads a workload as people save it: a JSON array or JSON Lines, with comments, in UTF-8, UTF-16 or UTF-32.
+/// An entry without "op" is of the first operation. Each problem comes once, where it first appears, with the sum of
+/// its calls. Throws invalid_argument or unsupported, naming the line, the entry and the key.
+std::vector<WorkloadEntry> parse_workload(std::string_view text, std::span<const Operation* const> operations);
+
+/// The same for a file, whose path the errors name too.
+std::vector<WorkloadEntry> load_workload(const std::string& path, std::span<const Operation* const> operations);
+
+}  // namespace tuned::internal
