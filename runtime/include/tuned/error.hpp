@@ -32,4 +32,11 @@ class Error : public std::runtime_error {
   ErrorCode code_;
 };
 
+namespace detail {
+
+inline void check(tuned_status status) {
+  if (status != TUNED_OK) throw Error(static_cast<ErrorCode>(status), tuned_last_error());
+}
+
+}  // namespace detail
 }  // namespace tuned

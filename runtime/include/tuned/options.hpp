@@ -1,0 +1,90 @@
+// Every field has a default initialiser, so that leaving it out of a designated list draws no warning.
+#pragma once
+
+#include <tuned/tuned.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <tuned/numbers.hpp>
+#include <tuned/operands.hpp>
+#include <tuned/stream.hpp>
+#include <vector>
+
+namespace tuned {
+
+/// As a device number; GPUs count from 0.
+inline constexpr int kCpu = TUNED_CPU;
+
+/// What a float product may use.
+enum class Precision : std::uint8_t {
+  full = TUNED_PRECISION_FULL,
+  tf32 = TUNED_PRECISION_TF32,
+  emulated = TUNED_PRECISION_EMULATED,
+};
+
+/// Memory on the operands' device, at any alignment.
+struct Workspace {
+  void* data = nullptr;
+  Natural bytes{};
+};
+
+inline namespace TUNED_STREAM_NAMESPACE {
+
+/// c = alpha a b + beta addend.
+struct MatmulOptions {
+  Scalar alpha = 1;
+  Scalar beta = 0;
+  std::optional<Input> addend{};  ///< by default c; has c's type, and an extent of 1 broadcasts
+  Natural modulus{};              ///< results are remainders in [0, modulus); 0 means none
+  Natural a_bits{};               ///< a promise that a's values fit this many bits, with a's signedness
+  Natural b_bits{};
+  Natural c_bits{};  ///< a modulus of 2^c_bits
+  Precision precision = Precision::full;
+  Stream stream{};
+  std::string variant{};  ///< forces a strategy, "limbs", or one variant, "limbs{tile_m=128,tile_n=64}"
+  Workspace workspace{};  ///< used in place of the runtime's pool
+
+  /// It points into this object.
+  [[nodiscard]] tuned_matmul_options raw() const {
+    return {sizeof(tuned_matmul_options),
+            static_cast<std::int32_t>(precision),
+            alpha.raw(),
+            beta.raw(),
+            addend ? &addend->raw() : nullptr,
+            modulus.as<std::uint64_t>("modulus"),
+            a_bits.as<std::int32_t>("a_bits"),
+            b_bits.as<std::int32_t>("b_bits"),
+            c_bits.as<std::int32_t>("c_bits"),
+            stream.raw(),
+            variant.c_str(),
+            workspace.data,
+            workspace.bytes.as<std::size_t>("the size of the workspace")};
+  }
+};
+
+}  // namespace TUNED_STREAM_NAMESPACE
+
+/// What a call does when no database holds its problem; tuned_mode has the details.
+enum class Mode : std::uint8_t { tune = TUNED_MODE_TUNE, lookup = TUNED_MODE_LOOKUP, strict = TUNED_MODE_STRICT };
+
+/// What is left empty is taken from the environment variable named beside it.
+struct Settings {
+  std::string database{};                          ///< the writable database, or ":memory:"; TUNED_DB
+  std::vector<std::string> shipped{};              ///< read-only databases; TUNED_SHIPPED_DB
+  std::optional<Mode> mode{};                      ///< TUNED_MODE
+  std::string variant{};                           ///< forced wherever it is accepted; TUNED_VARIANT
+  std::optional<Natural> workspace_limit_bytes{};  ///< by default 4 GiB, and at most half of the free memory
+  std::optional<bool> check{};                     ///< verify a_bits and b_bits; TUNED_CHECK
+  std::optional<bool> log{};                       ///< say on stderr what is chosen and why; TUNED_LOG
+  std::optional<bool> stored_cubins{};             ///< false compiles afresh, and runs no code from a database
+};
+
+struct CalibrateOptions {
+  int device = 0;           ///< a GPU, or kCpu
+  bool force = false;       ///< tunes again what is already stored
+  bool exhaustive = false;  ///< times every variant
+};
+
+}  // namespace tuned

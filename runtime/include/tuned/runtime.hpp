@@ -1,0 +1,137 @@
+#pragma once
+
+#include <tuned/tuned.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <tuned/error.hpp>
+#include <tuned/operands.hpp>
+#include <tuned/options.hpp>
+#include <vector>
+
+namespace tuned {
+
+/// Where a choice came from; tuned_origin says what each means.
+enum class Origin : std::uint8_t {
+  guess = TUNED_ORIGIN_GUESS,
+  tuned = TUNED_ORIGIN_TUNED,
+  database = TUNED_ORIGIN_DATABASE,
+  shipped = TUNED_ORIGIN_SHIPPED,
+  neighbour = TUNED_ORIGIN_NEIGHBOUR,
+  forced = TUNED_ORIGIN_FORCED,
+  fallback = TUNED_ORIGIN_FALLBACK,
+};
+
+/// What serves a call, and why.
+struct Choice {
+  std::string variant;  ///< empty if the output is empty, so that nothing runs
+  std::string device;
+  Origin origin = Origin::guess;
+  std::string reason;             ///< the origin, in words
+  std::optional<double> time_us;  ///< as measured for this very problem
+  std::size_t workspace_bytes = 0;
+};
+
+/// Settings, databases and the plans found so far. Thread-safe. One that was moved from acts as the default runtime.
+class Runtime {
+ public:
+  explicit Runtime(const Settings& settings = {}) {
+    tuned_runtime* handle = nullptr;
+    with_raw(settings, [&](const tuned_settings& given) { return tuned_runtime_create(&given, &handle); });
+    handle_.reset(handle);
+  }
+
+  /// Replaces the settings, and forgets the plans. Calls in flight finish under the old settings.
+  void configure(const Settings& settings) {
+    with_raw(settings, [&](const tuned_settings& given) { return tuned_configure(raw(), &given); });
+  }
+
+  /// c = alpha a b + beta addend, on the device that holds the operands. On a GPU the work is queued on the stream.
+  void matmul(const Input& a, const Input& b, const Output& c, const MatmulOptions& options = {}) const {
+    const tuned_matmul_options given = options.raw();
+    detail::check(tuned_matmul(raw(), &a.raw(), &b.raw(), &c.raw(), &given));
+  }
+
+  /// What that call would run without tuning.
+  [[nodiscard]] Choice explain(const Input& a, const Input& b, const Output& c,
+                               const MatmulOptions& options = {}) const {
+    const tuned_matmul_options given = options.raw();
+    tuned_choice choice{};
+    choice.struct_size = sizeof choice;
+    detail::check(tuned_matmul_explain(raw(), &a.raw(), &b.raw(), &c.raw(), &given, &choice));
+    const auto time_us = choice.time_us > 0 ? std::optional<double>(choice.time_us) : std::nullopt;
+    const auto origin = static_cast<Origin>(choice.origin);
+    return {choice.variant, choice.device, origin, choice.reason, time_us, choice.workspace_bytes};
+  }
+
+  /// The workspace with which that call runs at full speed. It finds the plan as the call would, so it may tune.
+  [[nodiscard]] std::size_t workspace_bytes(const Input& a, const Input& b, const Output& c,
+                                            const MatmulOptions& options = {}) const {
+    const tuned_matmul_options given = options.raw();
+    std::size_t bytes = 0;
+    detail::check(tuned_matmul_workspace_bytes(raw(), &a.raw(), &b.raw(), &c.raw(), &given, &bytes));
+    return bytes;
+  }
+
+  /// Tunes the problems of a workload that are missing, and loads every winner.
+  void calibrate(const std::string& workload_json, const CalibrateOptions& options = {}) const {
+    const tuned_calibrate_options given{sizeof given, options.device, options.force ? 1 : 0,
+                                        options.exhaustive ? 1 : 0};
+    detail::check(tuned_calibrate(raw(), workload_json.c_str(), &given));
+  }
+
+  /// The problems that ran untuned, as workload JSON.
+  [[nodiscard]] std::string misses() const {
+    const char* json = nullptr;
+    detail::check(tuned_misses(raw(), &json));
+    return json;
+  }
+
+  /// Gives idle workspace back to the driver.
+  void release_memory() const { detail::check(tuned_release_memory(raw())); }
+
+  /// Null for the default runtime.
+  [[nodiscard]] tuned_runtime* raw() const { return handle_.get(); }
+
+ private:
+  friend Runtime& default_runtime();
+
+  struct Destroy {
+    void operator()(tuned_runtime* handle) const { tuned_runtime_destroy(handle); }
+  };
+
+  explicit Runtime(std::nullptr_t, Destroy destroy) : handle_(nullptr, destroy) {}
+
+  static const char* raw_text(const std::string& text) { return text.empty() ? nullptr : text.c_str(); }
+
+  static std::int32_t raw_switch(std::optional<bool> on) {
+    if (!on) return TUNED_SWITCH_DEFAULT;
+    return *on ? TUNED_SWITCH_ON : TUNED_SWITCH_OFF;
+  }
+
+  template <class Use>
+  static void with_raw(const Settings& settings, const Use& use) {
+    std::vector<const char*> shipped;
+    shipped.reserve(settings.shipped.size());
+    for (const std::string& path : settings.shipped) shipped.push_back(path.c_str());
+    const auto limit_bytes = settings.workspace_limit_bytes.value_or(0).as<std::size_t>("workspace_limit_bytes");
+    detail::check(
+        use(tuned_settings{sizeof(tuned_settings), settings.mode ? static_cast<std::int32_t>(*settings.mode) : 0,
+                           raw_text(settings.database), shipped.empty() ? nullptr : shipped.data(), shipped.size(),
+                           raw_text(settings.variant), settings.workspace_limit_bytes ? &limit_bytes : nullptr,
+                           raw_switch(settings.check), raw_switch(settings.log), raw_switch(settings.stored_cubins)}));
+  }
+
+  std::unique_ptr<tuned_runtime, Destroy> handle_;
+};
+
+/// The runtime of the free functions. It is never destroyed, so it can be used while the program exits.
+inline Runtime& default_runtime() {
+  static auto* const runtime = new Runtime(nullptr, {});
+  return *runtime;
+}
+
+}  // namespace tuned

@@ -1,0 +1,52 @@
+// The C++ interface of tuned: C++17, inline over <tuned/tuned.h>, with no CUDA header.
+// Errors are thrown as tuned::Error, and a refused call leaves its output untouched.
+#pragma once
+
+#include <tuned/tuned.h>
+
+#include <cstddef>
+#include <string>
+#include <tuned/buffer.hpp>
+#include <tuned/error.hpp>
+#include <tuned/matrix.hpp>
+#include <tuned/operands.hpp>
+#include <tuned/options.hpp>
+#include <tuned/runtime.hpp>
+
+namespace tuned {
+
+/// The number of usable GPUs; this initialises CUDA. When it is 0, tuned_last_error() says what is missing.
+inline int gpu_count() { return tuned_gpu_count(); }
+
+/// Reads and checks a workload file, and returns its JSON for calibrate().
+inline std::string load_workload(const std::string& path) {
+  const char* json = nullptr;
+  detail::check(tuned_load_workload(path.c_str(), &json));
+  return json;
+}
+
+// The rest are the methods of default_runtime(); Runtime describes them.
+
+inline void configure(const Settings& settings) { default_runtime().configure(settings); }
+
+inline void matmul(const Input& a, const Input& b, const Output& c, const MatmulOptions& options = {}) {
+  default_runtime().matmul(a, b, c, options);
+}
+
+inline Choice explain(const Input& a, const Input& b, const Output& c, const MatmulOptions& options = {}) {
+  return default_runtime().explain(a, b, c, options);
+}
+
+inline std::size_t workspace_bytes(const Input& a, const Input& b, const Output& c, const MatmulOptions& options = {}) {
+  return default_runtime().workspace_bytes(a, b, c, options);
+}
+
+inline void calibrate(const std::string& workload_json, const CalibrateOptions& options = {}) {
+  default_runtime().calibrate(workload_json, options);
+}
+
+inline std::string misses() { return default_runtime().misses(); }
+
+inline void release_memory() { default_runtime().release_memory(); }
+
+}  // namespace tuned

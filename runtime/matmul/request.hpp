@@ -1,0 +1,65 @@
+#pragma once
+
+#include <tuned/tuned.h>
+
+#include <optional>
+#include <string_view>
+
+#include "matmul/problem.hpp"
+
+namespace tuned::internal::matmul {
+
+/// A batch of matrices as the caller describes it.
+struct Operand {
+  DType type = DType::int32;
+  View view{};
+  int64_t rows = 0;
+  int64_t cols = 0;
+  int64_t batch = 1;
+  bool prepared = false;  ///< for A and B
+
+  [[nodiscard]] bool empty() const { return rows == 0 || cols == 0 || batch == 0; }
+  [[nodiscard]] Operand transposed() const { return {type, view.transposed(), cols, rows, batch, prepared}; }
+};
+
+/// An operand with no gaps between its elements or its batches.
+Operand dense_operand(DType type, void* data, int64_t rows, int64_t cols, int64_t batch = 1,
+                      Layout layout = Layout::row);
+
+/// An address that is aligned to kSlotAlignment, for a request that is only planned and never run.
+void* placeholder_address();
+
+/// A matmul as the caller poses it. The fields mean what those of tuned_matmul_options do.
+struct Request {
+  Operand a{};
+  Operand b{};
+  Operand c{};
+  std::optional<Operand> addend{};
+  tuned_scalar alpha{};
+  tuned_scalar beta{};
+  uint64_t modulus = 0;
+  int a_bits = 0;
+  int b_bits = 0;
+  int c_bits = 0;
+  Precision precision = Precision::full;
+  bool may_fold_batches = true;  ///< false keeps them apart, as uneven strides would
+};
+
+/// A request in the one form that strategies see.
+///
+/// The layout of a vector is along its length. With k = 0, A and B are null, have C's type and are not prepared.
+struct Canonical {
+  Problem problem;
+  Arguments arguments;
+  bool transposed = false;  ///< the caller's A is then B, and the other way round
+};
+
+/// Validates a request, and touches neither its memory nor a device. Nothing if the output is empty.
+/// Throws invalid_argument or unsupported. It refuses a C that overlaps itself; whether C overlaps an input is left to
+/// needs_temporary().
+std::optional<Canonical> canonicalize(const Request& request);
+
+/// Whether C may share memory with an input that is read, other than an addend that is C itself.
+bool needs_temporary(const Canonical& call);
+
+}  // namespace tuned::internal::matmul
