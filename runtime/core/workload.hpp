@@ -21,4 +21,8 @@ std::vector<WorkloadEntry> parse_workload(std::string_view text, std::span<const
 /// The same for a file, whose path the errors name too.
 std::vector<WorkloadEntry> load_workload(const std::string& path, std::span<const Operation* const> operations);
 
+/// A value as people type it, in the one spelling that operations read: " 1E3" gives "1000", and the shape "8 × 8 × 4"
+/// gives "8x8x4".
+std::string plain_spelling(std::string_view key, std::string_view value);
+
 }  // namespace tuned::internal

@@ -1,0 +1,155 @@
+#include "core/workload.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cerrno>
+#include <charconv>
+#include <cstdio>
+#include <limits>
+#include <map>
+#include <memory>
+#include <system_error>
+
+#include "core/encoding.hpp"
+#include "core/error.hpp"
+#include "core/json.hpp"
+#include "core/operation.hpp"
+#include "core/text.hpp"
+
+namespace tuned::internal {
+namespace {
+
+std::optional<int64_t> to_integer(std::string_view text) {
+  if (text.starts_with('+')) text.remove_prefix(1);
+  int64_t value = 0;
+  const auto [end, fault] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (fault != std::errc() || end != text.data() + text.size()) return std::nullopt;
+  return value;
+}
+
+/// The digits of a whole number that is written as "1024.0" or "1e3"; any other text as it is. That includes "1.000",
+/// which is a thousand to many people, and numbers too long for a double, which some program has probably rounded.
+std::string plain_number(std::string_view text) {
+  const std::size_t e = std::min(text.find('e'), text.size());
+  const std::size_t point = std::min(text.find('.'), e);
+  const std::string_view fraction = point < e ? text.substr(point + 1, e - point - 1) : "";
+  std::string digits = fmt::format("{}{}", text.substr(0, point), fraction);
+  const std::optional<int64_t> exponent = e < text.size() ? to_integer(text.substr(e + 1)) : 0;
+  const bool may_be_thousands = e == text.size() && point <= 3 && fraction.size() == 3;
+  if (point == text.size() || point == 0 || digits.find_first_not_of("0123456789") != std::string::npos || !exponent ||
+      *exponent < -99 || *exponent > 99 || may_be_thousands) {
+    return std::string(text);
+  }
+
+  digits.erase(0, digits.find_first_not_of('0'));
+  if (digits.empty()) return "0";
+  int64_t zeros = *exponent - std::ssize(fraction);
+  for (; zeros < 0 && digits.ends_with('0'); ++zeros) digits.pop_back();
+  if (zeros < 0) return std::string(text);
+  digits.append(static_cast<std::size_t>(zeros), '0');
+  return digits.size() <= kDigitsInDouble ? digits : std::string(text);
+}
+
+std::string replace_all(std::string text, std::string_view from, std::string_view to) {
+  for (std::size_t at = text.find(from); at != std::string::npos; at = text.find(from, at + to.size())) {
+    text.replace(at, from.size(), to);
+  }
+  return text;
+}
+
+std::string plain_shape(const std::string& shape) {
+  const std::string joined = replace_all(replace_all(shape, "×", "x"), "*", "x");
+  std::string plain;
+  for (const std::string_view extent : split(joined, 'x')) plain += plain_number(trim(extent)) + "x";
+  return plain.substr(0, plain.size() - 1);
+}
+
+Fields to_fields(std::span<const JsonMember> members) {
+  Fields fields;
+  for (const auto& [written_key, values, is_list] : members) {
+    const std::string key = replace_all(lower_case(trim(written_key)), "-", "_");
+    if (is_list && key != "shape") fail(ErrorCode::invalid_argument, "'{}' takes one value, not a list", written_key);
+    if (values.empty() && !is_list) continue;
+    std::string value;
+    for (const std::string& item : values) value += item + "x";
+    if (!values.empty()) value.pop_back();
+    if (!fields.emplace(key, plain_spelling(key, value)).second) {
+      fail(ErrorCode::invalid_argument, "'{}' is given twice", key);
+    }
+  }
+  return fields;
+}
+
+WorkloadEntry to_entry(Fields fields, std::span<const Operation* const> operations) {
+  WorkloadEntry entry;
+  if (const auto calls = fields.extract("calls")) {
+    entry.calls = to_integer(calls.mapped());
+    if (entry.calls.value_or(-1) < 0) {
+      fail(ErrorCode::invalid_argument, "'calls' must be a whole number from 0 to 2^63-1, not '{}'", calls.mapped());
+    }
+  }
+  const auto op = fields.extract("op");
+  entry.problem = (op ? find_operation(operations, op.mapped()) : *operations.front()).parse(fields);
+  return entry;
+}
+
+void add_calls(WorkloadEntry& entry, std::optional<int64_t> more) {
+  if (!more) return;
+  const int64_t calls = entry.calls.value_or(0);
+  entry.calls = calls + std::min(*more, std::numeric_limits<int64_t>::max() - calls);
+}
+
+std::vector<WorkloadEntry> read_entries(std::string_view text, std::span<const Operation* const> operations) {
+  if (text.size() > kMostWorkloadBytes) {
+    fail(ErrorCode::invalid_argument, "it is longer than the limit of {} MiB", kMostWorkloadBytes >> 20);
+  }
+  using ProblemBytes = std::array<unsigned char, sizeof(Problem)>;
+  std::map<ProblemBytes, std::size_t> places;
+  std::vector<WorkloadEntry> entries;
+  read_json_entries(to_utf8(text), [&](std::span<const JsonMember> members) {
+    const WorkloadEntry entry = to_entry(to_fields(members), operations);
+    const auto [place, is_new] = places.emplace(std::bit_cast<ProblemBytes>(entry.problem), entries.size());
+    if (is_new) entries.push_back({entry.problem});
+    add_calls(entries[place->second], entry.calls);
+  });
+  return entries;
+}
+
+/// It stops soon after the limit, since the file may be a pipe without an end.
+std::string read_file(const std::string& path) {
+  const auto close = [](std::FILE* open) { static_cast<void>(std::fclose(open)); };
+  const std::unique_ptr<std::FILE, decltype(close)> file(std::fopen(path.c_str(), "rbe"), close);
+  std::string text;
+  std::string chunk(std::size_t{1} << 16, '\0');
+  while (file && std::ferror(file.get()) == 0) {
+    if (std::feof(file.get()) != 0 || text.size() > kMostWorkloadBytes) return text;
+    text.append(chunk.data(), std::fread(chunk.data(), 1, chunk.size(), file.get()));
+  }
+  throw Error(ErrorCode::invalid_argument, std::generic_category().message(errno));
+}
+
+}  // namespace
+
+std::vector<WorkloadEntry> parse_workload(std::string_view text, std::span<const Operation* const> operations) {
+  try {
+    return read_entries(text, operations);
+  } catch (const Error& error) {
+    fail(error.code(), "cannot read the workload: {}", error.what());
+  }
+}
+
+std::vector<WorkloadEntry> load_workload(const std::string& path, std::span<const Operation* const> operations) {
+  try {
+    return read_entries(read_file(path), operations);
+  } catch (const Error& error) {
+    fail(error.code(), "cannot read the workload '{}': {}", path, error.what());
+  }
+}
+
+std::string plain_spelling(std::string_view key, std::string_view value) {
+  constexpr std::string_view kNoBreakSpace = "\u00a0";
+  const std::string text(trim(replace_all(lower_case(value), kNoBreakSpace, " ")));
+  return key == "shape" ? plain_shape(text) : plain_number(text);
+}
+
+}  // namespace tuned::internal
