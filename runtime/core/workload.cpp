@@ -50,15 +50,17 @@ std::string plain_number(std::string_view text) {
   return digits.size() <= kDigitsInDouble ? digits : std::string(text);
 }
 
-std::string replace_all(std::string text, std::string_view from, std::string_view to) {
-  for (std::size_t at = text.find(from); at != std::string::npos; at = text.find(from, at + to.size())) {
-    text.replace(at, from.size(), to);
+std::string replace_all(std::string_view text, std::string_view from, char to) {
+  std::string result;
+  for (std::size_t at = text.find(from); at != std::string_view::npos; at = text.find(from)) {
+    result.append(text.substr(0, at)).push_back(to);
+    text.remove_prefix(at + from.size());
   }
-  return text;
+  return result.append(text);
 }
 
 std::string plain_shape(const std::string& shape) {
-  const std::string joined = replace_all(replace_all(shape, "×", "x"), "*", "x");
+  const std::string joined = replace_all(replace_all(shape, "×", 'x'), "*", 'x');
   std::string plain;
   for (const std::string_view extent : split(joined, 'x')) plain += plain_number(trim(extent)) + "x";
   return plain.substr(0, plain.size() - 1);
@@ -67,7 +69,7 @@ std::string plain_shape(const std::string& shape) {
 Fields to_fields(std::span<const JsonMember> members) {
   Fields fields;
   for (const auto& [written_key, values, is_list] : members) {
-    const std::string key = replace_all(lower_case(trim(written_key)), "-", "_");
+    const std::string key = replace_all(lower_case(trim(written_key)), "-", '_');
     if (is_list && key != "shape") fail(ErrorCode::invalid_argument, "'{}' takes one value, not a list", written_key);
     if (values.empty() && !is_list) continue;
     std::string value;
@@ -148,7 +150,7 @@ std::vector<WorkloadEntry> load_workload(const std::string& path, std::span<cons
 
 std::string plain_spelling(std::string_view key, std::string_view value) {
   constexpr std::string_view kNoBreakSpace = "\u00a0";
-  const std::string text(trim(replace_all(lower_case(value), kNoBreakSpace, " ")));
+  const std::string text(trim(replace_all(lower_case(value), kNoBreakSpace, ' ')));
   return key == "shape" ? plain_shape(text) : plain_number(text);
 }
 
