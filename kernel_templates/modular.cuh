@@ -5,14 +5,9 @@
 
 namespace tuned::kernels {
 
-/// The high half of a 128-bit product.
-TUNED_INLINE u64 multiply_high(u64 a, u64 b) {
-#ifdef __CUDACC__
-  return __umul64hi(a, b);
-#else
-  return u64(__extension__(unsigned __int128)(a) * b >> 64);
-#endif
-}
+/// The high half of a full product.
+TUNED_INLINE u32 multiply_high(u32 a, u32 b) { return u32(u64(a) * b >> 32); }
+TUNED_INLINE u64 multiply_high(u64 a, u64 b) { return u64(u128(a) * b >> 64); }
 
 /// Any q from 1 to 2^64 - 1, with its reciprocals. The host makes it with make_modulus().
 struct Modulus {
@@ -59,9 +54,8 @@ struct Modulus {
 
 #ifndef __CUDACC__
 inline Modulus make_modulus(u64 value) {
-  __extension__ using Wide = unsigned __int128;
   const int shift = __builtin_clzll(value);
-  return {value, ~0ULL / value, u64(~Wide{0} / (value << shift)), shift};
+  return {value, ~0ULL / value, u64(~u128{0} / (value << shift)), shift};
 }
 #endif
 

@@ -18,6 +18,7 @@ using i32 = int;
 using u32 = unsigned;
 using i64 = long long;
 using u64 = unsigned long long;
+__extension__ using u128 = unsigned __int128;
 using f32 = float;
 using f64 = double;
 
@@ -49,15 +50,18 @@ TUNED_INLINE constexpr T larger(T a, T b) {
 }
 template <class T>
 TUNED_INLINE constexpr T divide_up(T value, int divisor) {
-  return (value + divisor - 1) / divisor;
+  return (value + T(divisor) - 1) / T(divisor);
 }
 
 /// The lowest `bits` bits set, for 0 to 64.
 TUNED_INLINE constexpr u64 low_mask(int bits) { return bits >= 64 ? ~0ULL : (1ULL << bits) - 1; }
 
+/// The largest power of two, up to 16, that divides a size.
+TUNED_INLINE constexpr u64 vector_alignment(u64 bytes) { return smaller(bytes & (0 - bytes), 16ULL); }
+
 /// Neighbouring elements that move as one, in accesses of up to 16 bytes.
 template <class T, int kCount>
-struct alignas(sizeof(T) * kCount < 16 ? sizeof(T) * kCount : 16) Vector {
+struct alignas(vector_alignment(sizeof(T) * kCount)) Vector {
   T at[kCount];
 };
 
