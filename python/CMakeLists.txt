@@ -1,0 +1,25 @@
+# Lays out the package in <build>/python/pytuned, so that PYTHONPATH=<build>/python imports it.
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module ${SKBUILD_SABI_COMPONENT})
+if(NOT TARGET Python::SABIModule)
+  # nanobind takes this target as leave to use the stable ABI. On Linux it links nothing, and CMake 3.25 lacks it.
+  add_library(Python::SABIModule INTERFACE IMPORTED)
+endif()
+execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
+  OUTPUT_VARIABLE nanobind_folder OUTPUT_STRIP_TRAILING_WHITESPACE)
+find_package(nanobind CONFIG REQUIRED HINTS ${nanobind_folder})
+
+set(CMAKE_CXX_STANDARD 20)
+set(package ${CMAKE_CURRENT_BINARY_DIR}/pytuned)
+nanobind_add_module(pytuned STABLE_ABI NB_SUPPRESS_WARNINGS native.cpp)
+tuned_configure(pytuned)
+set_target_properties(pytuned PROPERTIES OUTPUT_NAME _native LIBRARY_OUTPUT_DIRECTORY ${package})
+target_link_libraries(pytuned PRIVATE tuned_api)
+# The module's copy of the library must not mix with a libtuned.so in the same process.
+target_link_options(pytuned PRIVATE LINKER:--exclude-libs,ALL)
+
+file(GLOB modules CONFIGURE_DEPENDS pytuned/*.py)
+foreach(module ${modules})
+  configure_file(${module} ${package}/ COPYONLY)
+endforeach()
+
+install(TARGETS pytuned LIBRARY DESTINATION pytuned COMPONENT python EXCLUDE_FROM_ALL)
