@@ -17,13 +17,13 @@ class Prepared:
         layout = layout_of("the operand", array, self._place)
         if array.ndim < 2:
             raise ValueError(f"a prepared operand needs two dimensions or more, but its shape is {array.shape}")
-        batches = strided_batches([layout])
+        batches = strided_batches([layout, layout])  # the second is cut as an input is
         if len(batches) > 1 or not layout.is_aligned():
             raise ValueError(
                 f"an operand with the shape {array.shape} and the strides {array.strides} is not one aligned, "
                 "evenly spaced batch; prepare a copy of it"
             )
-        self._matrix = batches[0][0]
+        self._matrix = batches[0][1]
         with self._place.current():
             self._handle = _native.Handle(self._matrix)
 

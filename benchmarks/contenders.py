@@ -1,0 +1,95 @@
+"""Those who are timed: this library and its peers."""
+
+import functools
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+import pytuned
+from devices import Array, Call, Device
+from problems import Operands, Problem, WrongResultError, sampled_indices
+
+MOST_ROTATED_SETS = 16
+
+
+@dataclass
+class Contender:
+    """The same work on several sets of buffers, so that no call finds its data in a cache."""
+
+    calls: list[Call]
+    checks: list[Callable[[Array], None]]
+    warms_up: bool = True
+    explain: Callable[[], pytuned.Choice] | None = None
+
+
+def _rotating(problem: Problem, device: Device, bind: Callable[[Array, Array], Call]) -> Contender:
+    count = min(max(-(-device.rotation_bytes // problem.operand_bytes), 1), MOST_ROTATED_SETS)
+    sets = [Operands(problem, device) for _ in range(count)]
+    return Contender([bind(operands.a, operands.b) for operands in sets], [operands.check for operands in sets])
+
+
+def ours(problem: Problem, device: Device) -> Contender:
+    keywords: dict[str, Any] = {"dtype": problem.dtypes[2], "modulus": problem.modulus}
+    bound: list[tuple[Array, Array]] = []
+
+    def bind(a: Array, b: Array) -> Call:
+        a, b = (pytuned.prepare(x) if side in problem.prepared else x for side, x in (("a", a), ("b", b)))
+        bound.append((a, b))
+        return functools.partial(pytuned.matmul, a, b, variant=problem.variant, **keywords)
+
+    contender = _rotating(problem, device, bind)
+    if problem.variant:
+        pytuned.matmul(*bound[0], **keywords)  # tunes, so that the forced strategy has timed candidates to take from
+    contender.explain = functools.partial(pytuned.explain, *bound[0], variant=problem.variant, **keywords)
+    return contender
+
+
+def array_library(problem: Problem, device: Device) -> Contender:
+    """CuPy or NumPy. Neither widens, so an operand of another type is converted first."""
+    dtype = problem.dtypes[2]
+
+    def bind(a: Array, b: Array) -> Call:
+        return lambda: device.library.matmul(a.astype(dtype, copy=False), b.astype(dtype, copy=False))
+
+    return replace(_rotating(problem, device, bind), warms_up=not problem.on_cpu)
+
+
+def cublas(dtype: str, problem: Problem, device: Device) -> Contender:
+    return array_library(replace(problem, types=dtype, modulus=None), device)
+
+
+def torch_int_mm(problem: Problem, device: Device) -> Contender:
+    import torch
+
+    return _rotating(problem, device, lambda a, b: functools.partial(torch._int_mm, *map(torch.from_dlpack, (a, b))))
+
+
+def copy(problem: Problem, device: Device) -> Contender:
+    """Reads half as many bytes as the operands have, and writes them."""
+    source = device.random((problem.operand_bytes // 2,), np.dtype(np.uint8))
+    target = device.library.empty(source.shape, source.dtype)
+    indices = [sampled_indices(source.size)]
+
+    def call() -> Array:
+        target.data.copy_from_device_async(source.data, source.nbytes)
+        return target
+
+    def check(result: Array) -> None:
+        if not np.array_equal(device.sample(result, indices), device.sample(source, indices)):
+            raise WrongResultError("the copy differs from its source")
+
+    return Contender([call], [check])
+
+
+PEERS: dict[str, Callable[[Problem, Device], Contender]] = {
+    "CuPy": array_library,
+    "NumPy": array_library,
+    "cuBLAS float32": functools.partial(cublas, "float32"),
+    "cuBLAS float64": functools.partial(cublas, "float64"),
+    "torch._int_mm": torch_int_mm,
+    "cuBLASLt int8": torch_int_mm,  # which hands a column-major B straight to it
+    "copy": copy,
+    "our native": lambda problem, device: ours(replace(problem, variant="native"), device),
+}

@@ -1,0 +1,105 @@
+"""A product to time, random operands for it, and the check of a result."""
+
+import functools
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from devices import Array, Device
+
+SAMPLED_INDICES = 6  # along each of batch, m and n
+
+
+class WrongResultError(Exception):
+    pass
+
+
+@dataclass(frozen=True)
+class Problem:
+    types: str  # "int32", or those of A, B and C: "uint8,uint32,uint32"
+    m: int
+    n: int
+    k: int
+    batch: int = 1
+    modulus: int | None = None
+    col_major: str = ""  # of "a" and "b", those that are
+    prepared: str = ""  # likewise
+    variant: str | None = None
+    on_cpu: bool = False
+
+    def __str__(self) -> str:
+        parts = [
+            self.types,
+            f"{self.m}x{self.n}x{self.k}",
+            f"batch {self.batch}" if self.batch > 1 else "",
+            f"mod {self.modulus:#x}" if self.modulus else "",
+            f"{self.col_major.upper()} col-major" if self.col_major else "",
+            f"{self.prepared.upper()} prepared" if self.prepared else "",
+            f"forced {self.variant}" if self.variant else "",
+            "CPU" if self.on_cpu else "",
+        ]
+        return " ".join(filter(None, parts))
+
+    @property
+    def dtypes(self) -> list[np.dtype[Any]]:
+        names = self.types.split(",")
+        return [np.dtype(name) for name in (names if len(names) == 3 else names * 3)]
+
+    @property
+    def operand_bytes(self) -> int:
+        a, b, c = (dtype.itemsize for dtype in self.dtypes)
+        return self.batch * (self.m * self.k * a + self.k * self.n * b + self.m * self.n * c)
+
+
+def sampled_indices(extent: int) -> Array:
+    """The first, the last, and a few between."""
+    between = np.random.default_rng(extent).integers(extent, size=SAMPLED_INDICES - 2)
+    return np.unique([0, extent - 1, *between])
+
+
+def reference(a: Array, b: Array, dtype: np.dtype[Any], modulus: int | None) -> Array:
+    if dtype.kind == "f":
+        return a.astype(np.float64) @ b.astype(np.float64)
+    if modulus:
+        return (a.astype(object) @ b.astype(object) % modulus).astype(dtype)
+    return (a.astype(np.uint64) @ b.astype(np.uint64)).astype(dtype)  # exact modulo 2^64
+
+
+class Operands:
+    def __init__(self, problem: Problem, device: Device) -> None:
+        self._problem, self._device = problem, device
+        self._batches = [sampled_indices(problem.batch)] if problem.batch > 1 else []
+        self._rows, self._cols = sampled_indices(problem.m), sampled_indices(problem.n)
+        self.a = self._random("a", problem.m, problem.k, problem.dtypes[0])
+        self.b = self._random("b", problem.k, problem.n, problem.dtypes[1])
+
+    def _random(self, side: str, rows: int, cols: int, dtype: np.dtype[Any]) -> Array:
+        batch = (self._problem.batch,) if self._batches else ()
+        if side in self._problem.col_major:
+            return self._device.random((*batch, cols, rows), dtype).swapaxes(-1, -2)
+        return self._device.random((*batch, rows, cols), dtype)
+
+    @functools.cached_property
+    def _expected(self) -> Array:
+        depth = np.arange(self._problem.k)
+        a = self._device.sample(self.a, [*self._batches, self._rows, depth])
+        b = self._device.sample(self.b, [*self._batches, depth, self._cols])
+        return reference(a, b, self._problem.dtypes[2], self._problem.modulus)
+
+    def check(self, c: Array) -> None:
+        """Integers must be equal. Floats get a bound that the type's own rounding meets, and tf32 does not."""
+        dtype, shape = self._problem.dtypes[2], (*self.a.shape[:-1], self._problem.n)
+        if c.dtype != dtype or c.shape != shape:
+            raise WrongResultError(f"the result is {c.dtype} {c.shape}, not {dtype} {shape}")
+        indices = [*self._batches, self._rows, self._cols]
+        found, expected = self._device.sample(c, indices), self._expected
+        right = (
+            abs(found - expected) <= np.finfo(dtype).eps * self._problem.k if dtype.kind == "f" else found == expected
+        )
+        if not right.all():
+            at = tuple(np.argwhere(~right)[0])
+            element = [int(along[index]) for along, index in zip(indices, at, strict=True)]
+            raise WrongResultError(
+                f"element {element} is {found[at]}, not {expected[at]}; {(~right).sum()} of {right.size} sampled differ"
+            )

@@ -1,0 +1,68 @@
+"""The speed targets. Each is the peer's time over ours, on an H100 or H200."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from first_calls import COLD, FURTHER, LATER
+from problems import Problem
+
+
+@dataclass(frozen=True)
+class Row:
+    problem: Problem
+    peer: str
+    target: float | None = None
+    tuned_target: float | None = None  # the goal once the kernels themselves have been tuned
+
+
+def cube(types: str, size: int, **options: Any) -> Problem:
+    return Problem(types, size, size, size, **options)
+
+
+GROUPS = {
+    "headline": [
+        Row(cube("int32", 4096), "CuPy", 6),
+        Row(cube("int32", 4096), "cuBLAS float32", 2.75, 3),
+        Row(cube("int64", 4096), "CuPy", 12),
+        Row(cube("int64", 4096), "cuBLAS float64", 1.05, 1.15),
+        Row(cube("int32", 16384), "cuBLAS float32", None, 3),
+        Row(cube("int64", 16384), "cuBLAS float64", None, 1.2),
+    ],
+    "integers": [
+        Row(cube("int32", 1024), "cuBLAS float32", 1.7),
+        Row(cube("int64", 1024), "CuPy", 10),
+        Row(cube("int16", 4096), "CuPy", 20),
+        Row(cube("int8,int8,int32", 4096), "torch._int_mm", 8),
+        Row(cube("int8,int8,int32", 4096, col_major="b"), "cuBLASLt int8", 0.97),
+        Row(cube("uint32", 4096, modulus=2**31 - 1), "cuBLAS float32", 2),
+        Row(cube("uint64", 4096, modulus=2**64 - 2**32 + 1), "cuBLAS float64", 1),
+        Row(Problem("int32", 4097, 4095, 4099), "CuPy", 5.5),
+        Row(Problem("int32", 16384, 1, 16384), "copy", 0.85),
+        Row(Problem("int32", 16384, 16, 16384), "copy", 0.6),
+        Row(Problem("uint8,uint32,uint32", 32768, 1, 32768), "copy", 0.8),
+        Row(Problem("int32", 64, 64, 1048576), "CuPy", 500),
+        Row(cube("int32", 64, batch=4096), "CuPy", 4),
+        Row(Problem("uint64", 128, 768, 768), "CuPy", 16),
+        Row(Problem("uint64", 128, 11008, 4096), "CuPy", 4),
+        Row(Problem("uint64", 128, 11008, 4096, prepared="b"), "CuPy", 7),
+        Row(Problem("uint16", 32768, 930, 12800), "CuPy", 12),
+        Row(Problem("uint16", 32768, 930, 12800, prepared="a"), "CuPy", 18),
+        Row(cube("int32", 4096, variant="native"), "CuPy", 1.1),
+        Row(cube("int64", 4096, variant="double_fma"), "our native"),
+        Row(cube("int32", 4096, variant="limbs{wgmma=0}"), "CuPy", 3.5),
+        Row(cube("int32", 1), "CuPy", 1),  # sweep.py tries this target on problems of every kind
+    ],
+    "cpu": [
+        Row(cube("int32", 1024, on_cpu=True), "NumPy", 40),
+        Row(cube("int64", 1024, on_cpu=True), "NumPy", 20),
+    ],
+    # A limit stands in for the peer's time. The further shape is 3/4 m by 3/2 n.
+    "tuner": [
+        Row(cube("int32", 1024), COLD, 1),
+        Row(cube("int32", 1024), FURTHER, 1),
+        Row(cube("int32", 1024), LATER, 4),
+        Row(cube("int64", 4096), COLD, 1),
+        Row(cube("int64", 4096), FURTHER, 1),
+        Row(cube("int64", 4096), LATER, 4),
+    ],
+}
