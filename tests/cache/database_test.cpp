@@ -1,0 +1,135 @@
+#include <algorithm>
+
+#include "cache/digest.hpp"
+#include "samples.hpp"
+
+namespace tuned::cache {
+namespace {
+
+using test::TemporaryFolder;
+
+TEST_CASE("the digest is BLAKE2b as Python's hashlib has it, on both sides of a block's end") {
+  CHECK(Digest().hex() == "cae66941d9efbd404e4d88758ea67670");
+  CHECK(Digest().add("abc").add(-2).hex() == "70c76c43f9f196b91ce4406608a9901c");
+  CHECK(Digest().add(std::string(119, 'x')).hex() == "3d86cf28999341caa685ab45cfcf1762");
+  CHECK(Digest().add(std::string(120, 'x')).hex() == "5200e16c19cefc6ea13557198680947b");
+  CHECK(Digest().add(std::string(121, 'x')).hex() == "4b092988de77bc6d46447c0b83d04f6d");
+  CHECK(Digest().add(std::string(1000, '\xff')).hex() == "4879ade7a3835c30b6f58abf9ccd8f7f");
+  CHECK(Digest().add("ab").add("c").hex() != Digest().add("a").add("bc").hex());
+}
+
+TEST_CASE("a record and its cubins come back whole, and reading leaves no trace") {
+  const TemporaryFolder folder;
+  const std::string path = folder / "odd ?mode=memory#%41'.db";
+  const Record record = sample_record();
+  Database(path, kWritable).add(record, sample_cubins());
+  const std::string bytes = test::read_file(path);
+  REQUIRE(!bytes.empty());
+
+  Database database(path, kReadOnly);
+  CHECK(database.record(record.device, record.problem) == record);
+  CHECK(database.records() == std::vector{record});
+  CHECK(database.cubin("one") == sample_cubins()[0].image);
+  CHECK(!database.cubin("three"));
+  CHECK_THROWS_WITH_AS(database.add(record), doctest::Contains("for reading only"), DatabaseError);
+  CHECK(test::read_file(path) == bytes);
+  CHECK(folder.file_count() == 1);
+  CHECK(Prompt(path).run("SELECT device, operation, dtype, shape, variant, time_us FROM winners") ==
+        "NVIDIA H200|matmul|int32|64x2x3|limbs{tile=128}|12.5|");
+}
+
+TEST_CASE("a database of format 1 opens whole") {
+  const TemporaryFolder folder;
+  Prompt(folder / "old.db").run(test::read_file(FORMAT_1_SQL));
+  Database database(folder / "old.db", kWritable);
+  CHECK(database.records() == std::vector{sample_record()});
+  for (const Cubin& cubin : sample_cubins()) CHECK(database.cubin(cubin.key) == cubin.image);
+  database.add(sample_record(65));
+  CHECK(database.records().size() == 2);
+}
+
+TEST_CASE("new folders are private, an empty file is a new database, and a relative path is no URI") {
+  namespace fs = std::filesystem;
+  const TemporaryFolder folder;
+  Database(folder / "a/b/new.db", kWritable).add(sample_record());
+  CHECK(fs::status(folder / "a/b").permissions() == fs::perms::owner_all);
+
+  const fs::path before = fs::current_path();
+  fs::current_path(folder.path());
+  test::write_file("file:empty.db?mode=ro", "");
+  Database database("file:empty.db?mode=ro", kWritable);
+  fs::current_path(before);
+  database.add(sample_record());
+  CHECK(Database(folder / "file:empty.db?mode=ro", kReadOnly).records().size() == 1);
+}
+
+TEST_CASE("every part of the device and of the problem's identity sets a record apart") {
+  std::vector<Record> records(11, sample_record());
+  records[1].device.name += "X";
+  records[2].device.architecture = "sm_80";
+  records[3].device.processors = 66;
+  records[4].device.shared_bytes = 1;
+  records[5].problem.operation = "multiply";
+  records[6].problem.kind = "dtype=int64";
+  for (std::size_t index = 0; index < 4; ++index) records[7 + index].problem.extents[index] += std::int64_t{1} << 40;
+
+  Database database(":memory:", kWritable);
+  for (const Record& record : records) {
+    CHECK(!database.record(record.device, record.problem));
+    database.add(record);
+  }
+  for (const Record& record : records) CHECK(database.record(record.device, record.problem) == record);
+}
+
+TEST_CASE("the current record is the complete, then the newest one, in whatever order they came") {
+  std::vector records{sample_record(64, 1), sample_record(64, 2), sample_record(64, 2), sample_record(64, 3)};
+  records[2].candidates[0].time_us = 11;
+  records[3].complete = false;
+
+  std::vector<Record> first_result;
+  std::array<std::size_t, 4> order{0, 1, 2, 3};
+  do {
+    Database database(":memory:", kWritable);
+    for (const std::size_t index : order) database.add(records[index]);
+    database.add(records[order[0]]);
+    if (first_result.empty()) first_result = database.records();
+    CHECK(database.records() == first_result);
+    CHECK(database.winners(records[0].device, "matmul", "dtype=int32").size() == 1);
+  } while (std::ranges::next_permutation(order).found);
+  REQUIRE(first_result.size() == 1);
+  CHECK(first_result[0].created_us == 2);
+}
+
+TEST_CASE("winners are found by device or architecture, kind and range") {
+  Database database(":memory:", kWritable);
+  for (const std::int64_t m : {30, 10, 20}) database.add(sample_record(m));
+  std::vector<Record> others(3, sample_record(20));
+  others[0].device.name = "NVIDIA H100";
+  others[1].device.architecture = "sm_80";
+  others[2].problem.kind = "dtype=int64";
+  for (const Record& other : others) database.add(other);
+
+  const DeviceKey device = sample_record().device;
+  const auto winner = [&](std::int64_t m) {
+    return Winner{device, {m, 2, 3, 1}, "limbs{tile=128}", 12.5, "f1", "native{tile=16}"};
+  };
+  CHECK(database.winners(device, "matmul", "dtype=int32") == std::vector{winner(10), winner(20), winner(30)});
+  CHECK(database.winners(device, "matmul", "dtype=int32", {{11, 2, 3, 1}, {20, 2, 3, 1}}) == std::vector{winner(20)});
+  CHECK(database.winners(device, "matmul", "dtype=int32", {.least = {0, 0, 4, 0}}).empty());
+  CHECK(database.winners_of_architecture("sm_90a", "matmul", "dtype=int32").size() == 4);
+  CHECK(database.winners_of_architecture("sm_75", "matmul", "dtype=int32").empty());
+}
+
+TEST_CASE("a record without a usable time is refused") {
+  Database database(":memory:", kWritable);
+  std::vector<Record> records(3, sample_record());
+  records[0].candidates.clear();
+  records[1].candidates[0].time_us.reset();
+  records[2].candidates[1].time_us = std::numeric_limits<double>::quiet_NaN();
+  for (const Record& record : records) CHECK_THROWS_AS(database.add(record, sample_cubins()), DatabaseError);
+  CHECK(database.records().empty());
+  CHECK(!database.cubin("one"));
+}
+
+}  // namespace
+}  // namespace tuned::cache
