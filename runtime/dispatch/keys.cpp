@@ -1,0 +1,79 @@
+#include "dispatch/keys.hpp"
+
+#include <limits>
+#include <map>
+#include <mutex>
+
+#include "cache/digest.hpp"
+#include "core/error.hpp"
+#include "core/operation.hpp"
+#include "core/problem_text.hpp"
+
+namespace tuned::internal {
+namespace {
+
+/// A search digests hundreds of sources, which share a few long templates. Each of those has a constant address.
+std::string template_digest(std::string_view text) {
+  struct Digests {
+    std::mutex mutex;
+    std::map<const void*, std::string> by_address;
+  };
+  static auto* const kKnown = new Digests;  // leaked, for calls that are made at exit
+  const std::scoped_lock lock(kKnown->mutex);
+  std::string& digest = kKnown->by_address[text.data()];
+  if (digest.empty()) digest = cache::Digest().add(text).hex();
+  return digest;
+}
+
+std::string source_digest(const KernelSource& source) {
+  cache::Digest digest;
+  digest.add(source.entry).add(source.text);
+  for (const std::string_view text : included_templates(source)) digest.add(template_digest(text));
+  return digest.hex();
+}
+
+}  // namespace
+
+cache::DeviceKey device_key(const DeviceInfo& device) {
+  return {device.name, device.architecture, device.processors, device.shared_bytes};
+}
+
+cache::ProblemKey problem_key(const Problem& problem) {
+  const Label label = problem.operation->label(problem);
+  return {std::string(problem.operation->name()), kind_text(problem), problem.extents, label.dtype, label.shape};
+}
+
+std::string kernel_key(std::string_view target, const KernelSource& source) {
+  return cache::Digest().add(target).add(source_digest(source)).hex();
+}
+
+std::string fingerprint(const Variant& variant, const Problem& problem, const DeviceInfo& device) {
+  if (refusal(variant, problem, device)) return {};
+  const auto plan = variant.strategy->plan(problem, device, variant.config, std::numeric_limits<int64_t>::max());
+  if (!plan) return {};
+  cache::Digest digest;
+  digest.add(device.architecture).add(variant.strategy->revision());
+  for (const KernelSource& source : plan->kernels) digest.add(source_digest(source));
+  return digest.hex();
+}
+
+std::optional<Variant> stored_variant(std::string_view text, const Problem& problem, const DeviceInfo& device) {
+  try {
+    Variant variant = parse_variant(*problem.operation, text);
+    if (!is_complete(variant) || refusal(variant, problem, device)) return std::nullopt;
+    return variant;
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
+bool is_stale(const cache::Candidate& candidate, const Problem& problem, const DeviceInfo& device) {
+  const auto variant = stored_variant(candidate.variant, problem, device);
+  return !variant || candidate.fingerprint.empty() || fingerprint(*variant, problem, device) != candidate.fingerprint;
+}
+
+bool is_stale(const cache::Record& record, const Problem& problem, const DeviceInfo& device) {
+  return record.candidates.empty() || !record.winner().time_us || is_stale(record.winner(), problem, device);
+}
+
+}  // namespace tuned::internal

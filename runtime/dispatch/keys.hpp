@@ -1,0 +1,31 @@
+// How devices, problems, kernels and measurements are known in a database.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "cache/record.hpp"
+#include "core/variant.hpp"
+
+namespace tuned::internal {
+
+cache::DeviceKey device_key(const DeviceInfo& device);
+cache::ProblemKey problem_key(const Problem& problem);
+
+/// A digest of all that goes into a cubin. `target` is KernelLoader::target().
+std::string kernel_key(std::string_view target, const KernelSource& source);
+
+/// A digest of the code that a complete variant runs: its strategy's revision, and the sources of its plan without a
+/// workspace limit. It needs no device or compiler. Empty if the variant cannot serve the problem.
+std::string fingerprint(const Variant& variant, const Problem& problem, const DeviceInfo& device);
+
+/// The variant that a database names; nothing unless it exists, is complete and accepts the problem.
+std::optional<Variant> stored_variant(std::string_view text, const Problem& problem, const DeviceInfo& device);
+
+/// Whether this library would run other code than was measured, or none at all.
+bool is_stale(const cache::Candidate& candidate, const Problem& problem, const DeviceInfo& device);
+/// A record is stale if its winner is.
+bool is_stale(const cache::Record& record, const Problem& problem, const DeviceInfo& device);
+
+}  // namespace tuned::internal

@@ -1,0 +1,58 @@
+#include "search/budget.hpp"
+
+#include <algorithm>
+
+namespace tuned::internal::search {
+namespace {
+
+constexpr double kSecondsPerUs = 1e-6;
+/// In runs of the leader.
+constexpr double kWarmSearchRuns = 100;
+constexpr double kFinalsRuns = 30;
+/// A candidate this many times slower than the leader is timed only for the record, and gets a small share.
+constexpr double kHopeless = 3;
+constexpr double kHopelessShare = 0.125;
+
+}  // namespace
+
+Budget::Budget(const Effort& effort, Bench& bench, const Ledger& ledger)
+    : effort_(effort), bench_(&bench), ledger_(&ledger), start_s_(bench.now_s()) {}
+
+void Budget::note_build(std::size_t kernels, double duration_s) {
+  if (kernels == 0) return;
+  building_s_ += duration_s;
+  round_s_ = duration_s;
+}
+
+bool Budget::allows_compiling() const {
+  return ledger_->leader() == nullptr || spent_s() + round_s_ + reserve_s() <= effort_.cold_s;
+}
+
+bool Budget::allows_candidate(double expected_us, int runs) const {
+  if (ledger_->leader() == nullptr) return true;
+  const double run_s = expected_us * kSecondsPerUs;
+  if (run_s > kHopeless * leader_s() && runs * run_s > kHopelessShare * limit_s()) return false;
+  return spent_s() + runs * run_s + reserve_s() <= limit_s();
+}
+
+bool Budget::allows_finals(double cost_us) const {
+  // What a thorough search spent beyond its limit must not come out of its finals.
+  if (effort_.thorough) return cost_us * kSecondsPerUs <= effort_.warm_s || effort_.exhaustive;
+  return spent_s() + cost_us * kSecondsPerUs <= limit_s() || cost_us * kSecondsPerUs <= effort_.warm_s / kFinalsRuns;
+}
+
+double Budget::leader_s() const {
+  const Outcome* leader = ledger_->leader();
+  return leader != nullptr ? *leader->time_us * kSecondsPerUs : 0;
+}
+
+double Budget::spent_s() const { return bench_->now_s() - start_s_; }
+
+double Budget::limit_s() const {
+  if (cold_) return effort_.cold_s;
+  return std::min(effort_.cold_s, building_s_ + std::max(effort_.warm_s, kWarmSearchRuns * leader_s()));
+}
+
+double Budget::reserve_s() const { return std::min(kFinalsRuns * leader_s(), limit_s() / 4); }
+
+}  // namespace tuned::internal::search

@@ -1,0 +1,166 @@
+#include "search/search.hpp"
+
+#include <algorithm>
+
+#include "core/operation.hpp"
+#include "search/finals.hpp"
+#include "search/rounds.hpp"
+
+namespace tuned::internal::search {
+namespace {
+
+constexpr std::size_t kBestOverall = 4;
+/// A strategy is a contender if its best estimate is within this factor of the best of all.
+constexpr double kContender = 2;
+/// Moves also start from the runner-up strategy if its time is within this factor of the leader's.
+constexpr double kRunnerUp = 1.25;
+/// About what the fallback's trials cost.
+constexpr int kFallbackRuns = 3;
+
+class Search {
+ public:
+  Search(const Task& task, Bench& bench)
+      : task_(task),
+        bench_(bench),
+        budget_(task.effort, bench, ledger_),
+        space_(task),
+        rounds_(task, space_, bench, ledger_, budget_),
+        fallback_(task.problem.operation->fallback(task.problem, task.device)),
+        vital_(task.effort.thorough ? Need::always : Need::if_cheap) {}
+
+  Result run() {
+    note_refusals();
+    bool complete = true;
+    if (task_.effort.exhaustive) {
+      try_everything();
+    } else if (!space_.ranked().empty()) {
+      complete = climb();
+    }
+    const Outcome* incumbent = task_.incumbent ? ledger_.find(*task_.incumbent) : nullptr;
+    const Outcome* winner = hold_finals(ledger_, bench_, budget_, incumbent);
+    if (Outcome* fallback = ledger_.find(fallback_); fallback != nullptr && fallback->time_us) {
+      passes_every_trial(*fallback, bench_);
+    }
+    Result result{ledger_.ranking(winner), complete};
+    for (const Outcome& outcome : result.outcomes) {
+      if (outcome.rejected == Rejection::Cause::short_of_memory) result.complete = false;
+    }
+    return result;
+  }
+
+ private:
+  void note_refusals() {
+    for (const Strategy* strategy : task_.problem.operation->strategies()) {
+      if (!space_.best_of(*strategy).empty()) continue;
+      const Refusal reason = strategy->declines(task_.problem, task_.device);
+      ledger_.entry({{strategy, {}}}).note = "declined: " + std::string(reason.value_or("it rejects every config"));
+    }
+  }
+
+  void try_everything() {
+    std::vector<Wish> wishes;
+    wishes.reserve(space_.ranked().size());
+    for (const Estimate& candidate : space_.ranked()) wishes.push_back({candidate, Need::always});
+    rounds_.run(wishes);
+  }
+
+  /// Whether it got through most of the first round of moves.
+  bool climb() {
+    const std::vector<Wish> seeds = choose_seeds();
+    rounds_.run(seeds);
+    if (ledger_.leader() == nullptr) {
+      budget_.make_cold();
+      rounds_.run(seeds);
+    }
+
+    const std::vector<Wish> first_moves = choose_moves(vital_);
+    if (is_most(first_moves, [&](const Variant& variant) { return !is_at_hand(variant); })) budget_.make_cold();
+    std::vector<Wish> second_round = first_moves;
+    second_round.insert(second_round.end(), seeds.begin(), seeds.end());  // those that waited for a compiler
+    rounds_.run(second_round);
+    const bool complete = !is_most(first_moves, [&](const Variant& variant) { return !ledger_.has_tried(variant); });
+
+    const Need further = task_.effort.thorough ? Need::if_affordable : Need::if_cheap;
+    while (rounds_.run(choose_moves(further)) > 0 || rounds_.run_extras() > 0) {
+    }
+    return complete;
+  }
+
+  /// The most important first, since a machine with few cores does not get far.
+  std::vector<Wish> choose_seeds() {
+    std::vector<Wish> seeds;
+    if (const auto incumbent = task_.incumbent ? space_.estimate(*task_.incumbent) : std::nullopt) {
+      seeds.push_back({*incumbent, Need::always});
+    }
+    std::vector<Wish> outsiders;
+    for (const Estimate& seed : seed_of_each_strategy()) {
+      const bool contends = seed.time_us <= kContender * space_.ranked().front().time_us;
+      if (contends && !is_at_hand(seed.variant)) budget_.make_cold();
+      (contends ? seeds : outsiders).push_back({seed, contends ? vital_ : Need::if_cheap});
+    }
+    if (const auto fallback = space_.estimate(fallback_)) seeds.push_back({*fallback, vital_, kFallbackRuns});
+    for (std::size_t rank = 0; rank < std::min(kBestOverall, space_.ranked().size()); ++rank) {
+      seeds.push_back({space_.ranked()[rank]});
+    }
+    seeds.insert(seeds.end(), outsiders.begin(), outsiders.end());
+    return seeds;
+  }
+
+  /// By estimate. Among a strategy's best, one that needs no compiling is preferred.
+  std::vector<Estimate> seed_of_each_strategy() {
+    std::vector<Estimate> seeds;
+    for (const Strategy* strategy : task_.problem.operation->strategies()) {
+      const std::vector<Estimate> best = space_.best_of(*strategy);
+      const auto ready = std::ranges::find_if(best, [&](const Estimate& seed) { return is_at_hand(seed.variant); });
+      if (!best.empty()) seeds.push_back(ready != best.end() ? *ready : best.front());
+    }
+    std::ranges::stable_sort(seeds, {}, &Estimate::time_us);
+    return seeds;
+  }
+
+  std::vector<Wish> choose_moves(Need need) {
+    std::vector<Wish> moves;
+    for (const Outcome* start : front_runners()) {
+      std::vector<Estimate> around = space_.moves_from(start->variant);
+      std::ranges::stable_sort(around, {}, &Estimate::time_us);
+      for (const Estimate& move : around) {
+        if (rounds_.is_promising(move)) moves.push_back({move, need});
+      }
+    }
+    return moves;
+  }
+
+  /// The leader, and the best of another strategy if that is close.
+  std::vector<const Outcome*> front_runners() {
+    const std::vector<Outcome*> timed = ledger_.by_time();
+    if (timed.empty()) return {};
+    const Outcome* leader = timed.front();
+    for (const Outcome* outcome : timed) {
+      if (*outcome->time_us > kRunnerUp * *leader->time_us) break;
+      if (outcome->variant.strategy != leader->variant.strategy) return {leader, outcome};
+    }
+    return {leader};
+  }
+
+  bool is_at_hand(const Variant& variant) { return bench_.missing_kernels(variant).empty(); }
+
+  static bool is_most(const std::vector<Wish>& wishes, const std::function<bool(const Variant&)>& holds) {
+    const auto count = std::ranges::count_if(wishes, [&](const Wish& wish) { return holds(wish.candidate.variant); });
+    return 2 * count > std::ssize(wishes);
+  }
+
+  const Task& task_;
+  Bench& bench_;
+  Ledger ledger_;
+  Budget budget_;
+  Space space_;
+  Rounds rounds_;
+  Variant fallback_;
+  Need vital_;  ///< for what a complete search cannot do without
+};
+
+}  // namespace
+
+Result find_fastest(const Task& task, Bench& bench) { return Search(task, bench).run(); }
+
+}  // namespace tuned::internal::search

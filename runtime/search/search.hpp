@@ -1,0 +1,55 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "search/bench.hpp"
+
+namespace tuned::internal::search {
+
+/// What a search may spend. The limits are soft, since neither a compiler nor a kernel can be interrupted.
+struct Effort {
+  double cold_s = 4.6;  ///< in all, when most kernels must be compiled
+  double warm_s = 0.3;  ///< when most are at hand; slow problems get more, up to `cold_s`
+  int extras = 32;      ///< variants that are tried for their estimate alone
+  /// The close seeds, the fallback and the first round of moves are tried whatever that costs.
+  bool thorough = false;
+  bool exhaustive = false;  ///< every accepted variant is timed, whatever that costs
+};
+
+/// For a search that a call waits for, and for one ahead of time.
+inline constexpr Effort kCallEffort{};
+inline constexpr Effort kCalibrationEffort{.cold_s = 9, .warm_s = 0.6, .thorough = true};
+
+struct Task {
+  Problem problem;
+  DeviceInfo device;
+  Effort effort;
+  /// An earlier winner. It is tried first, and loses only by more than the noise.
+  std::optional<Variant> incumbent{};
+};
+
+/// What became of a variant, or of a strategy that declined.
+struct Outcome {
+  Variant variant;
+  double estimate_us = 0;
+  std::optional<double> time_us{};  ///< nothing if it was rejected, or not tried
+  std::string note{};
+  std::optional<Rejection::Cause> rejected{};
+  bool passed_every_trial = false;
+};
+
+struct Result {
+  /// The winner, then the others by time, then those without one.
+  std::vector<Outcome> outcomes;
+  /// False if the budget ended before the first round of moves, or a candidate lacked memory.
+  bool complete = true;
+
+  [[nodiscard]] bool has_winner() const { return !outcomes.empty() && outcomes.front().passed_every_trial; }
+};
+
+/// Tries the seeds, moves along one axis at a time from the leaders, and times the finalists again.
+Result find_fastest(const Task& task, Bench& bench);
+
+}  // namespace tuned::internal::search

@@ -1,0 +1,44 @@
+#include "search/space.hpp"
+
+#include <algorithm>
+
+namespace tuned::internal::search {
+
+Space::Space(const Task& task) : task_(&task), ranked_(rank_variants(task.problem, task.device)) {}
+
+std::vector<Estimate> Space::best_of(const Strategy& strategy) const {
+  constexpr std::size_t kMost = 32;
+  constexpr double kClose = 1.1;
+  std::vector<Estimate> best;
+  for (const Estimate& candidate : ranked_) {
+    if (candidate.variant.strategy != &strategy) continue;
+    if (best.size() == kMost || (!best.empty() && candidate.time_us > kClose * best.front().time_us)) break;
+    best.push_back(candidate);
+  }
+  return best;
+}
+
+std::optional<Estimate> Space::estimate(const Variant& variant) const {
+  if (refusal(variant, task_->problem, task_->device)) return std::nullopt;
+  return Estimate{variant, variant.strategy->estimate_us(task_->problem, task_->device, variant.config)};
+}
+
+std::vector<Estimate> Space::moves_from(const Variant& variant) const {
+  std::vector<Estimate> moves;
+  for (const Axis& axis : variant.strategy->axes()) {
+    const std::ptrdiff_t here = std::ranges::find(axis.values, variant.config[axis.name]) - axis.values.begin();
+    for (const int step : {-1, 1}) {
+      Variant moved = variant;
+      for (std::ptrdiff_t at = here + step; at >= 0 && at < std::ssize(axis.values); at += step) {
+        moved.config.set(axis.name, axis.values[static_cast<std::size_t>(at)]);
+        if (const auto accepted = estimate(moved)) {
+          moves.push_back(*accepted);
+          break;
+        }
+      }
+    }
+  }
+  return moves;
+}
+
+}  // namespace tuned::internal::search

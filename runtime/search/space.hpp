@@ -1,0 +1,29 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "search/search.hpp"
+
+namespace tuned::internal::search {
+
+/// The variants that accept a task's problem, and the ways from one to another.
+class Space {
+ public:
+  explicit Space(const Task& task);
+
+  /// The lowest estimate first.
+  [[nodiscard]] const std::vector<Estimate>& ranked() const { return ranked_; }
+  /// The first few of a strategy, whose estimates are too close to tell apart; none if it accepts nothing.
+  [[nodiscard]] std::vector<Estimate> best_of(const Strategy& strategy) const;
+  /// Nothing if the variant is refused.
+  [[nodiscard]] std::optional<Estimate> estimate(const Variant& variant) const;
+  /// For each axis, the nearest accepted variant in either direction.
+  [[nodiscard]] std::vector<Estimate> moves_from(const Variant& variant) const;
+
+ private:
+  const Task* task_;
+  std::vector<Estimate> ranked_;
+};
+
+}  // namespace tuned::internal::search
