@@ -1,13 +1,25 @@
 include(FetchContent)
 
-# Takes a header-only package from the system, or else fetches it at a pinned tag.
-macro(tuned_require package repository tag)
-  find_package(${package} QUIET)
-  if(NOT ${package}_FOUND)
-    FetchContent_Declare(${package} GIT_REPOSITORY https://github.com/${repository} GIT_TAG ${tag} GIT_SHALLOW ON)
-    FetchContent_MakeAvailable(${package})
+# Provides <package>::<package>: the parent project's, the system's, or else the headers alone at a pinned tag.
+function(tuned_require package repository tag)
+  set(target ${package}::${package})
+  if(NOT TARGET ${target})
+    find_package(${package} QUIET)
   endif()
-endmacro()
+  if(TARGET ${target})
+    return()
+  endif()
+  # A SOURCE_SUBDIR that does not exist keeps the package's own targets, options and install rules out of this build.
+  FetchContent_Declare(tuned_${package}
+    GIT_REPOSITORY https://github.com/${repository} GIT_TAG ${tag} GIT_SHALLOW ON SOURCE_SUBDIR headers-only)
+  FetchContent_MakeAvailable(tuned_${package})
+  FetchContent_GetProperties(tuned_${package} SOURCE_DIR headers)
+  if(IS_DIRECTORY ${headers}/include)
+    string(APPEND headers /include)
+  endif()
+  add_library(${target} INTERFACE IMPORTED)
+  target_include_directories(${target} INTERFACE ${headers})
+endfunction()
 
 find_package(Threads REQUIRED)
 find_package(SQLite3 REQUIRED)
@@ -16,7 +28,8 @@ tuned_require(nlohmann_json nlohmann/json v3.11.3)
 
 add_library(tuned_fmt STATIC ${CMAKE_CURRENT_LIST_DIR}/fmt.cpp)
 tuned_configure(tuned_fmt)
-target_include_directories(tuned_fmt SYSTEM PUBLIC $<TARGET_PROPERTY:fmt::fmt-header-only,INTERFACE_INCLUDE_DIRECTORIES>)
+get_target_property(fmt_headers fmt::fmt INTERFACE_INCLUDE_DIRECTORIES)
+target_include_directories(tuned_fmt SYSTEM PUBLIC ${fmt_headers})
 
 # Only the headers are needed: the driver and NVRTC are opened at run time.
 if(TUNED_CUDA)
