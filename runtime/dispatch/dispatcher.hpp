@@ -40,10 +40,15 @@ struct Miss {
   int64_t calls = 0;
 };
 
+/// Seconds on a clock that never goes back.
+using Clock = std::function<double()>;
+
 /// Takes a call to its plan: from memory, a database, a neighbour, a search or a guess. Thread-safe.
 class Dispatcher {
  public:
   explicit Dispatcher(Settings settings);
+  /// Searches keep their budgets by `clock`.
+  Dispatcher(Settings settings, Clock clock);
   ~Dispatcher();
 
   [[nodiscard]] const Settings& settings() const;

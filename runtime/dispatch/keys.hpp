@@ -10,6 +10,9 @@
 
 namespace tuned::internal {
 
+/// How the note of a candidate that failed its check begins.
+inline constexpr std::string_view kWrongResult = "wrong result: ";
+
 cache::DeviceKey device_key(const DeviceInfo& device);
 cache::ProblemKey problem_key(const Problem& problem);
 

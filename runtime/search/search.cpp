@@ -36,8 +36,7 @@ class Search {
     } else if (!space_.ranked().empty()) {
       complete = climb();
     }
-    const Outcome* incumbent = task_.incumbent ? ledger_.find(*task_.incumbent) : nullptr;
-    const Outcome* winner = hold_finals(ledger_, bench_, budget_, incumbent);
+    const Outcome* winner = choose_winner();
     if (Outcome* fallback = ledger_.find(fallback_); fallback != nullptr && fallback->time_us) {
       passes_every_trial(*fallback, bench_);
     }
@@ -84,6 +83,13 @@ class Search {
     while (rounds_.run(choose_moves(further)) > 0 || rounds_.run_extras() > 0) {
     }
     return complete;
+  }
+
+  const Outcome* choose_winner() {
+    const Outcome* incumbent = task_.incumbent ? ledger_.find(*task_.incumbent) : nullptr;
+    if (const Outcome* winner = hold_finals(ledger_, bench_, budget_, incumbent)) return winner;
+    if (const auto fallback = space_.estimate(fallback_)) rounds_.run(std::vector{Wish{*fallback, Need::always}});
+    return hold_finals(ledger_, bench_, budget_, nullptr);
   }
 
   /// The most important first, since a machine with few cores does not get far.

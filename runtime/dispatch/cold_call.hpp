@@ -1,0 +1,44 @@
+#pragma once
+
+#include <memory>
+
+#include "dispatch/kernel_supply.hpp"
+#include "dispatch/misses.hpp"
+#include "dispatch/plan_table.hpp"
+#include "dispatch/store.hpp"
+
+namespace tuned::internal {
+
+/// What a dispatcher keeps between calls. Each part is constant or thread-safe.
+struct Knowledge {
+  Knowledge(Settings given, Clock given_clock)
+      : settings(std::move(given)), clock(std::move(given_clock)), store(settings) {}
+
+  Settings settings;
+  Clock clock;
+  Store store;
+  PlanTable table;
+  Misses misses;
+};
+
+/// The slow work of one call, on its thread. All of it happens inside an errand.
+struct ColdCall {
+  static constexpr int64_t kDefaultWorkspaceBytes = int64_t{4} << 30;
+
+  ColdCall(Knowledge& known, Device& target)
+      : knowledge(known), device(target), errand(target.begin_errand()), kernels(target, known.store) {}
+
+  /// The runtime's own limit, as of now.
+  [[nodiscard]] int64_t workspace_limit_bytes() const {
+    if (knowledge.settings.workspace_limit_bytes) return *knowledge.settings.workspace_limit_bytes;
+    const int64_t half_free_bytes = device.free_bytes() / 2;
+    return half_free_bytes < kDefaultWorkspaceBytes ? half_free_bytes : kDefaultWorkspaceBytes;
+  }
+
+  Knowledge& knowledge;
+  Device& device;
+  std::unique_ptr<Errand> errand;
+  KernelSupply kernels;
+};
+
+}  // namespace tuned::internal

@@ -1,0 +1,146 @@
+#include "dispatch/dispatcher.hpp"
+
+#include <bit>
+#include <chrono>
+#include <set>
+
+#include "core/memory.hpp"
+#include "dispatch/resolver.hpp"
+#include "dispatch/tuning.hpp"
+
+namespace tuned::internal {
+namespace {
+
+double steady_seconds() {
+  return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
+}
+
+std::span<std::byte> aligned_part(std::span<std::byte> memory) {
+  void* start = memory.data();
+  std::size_t bytes = memory.size();
+  if (std::align(kSlotAlignment, 0, start, bytes) == nullptr) return {};
+  return {static_cast<std::byte*>(start), bytes};
+}
+
+Request request_of(const Call& call) {
+  Request request{call};
+  if (call.workspace) request.workspace_limit_bytes = std::ssize(aligned_part(*call.workspace));
+  return request;
+}
+
+bool serves(const Route& route, Device& device, const Request& request) {
+  const auto& limit_bytes = request.workspace_limit_bytes;
+  if (limit_bytes && route.program->plan().workspace_bytes > *limit_bytes) return false;
+  return !route.only_under_capture || device.is_capturing(request.call.stream);
+}
+
+bool follow(const Route& route, const Call& call, std::byte* workspace) {
+  Bindings bindings{call.arguments, workspace};
+  for (std::size_t slot = 0; slot < kPackedSlots; ++slot) {
+    if (!route.program->plan().packings[slot]) continue;
+    if (call.prepared[slot] == nullptr) {
+      fail(ErrorCode::internal_error, "{} packs operand {}, which is not prepared", route.choice.variant, slot);
+    }
+    bindings.packed[slot] = call.prepared[slot]->packed(route.program, slot, call);
+    if (bindings.packed[slot] == nullptr) return false;
+  }
+  route.program->run(bindings, call.stream);
+  if (route.missed_calls) route.missed_calls->fetch_add(1, std::memory_order_relaxed);
+  return true;
+}
+
+}  // namespace
+
+struct Dispatcher::State {
+  State(Settings settings, Clock clock) : knowledge(std::move(settings), std::move(clock)) {}
+
+  std::shared_ptr<const Route> route(Device& device, const Request& request) {
+    if (auto known = knowledge.table.find(request.key(device)); known && serves(*known, device, request)) return known;
+    note_device(device);
+    return resolve(knowledge, device, request);
+  }
+
+  void note_device(Device& device) {
+    const std::scoped_lock lock(devices_mutex);
+    devices.insert(&device);
+  }
+
+  Calibration record_of(Device& device, const Problem& problem, const CalibrateOptions& options) {
+    note_device(device);
+    ColdCall cold(knowledge, device);
+    const std::scoped_lock lock(commons_of(device).searching);
+    const std::optional<Stored> stored = knowledge.store.find(problem, device.info());
+    if (stored && stored->fresh && stored->record.complete && !options.force) {
+      // Another process may have stored it since this one settled for a guess.
+      knowledge.table.forget(problem, device.id());
+      knowledge.misses.forget(problem, device.id());
+      return {stored->record, false,
+              stored->origin == TUNED_ORIGIN_TUNED ? knowledge.store.write_fault() : std::nullopt};
+    }
+    search::Effort effort = search::kCalibrationEffort;
+    effort.exhaustive = options.exhaustive;
+    return {tune(cold, problem, effort, stored, options.on_candidate), true, knowledge.store.write_fault()};
+  }
+
+  Knowledge knowledge;
+  std::mutex devices_mutex;
+  std::set<Device*> devices;
+};
+
+Dispatcher::Dispatcher(Settings settings) : Dispatcher(std::move(settings), steady_seconds) {}
+
+Dispatcher::Dispatcher(Settings settings, Clock clock)
+    : state_(std::make_unique<State>(std::move(settings), std::move(clock))) {}
+
+Dispatcher::~Dispatcher() = default;
+
+const Settings& Dispatcher::settings() const { return state_->knowledge.settings; }
+
+bool Dispatcher::run(Device& device, const Call& call) {
+  Request request = request_of(call);
+  while (true) {
+    const std::shared_ptr<const Route> route = state_->route(device, request);
+    const int64_t bytes = route->program->plan().workspace_bytes;
+    if (bytes == 0) return follow(*route, call, nullptr);
+    if (call.workspace) return follow(*route, call, aligned_part(*call.workspace).data());
+    if (const Loan loan = try_borrow(device, bytes, call.stream)) return follow(*route, call, loan.get());
+    // Powers of two, so that the calls to come find these routes in the table.
+    request.workspace_limit_bytes = static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(bytes - 1)));
+    request.borrowing_failed = true;
+  }
+}
+
+Choice Dispatcher::choose(Device& device, const Call& call) { return state_->route(device, request_of(call))->choice; }
+
+Choice Dispatcher::explain(Device& device, const Call& call) {
+  Request request = request_of(call);
+  request.only_explains = true;
+  return state_->route(device, request)->choice;
+}
+
+Calibration Dispatcher::calibrate(Device& device, const Problem& problem, const CalibrateOptions& options) {
+  Calibration calibration = state_->record_of(device, problem, options);
+  Call call;
+  call.problem = problem;
+  choose(device, call);
+  return calibration;
+}
+
+Program Dispatcher::link(Device& device, Plan plan) {
+  state_->note_device(device);
+  ColdCall cold(state_->knowledge, device);
+  Program program = cold.kernels.link(std::move(plan));
+  cold.kernels.keep_cubins(program.plan());
+  return program;
+}
+
+std::vector<Miss> Dispatcher::misses() const { return state_->knowledge.misses.list(); }
+
+void Dispatcher::release_memory() {
+  std::unique_lock lock(state_->devices_mutex);
+  const std::set<Device*> devices = state_->devices;
+  lock.unlock();
+  for (Device* device : devices) device->trim();
+}
+
+}  // namespace tuned::internal

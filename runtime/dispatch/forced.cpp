@@ -1,0 +1,69 @@
+#include "dispatch/forced.hpp"
+
+#include <algorithm>
+
+#include "core/error.hpp"
+#include "core/operation.hpp"
+#include "core/problem_text.hpp"
+#include "core/text.hpp"
+
+namespace tuned::internal {
+namespace {
+
+constexpr std::size_t kMostMeasured = 8;
+
+/// The reason that the most configs give. Any one of them may be refused for an axis that the pattern leaves open.
+std::string_view usual_rejection(const Variant& pattern, const Problem& problem, const DeviceInfo& device) {
+  std::vector<Variant> completions{{pattern.strategy, {}}};
+  for (const Axis& axis : pattern.strategy->axes()) {
+    const bool is_set = std::ranges::count(pattern.config.settings(), axis.name, &Config::Setting::name) > 0;
+    std::vector<Variant> longer;
+    for (Variant& variant : completions) {
+      for (const int value : is_set ? std::vector{pattern.config[axis.name]} : axis.values) {
+        variant.config.set(axis.name, value);
+        longer.push_back(variant);
+      }
+    }
+    completions = std::move(longer);
+  }
+  std::map<std::string_view, int> counts;
+  std::string_view usual = "it has no config";
+  for (const Variant& variant : completions) {
+    const Refusal reason = variant.strategy->rejects(problem, device, variant.config);
+    if (reason && ++counts[*reason] > counts[usual]) usual = *reason;
+  }
+  return usual;
+}
+
+}  // namespace
+
+std::optional<Variant> parse_variant_setting(const Operation& operation, std::string_view text) {
+  const std::string_view name = trim(text.substr(0, text.find('{')));
+  if (std::ranges::count(operation.strategies(), name, &Strategy::name) == 0) return std::nullopt;
+  return parse_variant(operation, text);
+}
+
+Proposals forced_variants(const Variant& pattern, const std::optional<Stored>& stored, const Problem& problem,
+                          const DeviceInfo& device, std::string_view forced_by) {
+  Proposals proposals = stored ? measured_variants(*stored, problem, device, kMostMeasured, &pattern) : Proposals{};
+  if (!is_complete(pattern)) {
+    for (Estimate& estimate : rank_variants(pattern, problem, device)) {
+      proposals.push_back({std::move(estimate.variant), TUNED_ORIGIN_FORCED, ""});
+    }
+  } else if (!refusal(pattern, problem, device)) {
+    proposals.push_back({pattern, TUNED_ORIGIN_FORCED, ""});
+  }
+  for (Proposal& proposal : proposals) {
+    proposal.origin = TUNED_ORIGIN_FORCED;
+    proposal.reason = fmt::format("forced by {}", forced_by);
+  }
+  return proposals;
+}
+
+void fail_for_refusal(const Variant& pattern, const Problem& problem, const DeviceInfo& device) {
+  const Refusal declined = pattern.strategy->declines(problem, device);
+  fail(ErrorCode::unsupported, "{} cannot serve {} on {}: {}", to_string(pattern), to_string(problem), device.name,
+       declined ? *declined : usual_rejection(pattern, problem, device));
+}
+
+}  // namespace tuned::internal

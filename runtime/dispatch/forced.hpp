@@ -1,0 +1,21 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+#include "dispatch/proposals.hpp"
+
+namespace tuned::internal {
+
+/// The variant that a runtime's setting forces; nothing if the operation has no such strategy.
+/// Throws invalid_argument if it has, and the parameters are wrong.
+std::optional<Variant> parse_variant_setting(const Operation& operation, std::string_view text);
+
+/// What matches a pattern, which may be partial: the measured by time, and then the others by estimate.
+Proposals forced_variants(const Variant& pattern, const std::optional<Stored>& stored, const Problem& problem,
+                          const DeviceInfo& device, std::string_view forced_by);
+
+/// Throws unsupported with the strategy's reason, for a pattern of which nothing accepts the problem.
+[[noreturn]] void fail_for_refusal(const Variant& pattern, const Problem& problem, const DeviceInfo& device);
+
+}  // namespace tuned::internal

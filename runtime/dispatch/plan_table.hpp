@@ -1,0 +1,71 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <optional>
+#include <shared_mutex>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+
+#include "dispatch/dispatcher.hpp"
+
+namespace tuned::internal {
+
+using CallCounter = std::atomic<int64_t>;
+
+/// All that a warm call needs.
+struct Route {
+  std::shared_ptr<const Program> program;
+  Choice choice;
+  std::shared_ptr<CallCounter> missed_calls{};  ///< null if the problem is no miss
+  bool only_under_capture = false;              ///< a call that is not captured tunes instead
+};
+
+/// What decides a route.
+struct RouteKey {
+  Problem problem;
+  uint64_t device_id = 0;
+  int64_t limit_class = 0;
+  std::string_view variant;
+
+  bool operator==(const RouteKey&) const = default;
+};
+
+/// Workspace limits that agree in their four leading bits share a route, so that callers' sizes may vary.
+/// No limit stands for the runtime's own.
+int64_t limit_class(std::optional<int64_t> limit_bytes);
+
+/// The routes in use. Once it is full, it drops those that were not used lately. Thread-safe.
+class PlanTable {
+ public:
+  static constexpr std::size_t kCapacity = 4096;
+
+  /// Null if there is none. It does not allocate.
+  std::shared_ptr<const Route> find(const RouteKey& key) const;
+
+  /// To be read before the lookups that lead to a route.
+  [[nodiscard]] uint64_t generation() const { return generation_; }
+  /// Does nothing if `forget` was called since `generation` was read, since the route may be outdated.
+  void put(const RouteKey& key, std::shared_ptr<const Route> route, uint64_t generation);
+  /// For a problem that has just been tuned.
+  void forget(const Problem& problem, uint64_t device_id);
+
+ private:
+  struct Hash {
+    std::size_t operator()(const RouteKey& key) const noexcept;
+  };
+  struct Entry {
+    std::string variant;  ///< what the key's view refers to
+    std::shared_ptr<const Route> route;
+    std::atomic<bool> used{false};
+  };
+
+  void make_room();
+
+  mutable std::shared_mutex mutex_;
+  std::unordered_map<RouteKey, std::unique_ptr<Entry>, Hash> entries_;
+  std::atomic<uint64_t> generation_{0};
+};
+
+}  // namespace tuned::internal

@@ -1,0 +1,112 @@
+#include "dispatch/proposals.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <set>
+
+#include "core/problem_text.hpp"
+#include "dispatch/keys.hpp"
+
+namespace tuned::internal {
+namespace {
+
+std::string provenance(const Stored& stored) {
+  const std::string_view caveat = stored.record.complete ? "" : ", in an incomplete search";
+  if (stored.origin == TUNED_ORIGIN_TUNED) return fmt::format("timed by this runtime{}", caveat);
+  const std::string_view shipped = stored.origin == TUNED_ORIGIN_SHIPPED ? "the shipped database " : "";
+  return fmt::format("timed earlier{}, and stored in {}{}", caveat, shipped, stored.path);
+}
+
+/// The extents x with 4 x <= 5 e and 4 e <= 5 x, for each extent e.
+cache::ExtentRange range_around(const Extents& extents) {
+  cache::ExtentRange range;
+  for (std::size_t axis = 0; axis < extents.size(); ++axis) {
+    const int64_t extent = extents[axis];
+    range.least[axis] = extent - extent / 5;
+    range.most[axis] = extent + std::min(extent / 4, cache::ExtentRange::kAny - extent);
+  }
+  return range;
+}
+
+double distance(const Extents& from, const Extents& to) {
+  const auto size = [](int64_t extent) { return std::log(static_cast<double>(std::max<int64_t>(extent, 1))); };
+  double sum = 0;
+  for (std::size_t axis = 0; axis < from.size(); ++axis) sum += std::abs(size(from[axis]) - size(to[axis]));
+  return sum;
+}
+
+/// Those of `own` come before those of other devices.
+std::vector<const cache::Winner*> nearest_first(const std::vector<cache::Winner>& winners, const Extents& extents,
+                                                const cache::DeviceKey& own) {
+  std::multimap<std::pair<bool, double>, const cache::Winner*> ranked;
+  for (const cache::Winner& winner : winners) {
+    ranked.emplace(std::pair(winner.device != own, distance(winner.extents, extents)), &winner);
+  }
+  std::vector<const cache::Winner*> nearest;
+  nearest.reserve(ranked.size());
+  for (const auto& [rank, winner] : ranked) nearest.push_back(winner);
+  return nearest;
+}
+
+/// Each variant once, for the nearest winner that `counts`.
+Proposals borrow(const std::vector<cache::Winner>& winners, const Problem& problem, const DeviceInfo& device,
+                 const std::function<bool(const cache::Winner&, const Problem& theirs)>& counts) {
+  const cache::DeviceKey own = device_key(device);
+  Proposals proposals;
+  std::set<std::string_view> seen;
+  for (const cache::Winner* winner : nearest_first(winners, problem.extents, own)) {
+    const Problem theirs{problem.operation, problem.kind, winner->extents};
+    if (seen.contains(winner->variant) || !counts(*winner, theirs)) continue;
+    seen.insert(winner->variant);
+    if (auto variant = stored_variant(winner->variant, problem, device)) {
+      const std::string where = winner->device == own ? "" : " on " + winner->device.name;
+      proposals.push_back(
+          {std::move(*variant), TUNED_ORIGIN_NEIGHBOUR, fmt::format("the winner of {}{}", to_string(theirs), where)});
+    }
+  }
+  return proposals;
+}
+
+}  // namespace
+
+Proposals measured_variants(const Stored& stored, const Problem& problem, const DeviceInfo& device, std::size_t most,
+                            const Variant* pattern) {
+  Proposals proposals;
+  for (const cache::Candidate& candidate : stored.record.candidates) {
+    if (proposals.size() == most) break;
+    auto variant = candidate.time_us ? stored_variant(candidate.variant, problem, device) : std::nullopt;
+    if (!variant || (pattern != nullptr && !matches(*variant, *pattern))) continue;
+    if (is_stale(candidate, problem, device)) continue;
+    proposals.push_back({std::move(*variant), stored.origin, provenance(stored), candidate.time_us});
+  }
+  return proposals;
+}
+
+Proposals neighbours(Store& store, const Problem& problem, const DeviceInfo& device) {
+  const auto is_fresh = [&](const cache::Winner& winner, const Problem& theirs) {
+    return !is_stale(cache::Candidate{winner.variant, winner.time_us, "", winner.fingerprint}, theirs, device);
+  };
+  return borrow(store.winners(problem, device, range_around(problem.extents)), problem, device, is_fresh);
+}
+
+Proposals distant_winners(Store& store, const Problem& problem, const DeviceInfo& device) {
+  // A stale one still makes a good guess, and its cubins cannot run, since their keys are of other sources.
+  const auto any = [](const cache::Winner&, const Problem&) { return true; };
+  return borrow(store.winners_of_architecture(problem, device), problem, device, any);
+}
+
+Proposals guesses(const std::vector<Estimate>& ranked, const std::string& reason) {
+  constexpr int kMostOfAStrategy = 32;
+  Proposals proposals;
+  std::map<const Strategy*, int> counts;
+  for (const Estimate& estimate : ranked) {
+    if (++counts[estimate.variant.strategy] > kMostOfAStrategy) continue;
+    proposals.push_back({estimate.variant, TUNED_ORIGIN_GUESS, reason});
+  }
+  return proposals;
+}
+
+}  // namespace tuned::internal

@@ -1,0 +1,190 @@
+#include "dispatch/resolver.hpp"
+
+#include <algorithm>
+#include <new>
+
+#include "core/operation.hpp"
+#include "core/problem_text.hpp"
+#include "dispatch/forced.hpp"
+#include "dispatch/keys.hpp"
+#include "dispatch/log.hpp"
+#include "dispatch/selector.hpp"
+#include "dispatch/tuning.hpp"
+
+namespace tuned::internal {
+namespace {
+
+/// A problem that takes less costs about one launch, whichever variant runs.
+constexpr double kTinyUs = 5;
+/// A distant winner goes before the best guess if its estimate is within this factor of the best.
+constexpr double kPlausible = 2;
+constexpr std::size_t kMostRunnersUp = 32;
+
+/// The steps from a problem to its plan, in their order. Each gives nothing if it cannot serve.
+class Resolver {
+ public:
+  Resolver(Knowledge& knowledge, Device& device, const Request& request)
+      : cold_(knowledge, device),
+        request_(request),
+        settings_(knowledge.settings),
+        problem_(request.call.problem),
+        device_(device.info()),
+        selector_(cold_.kernels, problem_,
+                  request.workspace_limit_bytes ? *request.workspace_limit_bytes : cold_.workspace_limit_bytes()) {}
+
+  std::shared_ptr<const Route> resolve() {
+    auto route = std::make_shared<Route>(find_route());
+    if (request_.only_explains) return route;
+    if (!is_tuned() && !is_empty() && route->choice.origin != TUNED_ORIGIN_FORCED) route->missed_calls = miss_counter();
+    route->only_under_capture = tunes_after_capture_;
+    cold_.kernels.keep_cubins(route->program->plan());
+    cold_.knowledge.table.put(request_.key(cold_.device), route, generation_);
+    if (settings_.log) log_choice(route->choice);
+    return route;
+  }
+
+ private:
+  Route find_route() {
+    look_up();
+    if (auto route = from_call_option()) return std::move(*route);
+    if (auto route = from_setting()) return std::move(*route);
+    if (settings_.mode == Mode::strict && !is_tuned() && !is_empty()) fail_untuned();
+    if (auto route = from_measurements()) return std::move(*route);
+    ranked_ = rank_variants(problem_, device_);
+    if (auto route = from_search()) return std::move(*route);
+    if (auto route = from_estimates()) return std::move(*route);
+    fail_for_obstacle();
+  }
+
+  void look_up() {
+    generation_ = cold_.knowledge.table.generation();
+    stored_ = cold_.knowledge.store.find(problem_, device_);
+    if (stored_) selector_.avoid_wrong_variants(stored_->record);
+  }
+
+  std::optional<Route> from_call_option() {
+    if (request_.call.variant.empty()) return std::nullopt;
+    const Variant pattern = parse_variant(*problem_.operation, request_.call.variant);
+    const Proposals proposals = forced_variants(pattern, stored_, problem_, device_, "the call");
+    if (proposals.empty()) fail_for_refusal(pattern, problem_, device_);
+    if (auto route = selector_.first_of(proposals)) return route;
+    fail_for_obstacle();
+  }
+
+  std::optional<Route> from_setting() {
+    const auto pattern = parse_variant_setting(*problem_.operation, settings_.variant);
+    if (!pattern) return std::nullopt;
+    return selector_.first_of(forced_variants(*pattern, stored_, problem_, device_, "the runtime's variant setting"));
+  }
+
+  std::optional<Route> from_measurements() {
+    if (!is_tuned()) return selector_.first_of(neighbours(cold_.knowledge.store, problem_, device_));
+    if (auto route = selector_.first_of(measured_variants(*stored_, problem_, device_, 1))) return route;
+    return selector_.first_of(measured_variants(*stored_, problem_, device_, kMostRunnersUp));
+  }
+
+  std::optional<Route> from_search() {
+    why_untimed_ = reason_not_to_search();
+    if (!why_untimed_.empty()) return std::nullopt;
+
+    // A fault of the caller's earlier work must not be blamed on a candidate, nor that work be timed with it.
+    cold_.device.synchronize(request_.call.stream);
+    const std::scoped_lock lock(commons_of(cold_.device).searching);
+    look_up();  // the thread that we waited for may have searched for this problem, or a neighbour
+    if (auto route = from_measurements()) return route;
+    try {
+      if (!is_tuned()) tune(cold_, problem_, search::kCallEffort, stored_);
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::out_of_memory && error.code() != ErrorCode::compile_error) throw;
+      const std::string_view what = error.what();
+      why_untimed_ = fmt::format("the search could not run: {}", what.substr(0, what.find('\n')));
+      return std::nullopt;
+    } catch (const std::bad_alloc&) {
+      why_untimed_ = "the search could not run: the host is out of memory";
+      return std::nullopt;
+    }
+    look_up();
+    why_untimed_ = kMeasuredCannotRun;
+    return from_measurements();
+  }
+
+  /// Empty if there is none.
+  std::string_view reason_not_to_search() {
+    if (is_tuned()) return kMeasuredCannotRun;
+    if (is_empty()) return "the problem is empty";
+    if (settings_.mode != Mode::tune) return "lookup mode times nothing";
+    if (ranked_.empty() || ranked_.front().time_us < kTinyUs) return "the problem is too small to be worth tuning";
+    tunes_after_capture_ = cold_.device.is_capturing(request_.call.stream);
+    if (tunes_after_capture_) return "nothing is timed under graph capture";
+    return request_.only_explains ? "the first call will tune the problem" : "";
+  }
+
+  std::optional<Route> from_estimates() {
+    Proposals proposals;
+    if (auto stale = stored_ && !stored_->fresh ? stored_variant(stored_->record.winner().variant, problem_, device_)
+                                                : std::nullopt) {
+      proposals.push_back({std::move(*stale), TUNED_ORIGIN_GUESS, "a stale winner, since " + why_untimed_});
+    }
+    const bool borrows_first = (settings_.mode == Mode::lookup && !is_empty()) || tunes_after_capture_;
+    if (borrows_first) {
+      for (Proposal& distant : distant_winners(cold_.knowledge.store, problem_, device_)) {
+        if (is_plausible(distant.variant)) proposals.push_back(std::move(distant));
+      }
+    }
+    if (auto route = selector_.first_of(proposals)) return route;
+    if (auto route = selector_.first_of(guesses(ranked_, "the best guess, since " + why_untimed_))) return route;
+    if (auto route = selector_.first_of(distant_winners(cold_.knowledge.store, problem_, device_))) return route;
+
+    const Variant fallback = problem_.operation->fallback(problem_, device_);
+    if (refusal(fallback, problem_, device_)) return std::nullopt;
+    return selector_.first_of({{fallback, TUNED_ORIGIN_FALLBACK, "the fallback"}});
+  }
+
+  [[nodiscard]] bool is_tuned() const { return stored_ && stored_->fresh; }
+  [[nodiscard]] bool is_empty() const { return std::ranges::count(problem_.extents, 0) > 0; }
+  [[nodiscard]] bool is_plausible(const Variant& variant) const {
+    return variant.strategy->estimate_us(problem_, device_, variant.config) <= kPlausible * ranked_.front().time_us;
+  }
+
+  std::shared_ptr<CallCounter> miss_counter() { return cold_.knowledge.misses.counter(problem_, cold_.device.id()); }
+
+  [[noreturn]] void fail_for_obstacle() const {
+    selector_.fail_for_obstacle(request_.borrowing_failed ? ErrorCode::out_of_memory : ErrorCode::unsupported);
+  }
+
+  [[noreturn]] void fail_untuned() {
+    if (!request_.only_explains) ++*miss_counter();
+    fail(ErrorCode::not_tuned,
+         "strict mode: {} for {} on {}. To tune it, run: echo '[{}]' | tuner --device {} --workload /dev/stdin",
+         stored_ ? "only a stale record is stored" : "no record is stored", to_string(problem_), device_.name,
+         workload_json(WorkloadEntry{problem_}), device_.is_gpu() ? "0" : "cpu");
+  }
+
+  void log_choice(const Choice& choice) const {
+    const std::string time = choice.time_us ? fmt::format(", {:.1f} us", *choice.time_us) : "";
+    log_line(fmt::format("{} on {}: {}{}: {}", to_string(problem_), device_.name, choice.variant, time, choice.reason));
+  }
+
+  static constexpr std::string_view kMeasuredCannotRun = "no measured variant can run";
+
+  ColdCall cold_;
+  const Request& request_;
+  const Settings& settings_;
+  const Problem& problem_;
+  const DeviceInfo& device_;
+  Selector selector_;
+
+  uint64_t generation_ = 0;
+  std::optional<Stored> stored_;
+  std::vector<Estimate> ranked_;
+  std::string why_untimed_;
+  bool tunes_after_capture_ = false;
+};
+
+}  // namespace
+
+std::shared_ptr<const Route> resolve(Knowledge& knowledge, Device& device, const Request& request) {
+  return Resolver(knowledge, device, request).resolve();
+}
+
+}  // namespace tuned::internal

@@ -1,0 +1,80 @@
+#include "dispatch/selector.hpp"
+
+#include <algorithm>
+
+#include "core/operation.hpp"
+#include "core/problem_text.hpp"
+#include "dispatch/keys.hpp"
+
+namespace tuned::internal {
+
+Selector::Selector(KernelSupply& kernels, const Problem& problem, int64_t workspace_limit_bytes)
+    : kernels_(&kernels), problem_(problem), workspace_limit_bytes_(workspace_limit_bytes) {}
+
+void Selector::avoid_wrong_variants(const cache::Record& record) {
+  for (const cache::Candidate& candidate : record.candidates) {
+    if (candidate.note.starts_with(kWrongResult) && !is_stale(candidate, problem_, kernels_->device().info())) {
+      wrong_.push_back(candidate.variant);
+    }
+  }
+}
+
+std::optional<Route> Selector::first_of(const Proposals& proposals) {
+  for (const Proposal& proposal : proposals) {
+    std::optional<Program> program = try_link(proposal.variant);
+    if (!program) continue;
+    const int64_t bytes = program->plan().workspace_bytes;
+    Choice choice{to_string(proposal.variant), proposal.origin, proposal.reason, proposal.time_us,
+                  bytes > 0 ? bytes + kSlotAlignment - 1 : 0};
+    if (obstacle_ && choice.origin != TUNED_ORIGIN_FORCED) {
+      const std::string_view obstacle = obstacle_->what();
+      choice.origin = TUNED_ORIGIN_FALLBACK;
+      choice.reason += fmt::format("; taken because {}", obstacle.substr(0, obstacle.find('\n')));
+    }
+    return Route{std::make_shared<const Program>(std::move(*program)), std::move(choice)};
+  }
+  return std::nullopt;
+}
+
+void Selector::fail_for_obstacle(ErrorCode no_room) const {
+  const std::string subject = fmt::format("{} on {}", to_string(problem_), kernels_->device().info().name);
+  const std::optional<Error>& cause = compile_error_ ? compile_error_ : obstacle_;
+  if (!cause) fail(ErrorCode::unsupported, "no strategy accepts {}", subject);
+  fail(cause->code() == ErrorCode::out_of_memory ? no_room : cause->code(), "cannot run {}: {}", subject,
+       cause->what());
+}
+
+std::optional<Program> Selector::try_link(const Variant& variant) {
+  // A compiler that keeps failing may take seconds each time, and the lists are long.
+  constexpr int kMostCompileFailures = 3;
+  const DeviceInfo& device = kernels_->device().info();
+  if (std::ranges::find(wrong_, to_string(variant)) != wrong_.end()) {
+    note_obstacle(ErrorCode::unsupported, variant, "gave a wrong result when it was checked");
+    return std::nullopt;
+  }
+  std::optional<Plan> plan = variant.strategy->plan(problem_, device, variant.config, workspace_limit_bytes_);
+  if (!plan || plan->workspace_bytes > workspace_limit_bytes_) {
+    note_obstacle(ErrorCode::out_of_memory, variant,
+                  fmt::format("needs more than {} bytes of workspace", workspace_limit_bytes_));
+    return std::nullopt;
+  }
+  if (compile_failures_ >= kMostCompileFailures && !kernels_->missing(*plan).empty() &&
+      variant != problem_.operation->fallback(problem_, device)) {
+    return std::nullopt;
+  }
+  try {
+    return kernels_->link(std::move(*plan));
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::compile_error) throw;
+    note_obstacle(error.code(), variant, fmt::format("cannot be compiled: {}", error.what()));
+    return std::nullopt;
+  }
+}
+
+void Selector::note_obstacle(ErrorCode code, const Variant& variant, std::string_view what) {
+  const Error error(code, fmt::format("{} {}", to_string(variant), what));
+  if (!obstacle_) obstacle_ = error;
+  if (code == ErrorCode::compile_error && compile_failures_++ == 0) compile_error_ = error;
+}
+
+}  // namespace tuned::internal

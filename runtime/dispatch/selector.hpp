@@ -1,0 +1,37 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "core/error.hpp"
+#include "dispatch/kernel_supply.hpp"
+#include "dispatch/plan_table.hpp"
+#include "dispatch/proposals.hpp"
+
+namespace tuned::internal {
+
+/// Takes the first proposal whose workspace and cubins can be had, and remembers why it passed over the others.
+class Selector {
+ public:
+  Selector(KernelSupply& kernels, const Problem& problem, int64_t workspace_limit_bytes);
+
+  /// From now on it passes over the variants that gave a wrong result in this search, unless their code has changed.
+  void avoid_wrong_variants(const cache::Record& record);
+  std::optional<Route> first_of(const Proposals& proposals);
+  /// For when nothing was taken. A lack of workspace is reported with `no_room`.
+  [[noreturn]] void fail_for_obstacle(ErrorCode no_room) const;
+
+ private:
+  std::optional<Program> try_link(const Variant& variant);
+  void note_obstacle(ErrorCode code, const Variant& variant, std::string_view what);
+
+  KernelSupply* kernels_;
+  Problem problem_;
+  int64_t workspace_limit_bytes_;
+  std::vector<std::string> wrong_;
+  std::optional<Error> obstacle_;  ///< the first
+  std::optional<Error> compile_error_;
+  int compile_failures_ = 0;
+};
+
+}  // namespace tuned::internal

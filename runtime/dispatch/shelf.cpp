@@ -1,0 +1,87 @@
+#include "dispatch/shelf.hpp"
+
+#include <unistd.h>
+
+#include <array>
+#include <climits>
+#include <utility>
+
+#include "core/error.hpp"
+#include "dispatch/log.hpp"
+
+namespace tuned::internal {
+namespace {
+
+using cache::Database;
+using cache::DatabaseError;
+
+/// The file is opened later, by when the program may have changed its folder.
+std::string anchored(const std::string& path) {
+  if (path == Database::kInMemory || path.starts_with('/')) return path;
+  std::array<char, PATH_MAX> folder{};
+  return getcwd(folder.data(), folder.size()) != nullptr ? fmt::format("{}/{}", folder.data(), path) : path;
+}
+
+}  // namespace
+
+Shelf::Shelf(const std::string& path, tuned_origin origin, bool vital)
+    : path_(anchored(path)), origin_(origin), vital_(vital) {}
+
+void Shelf::read(const std::function<void(const Database&)>& work) {
+  try {
+    if (const Database* database = open_to_read()) work(*database);
+  } catch (const DatabaseError& error) {
+    if (vital_) fail(ErrorCode::database_error, "strict mode needs every shipped database: {}", error.what());
+    const std::scoped_lock lock(mutex_);
+    read_fault_ = write_fault_ = error.what();
+    warn_once(error.what());
+  }
+}
+
+void Shelf::write(const std::function<void(Database&)>& work) {
+  try {
+    if (Database* database = open_to_write()) work(*database);
+  } catch (const DatabaseError& error) {
+    const std::scoped_lock lock(mutex_);
+    write_fault_ = error.what();
+    warn_once(error.what());
+  }
+}
+
+std::optional<std::string> Shelf::write_fault() {
+  const std::scoped_lock lock(mutex_);
+  return write_fault_;
+}
+
+Database* Shelf::open_to_read() {
+  const std::scoped_lock lock(mutex_);
+  if (read_fault_) return nullptr;
+  if (database_) return database_.get();
+  if (origin_ != TUNED_ORIGIN_SHIPPED) {
+    if (path_ == Database::kInMemory || access(path_.c_str(), F_OK) != 0) return nullptr;
+    if (access(path_.c_str(), W_OK) == 0) {
+      database_ = std::make_unique<Database>(path_, Database::Access::writable);
+      return database_.get();
+    }
+    write_fault_ = fmt::format("{} is read-only", path_);
+  }
+  database_ = std::make_unique<Database>(path_, Database::Access::read_only);
+  return database_.get();
+}
+
+Database* Shelf::open_to_write() {
+  const std::scoped_lock lock(mutex_);
+  if (write_fault_) {
+    warn_once(*write_fault_);
+    return nullptr;
+  }
+  if (!database_) database_ = std::make_unique<Database>(path_, Database::Access::writable);
+  return database_.get();
+}
+
+void Shelf::warn_once(const std::string& fault) {
+  if (std::exchange(warned_, true)) return;
+  warn(fmt::format("{}; {}", fault, origin_ == TUNED_ORIGIN_SHIPPED ? "going on without it" : "going on in memory"));
+}
+
+}  // namespace tuned::internal

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <tuned/tuned.h>
+
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+
+#include "cache/database.hpp"
+
+namespace tuned::internal {
+
+/// One database as a runtime uses it: opened at first need, created at the first write, and left alone after a fault,
+/// of which it warns once. Thread-safe.
+class Shelf {
+ public:
+  /// `origin` is that of the choices found here. A `vital` shelf throws database_error whenever it cannot be read.
+  Shelf(const std::string& path, tuned_origin origin, bool vital = false);
+
+  [[nodiscard]] const std::string& path() const { return path_; }
+  [[nodiscard]] tuned_origin origin() const { return origin_; }
+
+  /// These skip the work if they cannot do it.
+  void read(const std::function<void(const cache::Database&)>& work);
+  void write(const std::function<void(cache::Database&)>& work);
+  /// Why nothing more is written.
+  std::optional<std::string> write_fault();
+
+ private:
+  cache::Database* open_to_read();
+  cache::Database* open_to_write();
+  /// The caller holds the mutex.
+  void warn_once(const std::string& fault);
+
+  std::string path_;
+  tuned_origin origin_;
+  bool vital_;
+
+  std::mutex mutex_;
+  std::unique_ptr<cache::Database> database_;  ///< never replaced once it is open
+  std::optional<std::string> read_fault_;
+  std::optional<std::string> write_fault_;
+  bool warned_ = false;
+};
+
+}  // namespace tuned::internal

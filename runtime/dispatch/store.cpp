@@ -1,0 +1,110 @@
+#include "dispatch/store.hpp"
+
+#include <utility>
+
+#include "core/operation.hpp"
+#include "core/problem_text.hpp"
+#include "dispatch/keys.hpp"
+
+namespace tuned::internal {
+namespace {
+
+using cache::Database;
+using Winners = std::vector<cache::Winner>;
+
+Winners gather(std::deque<Shelf>& shelves, const std::function<Winners(const Database&)>& query) {
+  Winners all;
+  for (Shelf& shelf : shelves) {
+    shelf.read([&](const Database& database) {
+      for (cache::Winner& winner : query(database)) all.push_back(std::move(winner));
+    });
+  }
+  return all;
+}
+
+}  // namespace
+
+Store::Store(const Settings& settings) : serves_cubins_(settings.stored_cubins) {
+  shelves_.emplace_back(std::string(Database::kInMemory), TUNED_ORIGIN_TUNED);
+  if (settings.database != Database::kInMemory) {
+    writable_ = &shelves_.emplace_back(settings.database, TUNED_ORIGIN_DATABASE);
+  }
+  for (const std::string& path : settings.shipped) {
+    shelves_.emplace_back(path, TUNED_ORIGIN_SHIPPED, settings.mode == Mode::strict);
+  }
+}
+
+std::optional<Stored> Store::find(const Problem& problem, const DeviceInfo& device) {
+  const auto worth = [](const Stored& stored) { return std::pair(stored.fresh, stored.record.complete); };
+  const cache::ProblemKey key = problem_key(problem);
+  std::optional<Stored> best;
+  for (Shelf& shelf : shelves_) {
+    shelf.read([&](const Database& database) {
+      auto record = database.record(device_key(device), key);
+      if (!record || record->candidates.empty()) return;
+      const bool fresh = !is_stale(*record, problem, device);
+      Stored found{std::move(*record), shelf.origin(), shelf.path(), fresh};
+      if (!best || worth(found) > worth(*best)) best = std::move(found);
+    });
+  }
+  return best;
+}
+
+Winners Store::winners(const Problem& problem, const DeviceInfo& device, const cache::ExtentRange& range) {
+  return gather(shelves_, [&](const Database& database) {
+    return database.winners(device_key(device), problem.operation->name(), kind_text(problem), range);
+  });
+}
+
+Winners Store::winners_of_architecture(const Problem& problem, const DeviceInfo& device) {
+  return gather(shelves_, [&](const Database& database) {
+    return database.winners_of_architecture(device.architecture, problem.operation->name(), kind_text(problem));
+  });
+}
+
+void Store::add(const cache::Record& record, std::span<const cache::Cubin> cubins) {
+  shelves_.front().write([&](Database& database) { database.add(record); });
+  if (writable_ != nullptr) writable_->write([&](Database& database) { database.add(record, cubins); });
+  for (const cache::Cubin& cubin : cubins) note_cubin(cubin.key, true);
+}
+
+std::optional<std::string> Store::write_fault() {
+  return writable_ != nullptr ? writable_->write_fault() : std::nullopt;
+}
+
+std::optional<std::string> Store::cubin(const std::string& key) {
+  std::optional<std::string> image;
+  if (!serves_cubins_ || !holds_cubin(key).value_or(true)) return image;
+  for (auto shelf = shelves_.begin(); shelf != shelves_.end() && !image; ++shelf) {
+    shelf->read([&](const Database& database) { image = database.cubin(key); });
+  }
+  if (image) note_cubin(key, true);
+  return image;
+}
+
+void Store::distrust_cubin(const std::string& key) { note_cubin(key, false); }
+
+bool Store::wants_cubin(const std::string& key) {
+  if (writable_ == nullptr || !serves_cubins_) return false;
+  const std::optional<bool> held = holds_cubin(key);
+  return held ? !*held : !cubin(key);
+}
+
+void Store::add_cubins(std::span<const cache::Cubin> cubins) {
+  if (writable_ == nullptr || cubins.empty()) return;
+  writable_->write([&](Database& database) { database.add_cubins(cubins); });
+  for (const cache::Cubin& cubin : cubins) note_cubin(cubin.key, true);
+}
+
+std::optional<bool> Store::holds_cubin(const std::string& key) {
+  const std::scoped_lock lock(mutex_);
+  const auto known = held_cubins_.find(key);
+  return known != held_cubins_.end() ? std::optional(known->second) : std::nullopt;
+}
+
+void Store::note_cubin(const std::string& key, bool held) {
+  const std::scoped_lock lock(mutex_);
+  held_cubins_[key] = held;
+}
+
+}  // namespace tuned::internal

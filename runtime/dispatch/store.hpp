@@ -1,0 +1,63 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <mutex>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "core/device_info.hpp"
+#include "core/problem.hpp"
+#include "dispatch/settings.hpp"
+#include "dispatch/shelf.hpp"
+
+namespace tuned::internal {
+
+/// A record, and where it was found.
+struct Stored {
+  cache::Record record;
+  tuned_origin origin = TUNED_ORIGIN_DATABASE;
+  std::string path;
+  bool fresh = false;
+};
+
+/// All that a runtime knows, in this order: its own searches, the writable database, the shipped ones. Thread-safe.
+/// Its only error is an unreadable shipped file in strict mode.
+class Store {
+ public:
+  explicit Store(const Settings& settings);
+
+  /// Of exactly this problem: a fresh record before a stale one, and then a complete one before any other.
+  std::optional<Stored> find(const Problem& problem, const DeviceInfo& device);
+  /// The winners of the problem's kind.
+  std::vector<cache::Winner> winners(const Problem& problem, const DeviceInfo& device, const cache::ExtentRange& range);
+  std::vector<cache::Winner> winners_of_architecture(const Problem& problem, const DeviceInfo& device);
+
+  void add(const cache::Record& record, std::span<const cache::Cubin> cubins);
+  /// Why what was added is in memory only, if the writable database failed.
+  std::optional<std::string> write_fault();
+
+  [[nodiscard]] bool serves_cubins() const { return serves_cubins_; }
+  std::optional<std::string> cubin(const std::string& key);
+  /// The driver refused a stored cubin, which is served no more, and is to be replaced.
+  void distrust_cubin(const std::string& key);
+  /// Whether a cubin could be written, and no database holds it yet.
+  bool wants_cubin(const std::string& key);
+  void add_cubins(std::span<const cache::Cubin> cubins);
+
+ private:
+  /// Nothing if that is not known yet.
+  std::optional<bool> holds_cubin(const std::string& key);
+  void note_cubin(const std::string& key, bool held);
+
+  std::deque<Shelf> shelves_;
+  Shelf* writable_ = nullptr;
+  bool serves_cubins_;
+
+  std::mutex mutex_;
+  std::map<std::string, bool> held_cubins_;
+};
+
+}  // namespace tuned::internal

@@ -1,0 +1,110 @@
+#include "dispatch/tuning.hpp"
+
+#include <algorithm>
+#include <ctime>
+#include <limits>
+
+#include "core/problem_text.hpp"
+#include "dispatch/device_bench.hpp"
+#include "dispatch/keys.hpp"
+#include "dispatch/log.hpp"
+
+namespace tuned::internal {
+namespace {
+
+using Cause = search::Rejection::Cause;
+
+[[noreturn]] void fail_without_winner(const search::Result& result, const Problem& problem) {
+  const auto fail_if_any = [&](Cause cause, ErrorCode code) {
+    const auto found = std::ranges::find(result.outcomes, std::optional(cause), &search::Outcome::rejected);
+    if (found == result.outcomes.end()) return;
+    fail(code, "no variant passed for {}; {}: {}", to_string(problem), to_string(found->variant), found->note);
+  };
+  fail_if_any(Cause::wrong_result, ErrorCode::internal_error);
+  fail_if_any(Cause::short_of_memory, ErrorCode::out_of_memory);
+  fail_if_any(Cause::cannot_run, ErrorCode::compile_error);
+  fail(ErrorCode::unsupported, "no strategy accepts {}", to_string(problem));
+}
+
+/// Later than the earlier record, whose clock may have been ahead, since the newest record is the current one.
+int64_t creation_time_us(const std::optional<Stored>& earlier) {
+  std::timespec now{};
+  std::timespec_get(&now, TIME_UTC);
+  const int64_t now_us = now.tv_sec * 1'000'000 + now.tv_nsec / 1000;
+  if (!earlier || earlier->record.created_us == std::numeric_limits<int64_t>::max()) return now_us;
+  return std::max(now_us, earlier->record.created_us + 1);
+}
+
+cache::Record record_of(const search::Result& result, const Problem& problem, const DeviceInfo& device) {
+  cache::Record record;
+  record.device = device_key(device);
+  record.problem = problem_key(problem);
+  record.complete = result.complete;
+  for (const search::Outcome& outcome : result.outcomes) {
+    const bool ran = outcome.time_us || outcome.rejected == Cause::wrong_result;
+    record.candidates.push_back({to_string(outcome.variant), outcome.time_us, outcome.note,
+                                 ran ? fingerprint(outcome.variant, problem, device) : ""});
+  }
+  return record;
+}
+
+/// Adds the fallback and its cubins, unless the search found it broken.
+void add_fallback(ColdCall& call, const search::Task& task, const search::Result& result, cache::Record& record,
+                  std::vector<cache::Cubin>& cubins) {
+  const Variant fallback = task.problem.operation->fallback(task.problem, task.device);
+  const auto outcome = std::ranges::find(result.outcomes, fallback, &search::Outcome::variant);
+  if (outcome != result.outcomes.end() &&
+      outcome->rejected.value_or(Cause::short_of_memory) != Cause::short_of_memory) {
+    return;
+  }
+  if (refusal(fallback, task.problem, task.device)) return;
+  auto plan = fallback.strategy->plan(task.problem, task.device, fallback.config, 0);
+  if (!plan) return;
+  try {
+    const std::vector<cache::Cubin> own = call.kernels.cubins(call.kernels.link(std::move(*plan)).plan());
+    cubins.insert(cubins.end(), own.begin(), own.end());
+    record.fallback = to_string(fallback);
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::compile_error) throw;
+  }
+}
+
+void log_search(const cache::Record& record, const Problem& problem, double duration_s) {
+  const auto timed = std::ranges::count_if(record.candidates, [](const auto& one) { return one.time_us.has_value(); });
+  log_line(fmt::format("{} on {}: timed {} variants in {:.2f} s{}", to_string(problem), record.device.name, timed,
+                       duration_s, record.complete ? "" : "; the search is incomplete"));
+}
+
+}  // namespace
+
+cache::Record tune(ColdCall& call, const Problem& problem, search::Effort effort, const std::optional<Stored>& earlier,
+                   const std::function<void(const std::string& variant)>& on_candidate) {
+  Knowledge& knowledge = call.knowledge;
+  const double start_s = knowledge.clock();
+  search::Task task{problem, call.device.info(), effort};
+  if (earlier) {
+    task.incumbent = stored_variant(earlier->record.winner().variant, problem, task.device);
+    // An incomplete record cannot take a complete one's place, so every later process would search again.
+    task.effort.thorough = effort.thorough || earlier->record.complete;
+  }
+
+  const int64_t limit_bytes = call.workspace_limit_bytes();
+  const bool memory_is_short =
+      !knowledge.settings.workspace_limit_bytes && limit_bytes < ColdCall::kDefaultWorkspaceBytes;
+  DeviceBench bench({problem, limit_bytes, memory_is_short, knowledge.clock, on_candidate}, call.kernels, *call.errand);
+  const search::Result result = search::find_fastest(task, bench);
+  call.device.synchronize(call.errand->stream());
+  if (!result.has_winner()) fail_without_winner(result, problem);
+
+  cache::Record record = record_of(result, problem, task.device);
+  record.created_us = creation_time_us(earlier);
+  std::vector<cache::Cubin> cubins = call.kernels.cubins(bench.program(result.outcomes.front().variant).plan());
+  add_fallback(call, task, result, record, cubins);
+  knowledge.store.add(record, cubins);
+  knowledge.table.forget(problem, call.device.id());
+  knowledge.misses.forget(problem, call.device.id());
+  if (knowledge.settings.log) log_search(record, problem, knowledge.clock() - start_s);
+  return record;
+}
+
+}  // namespace tuned::internal
