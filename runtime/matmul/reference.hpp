@@ -1,0 +1,49 @@
+// What a matmul must give, by arithmetic that shares nothing with the kernels': true integers of several words and the
+// compiler's own division, or long double.
+#pragma once
+
+#include <span>
+
+#include "kernel_templates/scratch.cuh"
+#include "matmul/problem.hpp"
+
+namespace tuned::internal::matmul {
+
+/// An element of any type as 64 bits: an integer extended by its sign, or the bits of a float.
+using Word = kernels::u64;
+
+/// The word of the float32 or float64 that is nearest to a value.
+Word word_of_real(long double value, DType type);
+
+class Reference {
+ public:
+  /// A sum of products, before alpha and beta.
+  struct Sum {
+    uint64_t residue = 0;       ///< of integers
+    long double value = 0;      ///< of floats
+    long double magnitude = 0;  ///< the sum of the products' magnitudes
+    bool whole = true;          ///< every factor is a whole number
+  };
+
+  /// `modulus` matters only to a modular kind.
+  Reference(const MatmulKind& kind, uint64_t modulus, int64_t k);
+
+  /// The sum of k products of a row and a column of one length, which repeat if k is longer.
+  [[nodiscard]] Sum sum(std::span<const Word> row, std::span<const Word> col) const;
+  /// alpha sum + beta addend in C's type, with the most that any order of summation may be off by.
+  [[nodiscard]] kernels::Expected element(const Sum& sum, kernels::Factor alpha, kernels::Factor beta,
+                                          Word addend) const;
+
+ private:
+  /// Adds the products of the two, `times` times.
+  void add_integers(Sum& sum, std::span<const Word> row, std::span<const Word> col, int64_t times) const;
+  void add_reals(Sum& sum, std::span<const Word> row, std::span<const Word> col, int64_t times) const;
+  [[nodiscard]] uint64_t multiply_add(uint64_t a, uint64_t b, uint64_t c) const;
+  [[nodiscard]] kernels::Expected real_element(const Sum& sum, double alpha, double beta, Word addend) const;
+
+  MatmulKind kind_;
+  Uint128 modulus_;  ///< q, or 2^c_bits
+  int64_t k_;
+};
+
+}  // namespace tuned::internal::matmul
