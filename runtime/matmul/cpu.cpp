@@ -1,0 +1,62 @@
+// The strategy for host memory. cpu/recipe.hpp says how it works.
+#include "matmul/cpu/recipe.hpp"
+#include "matmul/strategies.hpp"
+
+namespace tuned::internal::matmul {
+namespace {
+
+host::Recipe recipe_for(const Problem& problem, const DeviceInfo& device, const Config& config) {
+  return host::make_recipe(kind_of(problem), shape_of(problem), device,
+                           {config["block_m"], config["block_n"], config["block_k"], config["double_fma"] != 0});
+}
+
+class CpuStrategy final : public Strategy {
+ public:
+  [[nodiscard]] std::string_view name() const override { return "cpu"; }
+  [[nodiscard]] const std::vector<Axis>& axes() const override { return axes_; }
+
+  [[nodiscard]] Refusal declines(const Problem& problem, const DeviceInfo& device) const override {
+    if (device.is_gpu()) return "it works on host memory";
+    const DType type = kind_of(problem).a;
+    if (type == DType::float16 || type == DType::bfloat16) return "it has no 16-bit floats";
+    return std::nullopt;
+  }
+
+  [[nodiscard]] Refusal rejects(const Problem& problem, const DeviceInfo& /*device*/,
+                                const Config& config) const override {
+    if (config["double_fma"] != 0 && !is_integer(kind_of(problem).c)) return "only integers are cut into pieces";
+    return std::nullopt;
+  }
+
+  [[nodiscard]] double estimate_us(const Problem& problem, const DeviceInfo& device,
+                                   const Config& config) const override {
+    return recipe_for(problem, device, config).estimate_us;
+  }
+
+  /// The threads' buffers do not grow with the problem, and are no part of the workspace.
+  [[nodiscard]] std::optional<Plan> plan(const Problem& problem, const DeviceInfo& device, const Config& config,
+                                         int64_t /*workspace_limit_bytes*/) const override {
+    Plan made;
+    made.steps.emplace_back([recipe = recipe_for(problem, device, config)](const Bindings& bindings) {
+      host::follow_recipe(recipe, bindings.as<Arguments>());
+    });
+    return made;
+  }
+
+ private:
+  std::vector<Axis> axes_{
+      {"block_m", {64, 128, 256}}, {"block_n", {128, 256, 512}}, {"block_k", {128, 256, 512}}, {"double_fma", {0, 1}}};
+};
+
+}  // namespace
+
+const Strategy& cpu_strategy() {
+  static const Strategy& strategy = *new CpuStrategy;  // never destroyed: destructors of statics may still multiply
+  return strategy;
+}
+
+Variant cpu_fallback(const Problem& /*problem*/) {
+  return {&cpu_strategy(), {{"block_m", 128}, {"block_n", 128}, {"block_k", 256}, {"double_fma", 0}}};
+}
+
+}  // namespace tuned::internal::matmul
