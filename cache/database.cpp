@@ -78,15 +78,16 @@ void insert_cubins(Sqlite& sqlite, std::span<const Cubin> cubins) {
   for (const auto& [key, image] : cubins) row.bind(key, checksum_of(key, image), Blob{image}).run();
 }
 
-/// Selects, from the current records that meet a condition, the device, the extents and then `columns`.
+/// Selects, from the records that meet a condition, the device, the extents and then `columns`. Those of one problem
+/// come together, the current one last.
 /// CROSS JOIN keeps the few devices in the outer loop, so that the records are found by their key.
-Statement select_current(Sqlite& sqlite, std::string_view columns, std::string_view condition) {
+Statement select_records(Sqlite& sqlite, std::string_view columns, std::string_view condition) {
   constexpr std::string_view kQuery = R"(
     SELECT d.name, d.architecture, d.processors, d.shared_bytes, r.extent0, r.extent1, r.extent2, r.extent3, {}
     FROM devices AS d CROSS JOIN records AS r ON r.device = d.id
-    WHERE {} AND {}
-    ORDER BY d.id, r.operation, r.kind, r.extent0, r.extent1, r.extent2, r.extent3)";
-  return {sqlite, fmt::format(kQuery, columns, condition, kIsCurrent)};
+    WHERE {}
+    ORDER BY d.id, r.operation, r.kind, r.extent0, r.extent1, r.extent2, r.extent3, r.complete, r.created_us, r.id)";
+  return {sqlite, fmt::format(kQuery, columns, condition)};
 }
 
 DeviceKey read_device(Statement& row) {
@@ -95,8 +96,11 @@ DeviceKey read_device(Statement& row) {
 
 Extents read_extents(Statement& row) { return {row.integer(), row.integer(), row.integer(), row.integer()}; }
 
-constexpr std::string_view kRecordColumns =
-    "r.operation, r.kind, r.dtype, r.shape, r.fallback, r.complete, r.created_us, r.compiler, r.id";
+Statement select_current(Sqlite& sqlite, std::string_view condition) {
+  return select_records(sqlite,
+                        "r.operation, r.kind, r.dtype, r.shape, r.fallback, r.complete, r.created_us, r.compiler, r.id",
+                        fmt::format("{} AND {}", condition, kIsCurrent));
+}
 
 std::vector<Record> read_records(Sqlite& sqlite, Statement& row) {
   Statement candidate(sqlite,
@@ -132,12 +136,16 @@ std::vector<Winner> find_winners(Connection& connection, std::string_view column
   std::vector<Winner> found;
   connection.read([&](Sqlite& sqlite) {
     Statement row =
-        select_current(sqlite, "r.variant, r.time_us, r.fingerprint, r.fallback", fmt::format(kCondition, column));
+        select_records(sqlite, "r.variant, r.time_us, r.fingerprint, r.fallback", fmt::format(kCondition, column));
     row.bind(value, operation, kind);
     for (std::size_t index = 0; index < range.least.size(); ++index) row.bind(range.least[index], range.most[index]);
     while (row.next_row()) {
-      found.push_back(
-          {read_device(row), read_extents(row), row.text(), row.real().value_or(0), row.text(), row.text()});
+      Winner winner{read_device(row), read_extents(row), row.text(), row.real().value_or(0), row.text(), row.text()};
+      // Dropping the superseded here takes a fraction of the time of kIsCurrent, which searches once for each row.
+      if (!found.empty() && found.back().extents == winner.extents && found.back().device == winner.device) {
+        found.pop_back();
+      }
+      found.push_back(std::move(winner));
     }
   });
   return found;
@@ -168,7 +176,7 @@ std::optional<Record> Database::record(const DeviceKey& device, const ProblemKey
       "(d.id, r.operation, r.kind, r.extent0, r.extent1, r.extent2, r.extent3) = (?, ?, ?, ?, ?, ?, ?)";
   std::vector<Record> found;
   connection_->read([&](Sqlite& sqlite) {
-    Statement row = select_current(sqlite, kRecordColumns, kCondition);
+    Statement row = select_current(sqlite, kCondition);
     bind_extents(row.bind(id_of(device), problem.operation, problem.kind), problem.extents);
     found = read_records(sqlite, row);
   });
@@ -179,7 +187,7 @@ std::optional<Record> Database::record(const DeviceKey& device, const ProblemKey
 std::vector<Record> Database::records() const {
   std::vector<Record> found;
   connection_->read([&](Sqlite& sqlite) {
-    Statement row = select_current(sqlite, kRecordColumns, "TRUE");
+    Statement row = select_current(sqlite, "TRUE");
     found = read_records(sqlite, row);
   });
   return found;

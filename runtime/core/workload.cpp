@@ -105,16 +105,11 @@ std::vector<WorkloadEntry> read_entries(std::string_view text, std::span<const O
   if (text.size() > kMostWorkloadBytes) {
     fail(ErrorCode::invalid_argument, "it is longer than the limit of {} MiB", kMostWorkloadBytes >> 20);
   }
-  using ProblemBytes = std::array<unsigned char, sizeof(Problem)>;
-  std::map<ProblemBytes, std::size_t> places;
   std::vector<WorkloadEntry> entries;
   read_json_entries(to_utf8(text), [&](std::span<const JsonMember> members) {
-    const WorkloadEntry entry = to_entry(to_fields(members), operations);
-    const auto [place, is_new] = places.emplace(std::bit_cast<ProblemBytes>(entry.problem), entries.size());
-    if (is_new) entries.push_back({entry.problem});
-    add_calls(entries[place->second], entry.calls);
+    entries.push_back(to_entry(to_fields(members), operations));
   });
-  return entries;
+  return without_repeats(entries);
 }
 
 /// It stops soon after the limit, since the file may be a pipe without an end.
@@ -152,6 +147,18 @@ std::string plain_spelling(std::string_view key, std::string_view value) {
   constexpr std::string_view kNoBreakSpace = "\u00a0";
   const std::string text(trim(replace_all(lower_case(value), kNoBreakSpace, ' ')));
   return key == "shape" ? plain_shape(text) : plain_number(text);
+}
+
+std::vector<WorkloadEntry> without_repeats(std::span<const WorkloadEntry> entries) {
+  using ProblemBytes = std::array<unsigned char, sizeof(Problem)>;
+  std::map<ProblemBytes, std::size_t> places;
+  std::vector<WorkloadEntry> unique;
+  for (const auto& [problem, calls] : entries) {
+    const auto [place, is_new] = places.emplace(std::bit_cast<ProblemBytes>(problem), unique.size());
+    if (is_new) unique.push_back({problem});
+    add_calls(unique[place->second], calls);
+  }
+  return unique;
 }
 
 }  // namespace tuned::internal

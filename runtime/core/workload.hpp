@@ -14,8 +14,8 @@ namespace tuned::internal {
 inline constexpr std::size_t kMostWorkloadBytes = std::size_t{64} << 20;
 
 /// Reads a workload as people save it: a JSON array or JSON Lines, with comments, in UTF-8, UTF-16 or UTF-32.
-/// An entry without "op" is of the first operation. Each problem comes once, where it first appears, with the sum of
-/// its calls. Throws invalid_argument or unsupported, naming the line, the entry and the key.
+/// An entry without "op" is of the first operation. The result is without_repeats(). Throws invalid_argument or
+/// unsupported, naming the line, the entry and the key.
 std::vector<WorkloadEntry> parse_workload(std::string_view text, std::span<const Operation* const> operations);
 
 /// The same for a file, whose path the errors name too.
@@ -24,5 +24,8 @@ std::vector<WorkloadEntry> load_workload(const std::string& path, std::span<cons
 /// A value as people type it, in the one spelling that operations read: " 1E3" gives "1000", and the shape "8 × 8 × 4"
 /// gives "8x8x4".
 std::string plain_spelling(std::string_view key, std::string_view value);
+
+/// Each problem once, where it first appears, with the sum of its calls.
+std::vector<WorkloadEntry> without_repeats(std::span<const WorkloadEntry> entries);
 
 }  // namespace tuned::internal

@@ -83,7 +83,7 @@ TEST_CASE("every part of the device and of the problem's identity sets a record 
 
 TEST_CASE("the current record is the complete, then the newest one, in whatever order they came") {
   std::vector records{sample_record(64, 1), sample_record(64, 2), sample_record(64, 2), sample_record(64, 3)};
-  records[2].candidates[0].time_us = 11;
+  for (std::size_t index = 0; index < 4; ++index) records[index].candidates[0].time_us = static_cast<double>(index);
   records[3].complete = false;
 
   std::vector<Record> first_result;
@@ -94,7 +94,9 @@ TEST_CASE("the current record is the complete, then the newest one, in whatever 
     database.add(records[order[0]]);
     if (first_result.empty()) first_result = database.records();
     CHECK(database.records() == first_result);
-    CHECK(database.winners(records[0].device, "matmul", "dtype=int32").size() == 1);
+    const auto winners = database.winners(records[0].device, "matmul", "dtype=int32");
+    REQUIRE(winners.size() == 1);
+    CHECK(winners[0].time_us == first_result.at(0).winner().time_us);
   } while (std::ranges::next_permutation(order).found);
   REQUIRE(first_result.size() == 1);
   CHECK(first_result[0].created_us == 2);
