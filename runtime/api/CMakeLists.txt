@@ -1,4 +1,5 @@
 tuned_layer(USES tuned_core tuned_cpu tuned_cuda tuned_dispatch tuned_matmul)
+set_source_files_properties(status.cpp PROPERTIES COMPILE_DEFINITIONS TUNED_VERSION="${PROJECT_VERSION}")
 
 # The library that users link: the objects of tuned_api, and whatever they need of the layers below.
 add_library(tuned SHARED $<TARGET_OBJECTS:tuned_api>)

@@ -3,7 +3,6 @@
 #include <tuned/tuned.h>
 
 #include <optional>
-#include <string_view>
 
 #include "matmul/problem.hpp"
 
@@ -26,6 +25,9 @@ struct Operand {
 Operand dense_operand(DType type, void* data, int64_t rows, int64_t cols, int64_t batch = 1,
                       Layout layout = Layout::row);
 
+/// A vector's layout is along its length. A stride of 0 counts as the longest.
+Layout layout_of(const Operand& operand);
+
 /// An address that is aligned to kSlotAlignment, for a request that is only planned and never run.
 void* placeholder_address();
 
@@ -46,8 +48,7 @@ struct Request {
 };
 
 /// A request in the one form that strategies see.
-///
-/// The layout of a vector is along its length. With k = 0, A and B are null, have C's type and are not prepared.
+/// With k = 0, A and B are null, have C's type and are not prepared.
 struct Canonical {
   Problem problem;
   Arguments arguments;

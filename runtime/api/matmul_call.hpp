@@ -1,0 +1,47 @@
+#pragma once
+
+#include <tuned/tuned.h>
+
+#include <optional>
+
+#include "api/operands.hpp"
+#include "dispatch/dispatcher.hpp"
+#include "matmul/request.hpp"
+
+namespace tuned::internal {
+
+/// A matmul of the C interface, validated, with all that is settled once for every strategy: empty cases, transposes,
+/// overlap and prepared operands. It refers to the caller's options, and allocates nothing.
+class MatmulCall {
+ public:
+  /// Throws invalid_argument or unsupported.
+  MatmulCall(const tuned_matrix* a, const tuned_matrix* b, const tuned_matrix* c, const tuned_matmul_options* options);
+
+  /// Whether the output is empty. The other methods are for calls where it is not.
+  [[nodiscard]] bool empty() const { return !canonical_; }
+  /// A GPU's number, or TUNED_CPU. Throws invalid_argument if the operands lie apart.
+  [[nodiscard]] int device() const;
+  [[nodiscard]] Stream stream() const { return options_.stream; }
+
+  void run(Dispatcher& dispatcher, Device& device) const;
+
+  using Query = Choice (Dispatcher::*)(Device&, const Call&);
+  /// Puts to the dispatcher the very problem that `run` would.
+  Choice ask(Query query, Dispatcher& dispatcher, Device& device) const;
+
+ private:
+  MatmulCall(const GivenMatrix& a, const GivenMatrix& b, const GivenMatrix& c, const tuned_matmul_options& options);
+
+  [[nodiscard]] Call bind(const matmul::Canonical& canonical) const;
+  void run_product(Dispatcher& dispatcher, Device& device, const matmul::Request& request,
+                   const matmul::Canonical& canonical) const;
+  void run_through_temporary(Dispatcher& dispatcher, Device& device) const;
+
+  tuned_matmul_options options_;
+  tuned_prepared* a_prepared_;
+  tuned_prepared* b_prepared_;
+  matmul::Request request_;
+  std::optional<matmul::Canonical> canonical_;
+};
+
+}  // namespace tuned::internal

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <tuned/tuned.h>
+
+#include <string_view>
+
+#include "matmul/prepared.hpp"
+#include "matmul/request.hpp"
+
+struct tuned_prepared {
+  tuned::internal::matmul::Operand operand;
+  tuned::internal::matmul::PackedForms as_given{};
+  tuned::internal::matmul::PackedForms transposed{};  ///< for calls whose canonical form is their transpose
+};
+
+namespace tuned::internal {
+
+/// A tuned_matrix whose size and type are known to be good.
+struct GivenMatrix {
+  matmul::Operand operand;
+  tuned_prepared* prepared = nullptr;
+};
+
+GivenMatrix read_matrix(const tuned_matrix* matrix, std::string_view name);
+
+}  // namespace tuned::internal

@@ -1,0 +1,91 @@
+#include "matmul/operation.hpp"
+
+#include <array>
+
+#include "matmul/fields.hpp"
+#include "matmul/problem.hpp"
+#include "matmul/scratch.hpp"
+#include "matmul/strategies.hpp"
+
+namespace tuned::internal::matmul {
+namespace {
+
+struct CommonProblem {
+  const char* dtype;
+  const char* shape;
+};
+
+constexpr CommonProblem kCommonOnGpus[] = {
+    {"int32", "256x256x256"},    {"int32", "1024x1024x1024"},   {"int32", "4096x4096x4096"},
+    {"int64", "256x256x256"},    {"int64", "1024x1024x1024"},   {"int64", "4096x4096x4096"},
+    {"float32", "256x256x256"},  {"float32", "1024x1024x1024"}, {"float32", "4096x4096x4096"},
+    {"float64", "256x256x256"},  {"float64", "1024x1024x1024"}, {"float64", "4096x4096x4096"},
+    {"int32", "16384x1x16384"},  {"int32", "16384x16x16384"},   {"int8->int32", "4096x4096x4096"},
+    {"int16", "4096x4096x4096"},
+};
+
+constexpr CommonProblem kCommonOnCpus[] = {
+    {"int32", "256x256x256"},
+    {"int64", "256x256x256"},
+    {"float32", "256x256x256"},
+    {"float64", "256x256x256"},
+};
+
+class Matmul final : public Operation {
+ public:
+  [[nodiscard]] std::string_view name() const override { return "matmul"; }
+
+  [[nodiscard]] std::span<const Strategy* const> strategies() const override {
+    static const std::array table{&native_strategy(), &double_fma_strategy(), &thin_strategy(),
+                                  &limbs_strategy(),  &residues_strategy(),   &cpu_strategy()};
+    return table;
+  }
+
+  [[nodiscard]] Variant fallback(const Problem& problem, const DeviceInfo& device) const override {
+    return device.is_gpu() ? native_fallback(problem) : cpu_fallback(problem);
+  }
+
+  [[nodiscard]] std::span<const std::string_view> extent_names() const override {
+    static constexpr std::string_view kNames[] = {"m", "n", "k", "batch"};
+    return kNames;
+  }
+
+  [[nodiscard]] Fields describe(const Kind& kind) const override { return describe_kind(kind.as<MatmulKind>()); }
+  [[nodiscard]] Problem parse(const Fields& fields) const override { return parse_fields(fields); }
+  [[nodiscard]] Label label(const Problem& problem) const override { return label_of(problem); }
+
+  [[nodiscard]] std::vector<Problem> common_problems(const DeviceInfo& device) const override {
+    using Table = std::span<const CommonProblem>;
+    std::vector<Problem> problems;
+    for (const auto& [dtype, shape] : device.is_gpu() ? Table(kCommonOnGpus) : Table(kCommonOnCpus)) {
+      problems.push_back(parse({{"dtype", dtype}, {"shape", shape}}));
+    }
+    return problems;
+  }
+
+  [[nodiscard]] Work work(const Problem& problem) const override {
+    const MatmulKind kind = kind_of(problem);
+    const Shape shape = shape_of(problem);
+    const auto bytes = [&](DType type, int64_t elements, bool broadcast) {
+      return static_cast<double>(elements * (broadcast ? 1 : shape.batch)) * size_bytes(type);
+    };
+    return {.bytes = bytes(kind.a, shape.m * shape.k, kind.a_broadcast) +
+                     bytes(kind.b, shape.k * shape.n, kind.b_broadcast) + bytes(kind.c, shape.m * shape.n, false),
+            .operations = 2 * static_cast<double>(shape.m * shape.n * shape.k * shape.batch)};
+  }
+
+  [[nodiscard]] std::unique_ptr<Scratch> make_scratch(const Problem& problem, Device& device, Stream stream,
+                                                      const Linker& link) const override {
+    return matmul::make_scratch(problem, device, stream, link);
+  }
+};
+
+}  // namespace
+
+const Operation& operation() {
+  // Never destroyed, so that calls work while the program exits.
+  static const auto* const matmul = new Matmul;
+  return *matmul;
+}
+
+}  // namespace tuned::internal::matmul
