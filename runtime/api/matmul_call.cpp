@@ -104,9 +104,9 @@ MatmulCall::MatmulCall(const GivenMatrix& a, const GivenMatrix& b, const GivenMa
 int MatmulCall::device() const {
   Placement placement;
   for_each_operand(request_, [&](std::string_view name, const Operand& operand) {
-    if (!operand.empty()) placement.add(name, operand.view.data);
+    if (!operand.empty()) placement.add(name, cuda::locate(operand.view.data));
   });
-  if (options_.workspace_bytes != 0) placement.add("the workspace", options_.workspace);
+  if (options_.workspace_bytes != 0) placement.add("the workspace", cuda::locate(options_.workspace));
   return placement.device(stream());
 }
 

@@ -22,7 +22,7 @@ matmul::Range checked_range(std::string_view unit, int64_t first, int64_t count,
 void refresh(tuned_prepared& prepared, matmul::Range rows, matmul::Range cols, Stream stream) {
   if (prepared.operand.empty() || rows.first == rows.end || cols.first == cols.end) return;
   Placement placement;
-  placement.add("the prepared operand", prepared.operand.view.data);
+  placement.add("the prepared operand", cuda::locate(prepared.operand.view.data));
   const DeviceScope scope(placement.device(stream), stream);
   prepared.as_given.refresh(scope.device(), rows, cols, stream);
   prepared.transposed.refresh(scope.device(), cols, rows, stream);

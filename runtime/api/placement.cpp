@@ -12,9 +12,8 @@ std::string place_text(int device) { return device == TUNED_CPU ? "in host memor
 
 }  // namespace
 
-void Placement::add(std::string_view name, const void* pointer) {
+void Placement::add(std::string_view name, cuda::Location location) {
   using Space = cuda::Location::Space;
-  const cuda::Location location = cuda::locate(pointer);
   if (location.space == Space::managed) return;
   const int device = location.space == Space::host ? TUNED_CPU : location.ordinal;
   if (!device_) {

@@ -11,8 +11,8 @@ namespace tuned::internal {
 /// Finds the device of a call from its pointers.
 class Placement {
  public:
-  /// Throws invalid_argument, naming this pointer and an earlier one, if no device can reach both.
-  void add(std::string_view name, const void* pointer);
+  /// Throws invalid_argument, naming this memory and an earlier one, if no device can reach both.
+  void add(std::string_view name, cuda::Location location);
   /// A GPU's number, or TUNED_CPU. Managed memory follows the rest, or else the stream or the current context.
   [[nodiscard]] int device(Stream stream) const;
 
