@@ -1,0 +1,12 @@
+if(PROJECT_IS_TOP_LEVEL AND BUILD_TESTING)
+  enable_testing()
+endif()
+
+foreach(example quick_start graph_walks retrieval modular_product)
+  add_executable(${example} ${example}.cpp)
+  tuned_configure(${example})
+  target_link_libraries(${example} PRIVATE tuned::tuned)
+  set_target_properties(${example} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+  add_test(NAME example_${example} COMMAND ${example})
+  set_tests_properties(example_${example} PROPERTIES ENVIRONMENT TUNED_DB=:memory:)
+endforeach()
