@@ -1,0 +1,13 @@
+#include <tuned/tuned.hpp>
+
+static_assert(__cplusplus == 201703L);
+
+int square_in_cxx17(int value) {
+  const tuned::Buffer<int> a(tuned::kCpu, std::vector<int>{value});
+  tuned::Buffer<int> c(tuned::kCpu, 1);
+  tuned::matmul(tuned::row_major(a.data(), 1, 1), tuned::prepare(tuned::col_major(a.data(), 1, 1)),
+                tuned::row_major(c.data(), 1, 1));
+  return c.download().front();
+}
+
+void* default_stream_with_per_thread_streams() { return tuned::MatmulOptions{}.raw().stream; }

@@ -1,0 +1,172 @@
+#include <atomic>
+#include <cstring>
+#include <memory>
+#include <thread>
+#include <tuned/tuned.hpp>
+#include <vector>
+
+#include "api/operands.hpp"
+#include "cpu/cpu.hpp"
+#include "helpers.hpp"
+
+using namespace tuned::internal;
+using matmul::Arguments;
+using matmul::PackedForms;
+
+namespace {
+
+/// The CPU under another id, which can also lack room or be capturing.
+class ScriptedDevice final : public Device {
+ public:
+  explicit ScriptedDevice(uint64_t id) : id_(id) {}
+
+  bool full = false;
+  bool capturing = false;
+  int allocations = 0;
+  std::vector<Stream> synchronized;
+
+  [[nodiscard]] const DeviceInfo& info() const override { return cpu::device().info(); }
+  [[nodiscard]] uint64_t id() const override { return id_; }
+  KernelLoader* kernels() override { return nullptr; }
+  std::byte* allocate(int64_t bytes) override {
+    if (full) return nullptr;
+    ++allocations;
+    return cpu::device().allocate(bytes);
+  }
+  void free(std::byte* memory) noexcept override {
+    --allocations;
+    cpu::device().free(memory);
+  }
+  std::byte* borrow(int64_t, Stream) override { return nullptr; }
+  void give_back(std::byte*, Stream) noexcept override {}
+  void trim() override {}
+  int64_t free_bytes() override { return 0; }
+  void upload(void*, const void*, int64_t, Stream) override {}
+  void download(void*, const void*, int64_t, Stream) override {}
+  void fill(void*, std::byte, int64_t, Stream) override {}
+  void synchronize(Stream stream) override { synchronized.push_back(stream); }
+  bool is_capturing(Stream) override { return capturing; }
+  std::unique_ptr<Errand> begin_errand() override { return cpu::device().begin_errand(); }
+
+ private:
+  uint64_t id_;
+};
+
+constexpr int64_t kPackedBytes = sizeof(Arguments);
+
+struct Fixture {
+  ScriptedDevice device{1};
+  std::atomic<int> packings = 0;
+  Arguments arguments;
+  Call call{{}, &arguments, &device, {}, {}, {}};
+
+  /// Its packed form is the arguments that it was last packed with.
+  std::shared_ptr<const Program> program(Device& where, const std::string& format = "planes") {
+    Plan plan;
+    for (std::size_t slot = 0; slot < kPackedSlots; ++slot) {
+      const HostStep step = [this, slot](const Bindings& bindings) {
+        ++packings;
+        std::memcpy(bindings.packed.at(slot), bindings.arguments, kPackedBytes);
+      };
+      plan.packings.at(slot) = Packing{format, kPackedBytes, {step}};
+    }
+    return std::make_shared<const Program>(where, std::move(plan), std::vector<KernelHandle>{});
+  }
+};
+
+const Arguments& last_packing(const std::byte* form) { return *reinterpret_cast<const Arguments*>(form); }
+
+}  // namespace
+
+TEST_CASE_FIXTURE(Fixture, "a form is packed once, waited for, and shared by plans of its format") {
+  {
+    PackedForms forms;
+    CHECK(forms.memory_bytes() == 0);
+    const std::byte* first = forms.packed(program(device), 0, call);
+    CHECK(first != nullptr);
+    CHECK(forms.packed(program(device), 0, call) == first);
+    CHECK(packings == 1);
+    CHECK(device.synchronized == std::vector{call.stream});
+    CHECK(forms.memory_bytes() == kPackedBytes);
+  }
+  CHECK(device.allocations == 0);
+}
+
+TEST_CASE_FIXTURE(Fixture, "each device, format, side and modulus has its own form") {
+  ScriptedDevice other(2);
+  PackedForms forms;
+  for (int round = 0; round < 2; ++round) {
+    arguments.output.modulus = {};
+    forms.packed(program(device), 0, call);
+    forms.packed(program(other), 0, call);
+    forms.packed(program(device, "residues"), 0, call);
+    forms.packed(program(device), 1, call);
+    arguments.output.modulus = tuned::kernels::make_modulus(7);
+    forms.packed(program(device), 0, call);
+    CHECK(packings == 5);
+  }
+  CHECK(forms.memory_bytes() == 5 * kPackedBytes);
+}
+
+TEST_CASE_FIXTURE(Fixture, "nothing is packed without room or under capture, but a packed form still serves") {
+  PackedForms forms;
+  for (bool* obstacle : {&device.full, &device.capturing}) {
+    *obstacle = true;
+    CHECK(forms.packed(program(device), 0, call) == nullptr);
+    *obstacle = false;
+  }
+  CHECK(packings == 0);
+  const std::byte* form = forms.packed(program(device), 0, call);
+  device.full = device.capturing = true;
+  CHECK(form != nullptr);
+  CHECK(forms.packed(program(device), 0, call) == form);
+}
+
+TEST_CASE_FIXTURE(Fixture, "a refresh packs its range here, and the whole at the next use elsewhere") {
+  ScriptedDevice other(2);
+  PackedForms forms;
+  const std::byte* here = forms.packed(program(device), 0, call);
+  const std::byte* elsewhere = forms.packed(program(other), 0, call);
+  forms.refresh(device, {2, 5}, {}, nullptr);
+  CHECK(packings == 3);
+  CHECK(last_packing(here).pack_rows.first == 2);
+  CHECK(device.synchronized.size() == 1);
+
+  CHECK(forms.packed(program(other), 0, call) == elsewhere);
+  CHECK(packings == 4);
+  CHECK(last_packing(elsewhere).pack_rows.first == 0);
+}
+
+TEST_CASE_FIXTURE(Fixture, "the caller's rows are the columns of a transposed form") {
+  const std::vector<int> values(80);
+  tuned::Prepared prepared = tuned::prepare(tuned::row_major(values.data(), 8, 10));
+  const std::byte* as_given = prepared.raw()->as_given.packed(program(cpu::device()), 0, call);
+  const std::byte* transposed = prepared.raw()->transposed.packed(program(cpu::device()), 1, call);
+  CHECK(prepared.memory_bytes() == 2 * kPackedBytes);
+
+  prepared.refresh_rows(2, 3);
+  CHECK(last_packing(as_given).pack_rows.end == 5);
+  CHECK(last_packing(transposed).pack_cols.end == 5);
+  prepared.refresh_cols(9, 1);
+  CHECK(last_packing(as_given).pack_cols.first == 9);
+  CHECK(last_packing(as_given).pack_rows.first == 0);
+  CHECK(last_packing(transposed).pack_rows.first == 9);
+
+  api_test::check_refused([&] { prepared.refresh_rows(6, 3); }, "3 rows from index 6: the operand has 8");
+  api_test::check_refused([&] { prepared.refresh_cols(-1, 1); }, "columns from index -1");
+  api_test::check_refused([&] { prepared.refresh_cols(1, INT64_MAX); }, "the operand has 10");
+  CHECK(packings == 6);
+}
+
+TEST_CASE_FIXTURE(Fixture, "threads that meet a new format together pack it once") {
+  PackedForms forms;
+  const auto shared = program(device);
+  std::vector<std::byte*> seen(8);
+  {
+    std::vector<std::jthread> threads;
+    threads.reserve(seen.size());
+    for (std::byte*& form : seen) threads.emplace_back([&] { form = forms.packed(shared, 0, call); });
+  }
+  CHECK(packings == 1);
+  CHECK(seen == std::vector(seen.size(), forms.packed(shared, 0, call)));
+}
