@@ -15,6 +15,8 @@ TUNED_INLINE u8* shared_memory() {
 }
 TUNED_INLINE u32 shared_address(const void* pointer) { return u32(__cvta_generic_to_shared(pointer)); }
 
+TUNED_INLINE i64 clock_cycles() { return clock64(); }
+
 /// c plus the dot product of the unsigned bytes of a and b.
 TUNED_INLINE u32 dot_bytes(u32 a, u32 b, u32 c) { return __dp4a(a, b, c); }
 /// Byte i of the result is the byte of high:low that nibble i of the selector names.
@@ -100,16 +102,11 @@ TUNED_INLINE void mma(u32* d, const u32 (&a)[4], u32 b0, u32 b1) {
 /// Starts d += a b for four warps: 64 by 32 bytes times 32 by 2 kSums bytes. The sums wrap.
 /// `b` is a tile descriptor; `a` is one too, or the four registers that mma() takes.
 template <bool kSignedA, bool kSignedB, int kSums, class A>
-TUNED_INLINE void wgmma(u32 (&d)[kSums], const A& a, u64 b) {
-  TUNED_WGMMA_WIDTH(8, 4, 4, 5, 6, 7, 8)
-  TUNED_WGMMA_WIDTH(16, 8, 8, 9, 10, 11, 12)
-  TUNED_WGMMA_WIDTH(32, 16, 16, 17, 18, 19, 20)
-  TUNED_WGMMA_WIDTH(64, 32, 32, 33, 34, 35, 36)
-  TUNED_WGMMA_WIDTH(96, 48, 48, 49, 50, 51, 52)
-  TUNED_WGMMA_WIDTH(128, 64, 64, 65, 66, 67, 68)
-  TUNED_WGMMA_WIDTH(192, 96, 96, 97, 98, 99, 100)
-  TUNED_WGMMA_WIDTH(256, 128, 128, 129, 130, 131, 132)
-}
+TUNED_INLINE void wgmma(u32 (&d)[kSums], const A& a, u64 b){
+    TUNED_WGMMA_WIDTH(8, 4, 4, 5, 6, 7, 8) TUNED_WGMMA_WIDTH(16, 8, 8, 9, 10, 11, 12)
+        TUNED_WGMMA_WIDTH(32, 16, 16, 17, 18, 19, 20) TUNED_WGMMA_WIDTH(64, 32, 32, 33, 34, 35, 36)
+            TUNED_WGMMA_WIDTH(96, 48, 48, 49, 50, 51, 52) TUNED_WGMMA_WIDTH(128, 64, 64, 65, 66, 67, 68)
+                TUNED_WGMMA_WIDTH(192, 96, 96, 97, 98, 99, 100) TUNED_WGMMA_WIDTH(256, 128, 128, 129, 130, 131, 132)}
 
 /// Describes rows of 64 bytes in shared memory, in the 64-byte swizzle, with 512 bytes for each eight rows.
 /// Adding bytes / 16 to a descriptor moves it by that many bytes.
@@ -182,8 +179,8 @@ TUNED_INLINE void copy_bulk(u32 to, const void* from, u32 bytes, u32 barrier) {
 /// The same, to that address and barrier in both blocks of a cluster of two.
 TUNED_INLINE void copy_bulk_to_pair(u32 to, const void* from, u32 bytes, u32 barrier) {
   asm volatile(
-      "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes.multicast::cluster [%0], [%1], %2, [%3], %4;" ::
-          "r"(to),
+      "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes.multicast::cluster [%0], [%1], %2, [%3], "
+      "%4;" ::"r"(to),
       "l"(from), "r"(bytes), "r"(barrier), "h"(u16(3))
       : "memory");
 }

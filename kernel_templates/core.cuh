@@ -1,0 +1,168 @@
+// What both forms of the int8 core share: the order of tiles, the layout of a stage, and the way out for sums.
+//
+// A core loads every plane of a tile once, and sums the products of planes i and j into diagonal i + j. For limbs that
+// is the long multiplication of the elements. For residues there is one plane, that of the layer's modulus.
+#pragma once
+
+#include "bytes.cuh"
+#include "planes.cuh"
+
+namespace tuned::kernels {
+
+/// Config: kTileM, kTileN, kSlabs and kStages; kClusterM and kClusterN; kAPlanes, kBPlanes and kDiagonals; kASigned and
+/// kBSigned, for the top plane; kResidues, or else type C and kModular.
+template <class Config>
+struct Core {
+  static constexpr int kTileM = Config::kTileM;
+  static constexpr int kTileN = Config::kTileN;
+  static constexpr int kSlabs = Config::kSlabs;
+  static constexpr int kAPlanes = Config::kAPlanes;
+  static constexpr int kBPlanes = Config::kBPlanes;
+  static constexpr int kDiagonals = Config::kDiagonals;
+  static constexpr int kStageBytes = core_stage_bytes(kTileM, kTileN, kAPlanes, kBPlanes, kSlabs);
+  static constexpr int kSlabBytesA = kTileM * kSlabDepth;
+  static constexpr int kSlabBytesB = kTileN * kSlabDepth;
+
+  /// Where a slab of a plane starts in its stage.
+  TUNED_INLINE static constexpr u32 offset_a(int slab, int plane) { return (slab * kAPlanes + plane) * kSlabBytesA; }
+  TUNED_INLINE static constexpr u32 offset_b(int slab, int plane) {
+    return offset_a(kSlabs, 0) + (slab * kBPlanes + plane) * kSlabBytesB;
+  }
+
+  struct Tile {
+    u32 batch;
+    u32 layer;
+    u32 row;
+    u32 col;
+    u32 first_step;
+    u32 steps;
+  };
+
+  TUNED_INLINE static u32 unit_count(const CoreArguments& arguments) {
+    return arguments.units_m * arguments.units_n * arguments.layers * u32(arguments.shape.batch);
+  }
+
+  /// The tile of a unit that falls to the block of that rank. It may lie past the edge.
+  TUNED_INLINE static Tile locate(const CoreArguments& arguments, u32 unit, u32 rank) {
+    const u32 per_product = arguments.units_m * arguments.units_n;
+    const u32 product = unit / per_product;
+    const u32 band = unit % per_product / (arguments.band_units * arguments.units_n) * arguments.band_units;
+    const u32 height = smaller(arguments.band_units, arguments.units_m - band);
+    const u32 within = unit % per_product - band * arguments.units_n;
+    const u32 layer = product % arguments.layers;
+    const u32 first_step = Config::kResidues ? 0 : layer * arguments.steps_per_layer;
+    return {product / arguments.layers,
+            layer,
+            ((band + within % height) * Config::kClusterM + rank % Config::kClusterM) * kTileM,
+            (within / height * Config::kClusterN + rank % Config::kClusterN) * kTileN,
+            first_step,
+            smaller(arguments.steps_per_layer, arguments.steps - first_step)};
+  }
+
+  /// Calls copy(offset in the stage, source, Index<bytes>, Index<is A>) for each run of memory in a step of a tile.
+  template <class Copy>
+  TUNED_INLINE static void for_each_run(const CoreArguments& arguments, const Tile& tile, u32 step, const Copy& copy) {
+    const u32 plane = Config::kResidues ? tile.layer : 0;
+    const i64 first_slab = i64(tile.first_step + step) * kSlabs;
+    const u8* a = arguments.a.at(tile.batch, plane, first_slab, tile.row);
+    const u8* b = arguments.b.at(tile.batch, plane, first_slab, tile.col);
+#pragma unroll
+    for (int slab = 0; slab < kSlabs; ++slab, a += arguments.a.slab_stride, b += arguments.b.slab_stride) {
+#pragma unroll
+      for (int i = 0; i < kAPlanes; ++i) {
+        copy(offset_a(slab, i), a + i * arguments.a.plane_stride, Index<kSlabBytesA>{}, Index<1>{});
+      }
+#pragma unroll
+      for (int j = 0; j < kBPlanes; ++j) {
+        copy(offset_b(slab, j), b + j * arguments.b.plane_stride, Index<kSlabBytesB>{}, Index<0>{});
+      }
+    }
+  }
+
+  /// Calls multiply(Index<i>, Index<j>) for each pair of planes whose diagonal counts.
+  template <class Multiply>
+  TUNED_INLINE static void for_each_product(const Multiply& multiply) {
+    unroll<kAPlanes>(
+        [&](auto i) { unroll<smaller(kBPlanes, kDiagonals - decltype(i)::value)>([&](auto j) { multiply(i, j); }); });
+  }
+  template <int kPlane>
+  static constexpr bool kSignedA = Config::kASigned && kPlane == kAPlanes - 1;
+  template <int kPlane>
+  static constexpr bool kSignedB = Config::kBSigned && kPlane == kBPlanes - 1;
+
+  /// A lane's address for the fragment of 16 rows from `row`, a multiple of 8, in one half of a slab.
+  TUNED_INLINE static u32 fragment_offset(u32 row, int half) {
+    return swizzled_offset(row + threadIdx.x % 16, 2 * half + threadIdx.x / 16 % 2);
+  }
+
+  /// Takes a warp's sums for the 16 rows from `row` and the 2 kSums columns from `col`. Lane 4 g + t has, for each
+  /// eight columns, columns 2 t and 2 t + 1 of row g and then of row g + 8.
+  template <int kSums>
+  TUNED_INLINE static void store(const CoreArguments& arguments, const Tile& tile, u32 row, u32 col,
+                                 const u32 (&sums)[kDiagonals][kSums]) {
+    if constexpr (Config::kResidues) {
+      store_residues(arguments, tile, row, col, sums[0]);
+    } else {
+      constexpr int kRuns = smaller(kSums / 4, 4);
+      using Part = OutputPatch<typename Config::C, Config::kModular, 2, 8, kRuns, 8, 2>;
+      const i64 batch = tile.layer * arguments.shape.batch + tile.batch;
+#pragma unroll
+      for (int first = 0; first < kSums; first += Part::kCount) {
+        typename Part::Sum totals[Part::kCount];
+#pragma unroll
+        for (int i = 0; i < Part::kCount; ++i) {
+          totals[i / 2 % 2 * 2 * kRuns + i / 4 * 2 + i % 2] = join(sums, first + i, arguments.output.modulus);
+        }
+        Part::store(arguments.output, arguments.shape, batch, row + threadIdx.x % 32 / 4,
+                    col + 2 * first + threadIdx.x % 4 * 2, totals);
+      }
+    }
+  }
+
+ private:
+  /// The sum of diagonal d times 256^d. The host keeps k so small that each diagonal whose upper bits count is exact:
+  /// as an i32 if any plane is signed, and else as a u32.
+  template <int kSums>
+  TUNED_INLINE static u64 join(const u32 (&sums)[kDiagonals][kSums], int index, const Modulus& modulus) {
+    i64 halves[2] = {};
+#pragma unroll
+    for (int d = 0; d < kDiagonals; ++d) {
+      const i64 diagonal = Config::kASigned || Config::kBSigned ? i64(i32(sums[d][index])) : i64(sums[d][index]);
+      halves[d / 4] += diagonal * (1 << d % 4 * 8);
+    }
+    const u64 low = u64(halves[0]) + (u64(halves[1]) << 32);
+    if constexpr (!Config::kModular) {
+      return low;
+    } else if constexpr (kDiagonals <= 4) {
+      return modulus.remainder_of(halves[0]);
+    } else {
+      return modulus.reduce(modulus.remainder_of((halves[1] + (halves[0] >> 32)) >> 32), low);
+    }
+  }
+
+  template <int kSums>
+  TUNED_INLINE static void store_residues(const CoreArguments& arguments, const Tile& tile, u32 row, u32 col,
+                                          const u32 (&sums)[kSums]) {
+    const Residues& residues = arguments.residues;
+    if (row / Residues::kRows >= residues.blocks_m) return;
+    const u32 modulus = arguments.moduli[tile.layer];
+    const u32 reciprocal = 0xFFFFFFFFU / modulus;
+    u8* to = residues.block(tile.layer, tile.batch, row / Residues::kRows, col / Residues::kCols);
+#pragma unroll
+    for (int block = 0; block < kSums / 16; ++block) {
+      u32 rests[16];
+#pragma unroll
+      for (int i = 0; i < 16; ++i) {
+        // The quotient is short by at most one, and rest - modulus wraps upwards unless it was.
+        const u32 rest = sums[16 * block + i] - multiply_high(sums[16 * block + i], reciprocal) * modulus;
+        rests[i] = smaller(rest, rest - modulus);
+      }
+      if (col / Residues::kCols + block < residues.blocks_n) {
+        reinterpret_cast<Vector<u32, 4>*>(to + block * Residues::kBlockBytes)[threadIdx.x % 32] =
+            gather_bytes(rests, 0);
+      }
+    }
+  }
+};
+
+}  // namespace tuned::kernels

@@ -1,0 +1,129 @@
+// What the host shares with the tensor-core path: the packed format, and the arguments of pack, core and finish.
+#pragma once
+
+#include "patch.cuh"
+
+namespace tuned::kernels {
+
+/// A plane holds one byte for each element of an operand whose rows run along k. It is a sequence of slabs, each with
+/// 64 values of k for every row, so any tile of a slab is one run of memory, whatever the tile's size.
+constexpr int kSlabDepth = 64;
+/// Rows are padded to a multiple of this, with bytes that reach no result; k is padded with zeros to whole pairs of
+/// slabs.
+constexpr int kRowMultiple = 8;
+constexpr int kDepthMultiple = 2 * kSlabDepth;
+/// Tiles read past the last row, into the next slab or into this much slack: two tiles of the largest size.
+constexpr int kSlackBytes = 2 * 256 * kSlabDepth;
+
+/// Where 16 values of k lie in a slab. This is the tensor cores' 64-byte swizzle, so tiles are copied as they are.
+TUNED_INLINE constexpr u32 swizzled_offset(u32 row, u32 chunk) {
+  return row * kSlabDepth + (chunk ^ (row >> 1 & 3)) * 16;
+}
+
+/// A packed operand, from a row and a value of k that are multiples of the above. Strides are in bytes.
+struct Planes {
+  u8* data;
+  i64 slab_stride;
+  i64 plane_stride;
+  i64 batch_stride;
+
+  [[nodiscard]] TUNED_INLINE u8* at(i64 batch, i64 plane, i64 slab, i64 row) const {
+    return data + batch * batch_stride + plane * plane_stride + slab * slab_stride + row * kSlabDepth;
+  }
+};
+
+// ---- Pack ----
+
+constexpr int kPackThreads = 256;
+/// A thread packs 16 values of k in as many rows as fill 8 bytes; a block packs kDepthMultiple values in this many.
+TUNED_INLINE constexpr int pack_block_rows(int element_bytes) { return 32 * (8 / element_bytes); }
+
+struct PackJob {
+  View source;  ///< its rows run along k
+  Planes planes;
+  i64 rows;
+  i64 k;
+  u32 blocks;  ///< over all batches; none if this operand is not to be packed
+};
+
+struct PackArguments {
+  PackJob a;
+  PackJob b;
+  Modulus modulus;
+};
+
+// ---- Core ----
+
+/// The pairwise coprime moduli up to 256, the largest first. They hold 147 bits, and no product needs more than 144.
+constexpr int kMostModuli = 19;
+TUNED_INLINE constexpr u32 small_modulus(int index) {
+  constexpr u32 kModuli[kMostModuli] = {256, 255, 253, 251, 247, 241, 239, 233, 229, 227,
+                                        223, 217, 211, 199, 197, 193, 191, 181, 179};
+  return kModuli[index];
+}
+
+/// The residues of the sums, as the core leaves them for finish: for each modulus, blocks of 16 rows by 32 columns, in
+/// which each lane of a warp has the 16 bytes that came from its own registers.
+struct Residues {
+  static constexpr int kRows = 16;
+  static constexpr int kCols = 32;
+  static constexpr int kBlockBytes = kRows * kCols;
+
+  u8* data;
+  u32 blocks_m;
+  u32 blocks_n;
+  i64 plane_stride;  ///< over all batches
+
+  [[nodiscard]] TUNED_INLINE u8* block(i64 plane, i64 batch, u32 block_m, u32 block_n) const {
+    return data + plane * plane_stride + ((batch * blocks_m + block_m) * blocks_n + block_n) * kBlockBytes;
+  }
+};
+
+/// A core has `layers` independent products for each batch: one for each modulus, or for each split of k.
+struct CoreArguments {
+  Planes a;
+  Planes b;
+  Shape shape;
+  u32 layers;
+  u32 steps;            ///< of one stage each, over all of k
+  u32 steps_per_layer;  ///< all of them, unless the layers are splits
+  u32 units_m;          ///< a unit is the tiles of one cluster
+  u32 units_n;
+  u32 band_units;  ///< units go down bands of this height, so that those that run together share the L2 cache
+  Output output;   ///< for limbs; split s writes batch s * shape.batch + b
+  Residues residues;
+  u32 moduli[kMostModuli];
+};
+
+/// A stage holds `slabs` slabs of a tile, for every plane of A and then of B.
+TUNED_INLINE constexpr int core_stage_bytes(int tile_m, int tile_n, int planes_a, int planes_b, int slabs) {
+  return (tile_m * planes_a + tile_n * planes_b) * slabs * kSlabDepth;
+}
+/// The wgmma core has two barriers for each stage, after the stages.
+constexpr int kStageBarrierBytes = 16;
+
+/// The wgmma core has a warpgroup for each 64 rows, and one that loads.
+TUNED_INLINE constexpr int wgmma_threads(int tile_m) { return (tile_m / 64 + 1) * 128; }
+/// A tile with one computing warpgroup shares its processor, so that the tensor cores have work while it waits.
+TUNED_INLINE constexpr int wgmma_blocks_per_processor(int tile_m) { return tile_m == 64 ? 2 : 1; }
+
+/// The mma.sync core has up to eight warps, in parts that are as square as they can be.
+TUNED_INLINE constexpr int mma_warps_n(int tile_n) { return larger(smaller(tile_n / 32, 4), 1); }
+TUNED_INLINE constexpr int mma_threads(int tile_m, int tile_n) {
+  return 32 * smaller(8, tile_m / 16 * mma_warps_n(tile_n));
+}
+
+// ---- Finish ----
+
+constexpr int kFinishThreads = 128;
+
+/// With P the product of the moduli; each number is taken modulo q, or else modulo 2^64.
+struct FinishArguments {
+  Residues residues;
+  Shape shape;
+  Output output;
+  u64 cofactors[kMostModuli];  ///< P over each modulus
+  u64 minus_product;           ///< -P
+};
+
+}  // namespace tuned::kernels
