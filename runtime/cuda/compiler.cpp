@@ -1,0 +1,89 @@
+#include "cuda/compiler.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+#include <memory>
+
+#include "core/error.hpp"
+#include "core/text.hpp"
+#include "cuda/cuda.hpp"
+#include "cuda/nvrtc.hpp"
+#include "kernel_templates/embedded.hpp"
+
+namespace tuned::internal::cuda {
+namespace {
+
+constexpr std::array kOptions{"-std=c++17", "--device-int128", "--device-as-default-execution-space"};
+
+struct DestroyProgram {
+  void operator()(nvrtcProgram program) const noexcept { nvrtc().destroy_program(&program); }
+};
+using ProgramHandle = std::unique_ptr<std::remove_pointer_t<nvrtcProgram>, DestroyProgram>;
+
+ProgramHandle create_program(const KernelSource& source) {
+  std::vector<const char*> names;
+  std::vector<const char*> texts;
+  for (const kernels::Template& file : kernels::templates()) {
+    names.push_back(file.name.data());  // NOLINT(bugprone-suspicious-stringview-data-usage): they end in a null
+    texts.push_back(file.text.data());  // NOLINT(bugprone-suspicious-stringview-data-usage)
+  }
+  nvrtcProgram program = nullptr;
+  const nvrtcResult status = nvrtc().create_program(&program, source.text.c_str(), (source.entry + ".cu").c_str(),
+                                                    static_cast<int>(names.size()), texts.data(), names.data());
+  if (status != NVRTC_SUCCESS) fail(ErrorCode::compile_error, "NVRTC did not start: {}", nvrtc().error_string(status));
+  return ProgramHandle(program);
+}
+
+template <class GetSize, class Get>
+std::string fetch(const ProgramHandle& program, GetSize get_size, Get get) {
+  std::size_t size = 0;
+  get_size(program.get(), &size);
+  std::string bytes(size, '\0');
+  if (size != 0) get(program.get(), bytes.data());
+  return bytes;
+}
+
+/// A GPU that is newer than NVRTC runs the cubin of an earlier minor version, or else PTX, which its driver compiles.
+std::string nearest_target(const std::string& architecture) {
+  const int wanted = static_cast<int>(std::strtol(architecture.c_str() + architecture.find('_') + 1, nullptr, 10));
+  const std::vector<int>& known = nvrtc().architectures;
+  const auto above = std::ranges::upper_bound(known, wanted);
+  if (above == known.begin()) {
+    fail(ErrorCode::compile_error, "NVRTC {} no longer compiles for {}", compiler_version(), architecture);
+  }
+  const int nearest = *(above - 1);
+  if (nearest == wanted) return architecture;
+  return fmt::format("{}_{}", nearest / 10 == wanted / 10 ? "sm" : "compute", nearest);
+}
+
+}  // namespace
+
+std::string compiler_target(const std::string& architecture) {
+  std::string target = architecture;
+  for (const char* option : kOptions) append_item(target, option, " ");
+  return target;
+}
+
+std::string compiler_version() { return fmt::format("{}.{}", nvrtc().major, nvrtc().minor); }
+
+std::string compile(const KernelSource& source, const std::string& architecture) {
+  const Nvrtc& library = nvrtc();
+  const std::string target = nearest_target(architecture);
+  const std::string target_option = "-arch=" + target;
+  std::vector<const char*> options = library.manners;
+  options.insert(options.end(), kOptions.begin(), kOptions.end());
+  options.push_back(target_option.c_str());
+
+  const ProgramHandle program = create_program(source);
+  const nvrtcResult status = library.compile_program(program.get(), static_cast<int>(options.size()), options.data());
+  std::string image = target.starts_with("sm_") ? fetch(program, library.cubin_size, library.get_cubin)
+                                                : fetch(program, library.ptx_size, library.get_ptx);
+  if (status != NVRTC_SUCCESS || image.empty()) {
+    fail(ErrorCode::compile_error, "NVRTC could not compile {} for {}: {}\n{}", source.entry, target,
+         library.error_string(status), fetch(program, library.log_size, library.get_log).c_str());
+  }
+  return image;
+}
+
+}  // namespace tuned::internal::cuda

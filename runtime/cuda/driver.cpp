@@ -1,0 +1,114 @@
+#include "cuda/driver.hpp"
+
+#include <dlfcn.h>
+#include <link.h>
+
+#include <atomic>
+
+#include "core/error.hpp"
+
+namespace tuned::internal::cuda {
+namespace {
+
+constexpr const char* kLibrary = "libcuda.so.1";
+
+struct Opened {
+  Driver functions{};
+  std::string fault;  ///< why they cannot be used
+};
+
+Opened open_driver() {
+  Opened opened;
+  void* library = dlopen(kLibrary, RTLD_NOW | RTLD_LOCAL);
+  if (library == nullptr) {
+    opened.fault = fmt::format("no NVIDIA driver is installed ({})", dlerror());
+    return opened;
+  }
+  const auto find = [&]<class Function>(Function& function, const char* symbol) {
+    function = reinterpret_cast<Function>(dlsym(library, symbol));
+    if (function == nullptr)
+      opened.fault = fmt::format("the NVIDIA driver lacks {}: version 525 or later is needed", symbol);
+  };
+#define TUNED_FIND(member, function, suffix, version) find(opened.functions.member, #function #suffix);
+  TUNED_DRIVER_FUNCTIONS(TUNED_FIND)
+#undef TUNED_FIND
+  return opened;
+}
+
+const Opened& opened_driver() {
+  static const Opened& opened = *new Opened(open_driver());
+  return opened;
+}
+
+/// Asking the loader by name searches the disk, so it is asked again only after some library has been loaded.
+bool is_loaded() {
+  static std::atomic<bool> found{false};
+  static std::atomic<unsigned long long> loads_seen{0};
+  if (found) return true;
+  unsigned long long loads = 0;
+  dl_iterate_phdr(
+      [](dl_phdr_info* info, std::size_t /*size*/, void* count) {
+        *static_cast<unsigned long long*>(count) = info->dlpi_adds;
+        return 1;
+      },
+      &loads);
+  if (loads != loads_seen) {
+    if (dlopen(kLibrary, RTLD_LAZY | RTLD_NOLOAD) != nullptr) found = true;
+    loads_seen = loads;
+  }
+  return found;
+}
+
+std::string explain_failed_start(CUresult status) {
+  switch (status) {
+    case CUDA_ERROR_STUB_LIBRARY: return "libcuda.so.1 is the toolkit's stub, not an NVIDIA driver";
+    case CUDA_ERROR_NO_DEVICE: return "the NVIDIA driver sees no GPU (CUDA_VISIBLE_DEVICES may hide them)";
+    case CUDA_ERROR_SYSTEM_DRIVER_MISMATCH:
+      return "the NVIDIA driver's library and kernel module differ in version; a reboot usually mends that";
+    case CUDA_ERROR_COMPAT_NOT_SUPPORTED_ON_DEVICE:
+      return "this GPU does not support CUDA's forward-compatibility package";
+    default: return "CUDA did not start: " + describe(status);
+  }
+}
+
+}  // namespace
+
+const Driver& driver() {
+  static const Driver& functions = []() -> const Driver& {
+    const Opened& opened = opened_driver();
+    if (!opened.fault.empty()) fail(ErrorCode::no_device, "{}", opened.fault);
+    if (const CUresult status = opened.functions.init(0); status != CUDA_SUCCESS) {
+      fail(ErrorCode::no_device, "{}", explain_failed_start(status));
+    }
+    return opened.functions;
+  }();
+  return functions;
+}
+
+const Driver* active_driver() {
+  if (!is_loaded()) return nullptr;
+  const Opened& opened = opened_driver();
+  CUcontext context = nullptr;
+  if (opened.functions.current_context == nullptr || opened.functions.current_context(&context) != CUDA_SUCCESS) {
+    return nullptr;
+  }
+  return &driver();
+}
+
+std::string describe(CUresult status) {
+  const Driver& functions = opened_driver().functions;
+  const char* name = nullptr;
+  const char* meaning = nullptr;
+  functions.error_name(status, &name);
+  functions.error_string(status, &meaning);
+  if (name == nullptr || meaning == nullptr) return fmt::format("error {}", static_cast<int>(status));
+  return fmt::format("{} ({})", meaning, name);
+}
+
+void check(CUresult status, const char* action) {
+  if (status == CUDA_SUCCESS) return;
+  fail(status == CUDA_ERROR_OUT_OF_MEMORY ? ErrorCode::out_of_memory : ErrorCode::device_error, "CUDA could not {}: {}",
+       action, describe(status));
+}
+
+}  // namespace tuned::internal::cuda

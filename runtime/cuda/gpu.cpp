@@ -1,0 +1,222 @@
+#include "cuda/gpu.hpp"
+
+#include <array>
+
+#include "core/error.hpp"
+#include "core/parallel.hpp"
+#include "cuda/compiler.hpp"
+#include "cuda/cuda.hpp"
+#include "cuda/errand.hpp"
+
+namespace tuned::internal::cuda {
+namespace {
+
+/// How much idle workspace the pool keeps across a synchronisation: as much as the default workspace limit.
+constexpr cuuint64_t kKeptBytes = cuuint64_t{4} << 30;
+
+CUstream handle_of(Stream stream) { return static_cast<CUstream>(stream); }
+
+std::byte* pointer_to(CUdeviceptr address) {
+  return reinterpret_cast<std::byte*>(address);  // NOLINT(performance-no-int-to-ptr)
+}
+
+/// The program's own default pool is left alone.
+CUmemoryPool create_pool(int ordinal) {
+  CUmemPoolProps properties{};
+  properties.allocType = CU_MEM_ALLOCATION_TYPE_PINNED;
+  properties.location.type = CU_MEM_LOCATION_TYPE_DEVICE;
+  properties.location.id = ordinal;
+  CUmemoryPool pool = nullptr;
+  if (driver().create_pool(&pool, &properties) != CUDA_SUCCESS) return nullptr;
+  cuuint64_t kept = kKeptBytes;
+  driver().set_pool_attribute(pool, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, &kept);
+  return pool;
+}
+
+/// Launching a kernel early needs Hopper, and capturing such a launch needs the driver of CUDA 12.3.
+bool can_overlap_kernels(const DeviceInfo& info) {
+  int version = 0;
+  driver().driver_version(&version);
+  return info.capability >= 90 && version >= 12030;
+}
+
+int64_t pool_bytes(CUmemoryPool pool, CUmemPool_attribute which) {
+  cuuint64_t bytes = 0;
+  if (pool != nullptr) driver().pool_attribute(pool, which, &bytes);
+  return static_cast<int64_t>(bytes);
+}
+
+}  // namespace
+
+Gpu::Gpu(CUcontext context, uint64_t context_id, int ordinal)
+    : context_(context),
+      context_id_(context_id),
+      ordinal_(ordinal),
+      info_(describe_gpu(ordinal)),
+      overlaps_kernels_(can_overlap_kernels(info_)) {
+  const RelaxedCapture relaxed;
+  pool_ = create_pool(ordinal);
+}
+
+bool Gpu::is_alive() const noexcept {
+  unsigned long long id = 0;
+  return driver().context_id(context_, &id) == CUDA_SUCCESS && id == context_id_;
+}
+
+std::byte* Gpu::allocate(int64_t bytes) {
+  const RelaxedCapture relaxed;
+  CUdeviceptr address = 0;
+  const auto size = static_cast<std::size_t>(std::max<int64_t>(bytes, 1));
+  CUresult status = driver().allocate(&address, size);
+  if (status == CUDA_ERROR_OUT_OF_MEMORY) {
+    trim();
+    status = driver().allocate(&address, size);
+  }
+  if (status == CUDA_ERROR_OUT_OF_MEMORY) return nullptr;
+  check(status, "allocate memory");
+  return pointer_to(address);
+}
+
+void Gpu::free(std::byte* memory) noexcept {
+  if (!is_alive() || driver().push_context(context_) != CUDA_SUCCESS) return;
+  const RelaxedCapture relaxed;
+  driver().free(address_of(memory));
+  CUcontext popped = nullptr;
+  driver().pop_context(&popped);
+}
+
+std::byte* Gpu::borrow(int64_t bytes, Stream stream) {
+  if (pool_ == nullptr) return nullptr;
+  const RelaxedCapture relaxed;
+  CUdeviceptr address = 0;
+  const CUresult status =
+      driver().allocate_from_pool(&address, static_cast<std::size_t>(bytes), pool_, handle_of(stream));
+  if (status == CUDA_ERROR_OUT_OF_MEMORY) return nullptr;
+  check(status, "allocate workspace");
+  return pointer_to(address);
+}
+
+void Gpu::give_back(std::byte* memory, Stream stream) noexcept {
+  const RelaxedCapture relaxed;
+  driver().free_to_pool(address_of(memory), handle_of(stream));
+}
+
+void Gpu::trim() {
+  const RelaxedCapture relaxed;
+  if (pool_ != nullptr) driver().trim_pool(pool_, 0);
+}
+
+int64_t Gpu::free_bytes() {
+  const RelaxedCapture relaxed;
+  std::size_t unused = 0;
+  std::size_t total = 0;
+  check(driver().memory_info(&unused, &total), "tell its free memory");
+  return static_cast<int64_t>(unused) + pool_bytes(pool_, CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT) -
+         pool_bytes(pool_, CU_MEMPOOL_ATTR_USED_MEM_CURRENT);
+}
+
+void Gpu::upload(void* to, const void* from, int64_t bytes, Stream stream) {
+  const RelaxedCapture relaxed;
+  check(driver().upload(address_of(to), from, static_cast<std::size_t>(bytes), handle_of(stream)), "copy to the GPU");
+  synchronize(stream);
+}
+
+void Gpu::download(void* to, const void* from, int64_t bytes, Stream stream) {
+  const RelaxedCapture relaxed;
+  check(driver().download(to, address_of(from), static_cast<std::size_t>(bytes), handle_of(stream)),
+        "copy from the GPU");
+  synchronize(stream);
+}
+
+void Gpu::fill(void* to, std::byte value, int64_t bytes, Stream stream) {
+  check(driver().fill(address_of(to), std::to_integer<unsigned char>(value), static_cast<std::size_t>(bytes),
+                      handle_of(stream)),
+        "fill memory");
+}
+
+void Gpu::synchronize(Stream stream) {
+  const RelaxedCapture relaxed;
+  check(driver().synchronize_stream(handle_of(stream)), "finish a stream's work");
+}
+
+bool Gpu::is_capturing(Stream stream) {
+  CUstreamCaptureStatus capture = CU_STREAM_CAPTURE_STATUS_NONE;
+  const CUresult status = driver().stream_is_capturing(handle_of(stream), &capture);
+  // The legacy stream answers so while a stream that it would wait for is being captured.
+  if (status == CUDA_ERROR_STREAM_CAPTURE_IMPLICIT) return true;
+  check(status, "query a stream");
+  return capture != CU_STREAM_CAPTURE_STATUS_NONE;
+}
+
+std::unique_ptr<Errand> Gpu::begin_errand() { return make_errand(*this); }
+
+std::string Gpu::target() const { return compiler_target(info_.architecture); }
+
+std::string Gpu::compile(const KernelSource& source) { return cuda::compile(source, info_.architecture); }
+
+KernelHandle Gpu::load(const KernelSource& source, const std::string& image) {
+  const RelaxedCapture relaxed;
+  CUmodule module = nullptr;
+  CUfunction function = nullptr;
+  CUresult status = driver().load_module(&module, image.c_str());
+  if (status == CUDA_SUCCESS) status = driver().module_function(&function, module, source.entry.c_str());
+  if (status == CUDA_ERROR_INVALID_IMAGE || status == CUDA_ERROR_NO_BINARY_FOR_GPU || status == CUDA_ERROR_NOT_FOUND ||
+      status == CUDA_ERROR_INVALID_PTX || status == CUDA_ERROR_UNSUPPORTED_PTX_VERSION) {
+    fail(ErrorCode::compile_error, "the driver refused the code of {}: {}", source.entry, describe(status));
+  }
+  check(status, "load a kernel");
+
+  int static_bytes = 0;
+  check(driver().function_attribute(&static_bytes, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, function), "inspect a kernel");
+  check(driver().set_function_attribute(function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+                                        static_cast<int>(info_.shared_bytes) - static_bytes),
+        "allow a kernel its shared memory");
+  return function;
+}
+
+void Gpu::launch(KernelHandle kernel, const Launch& launch, Stream stream) {
+  std::array<CUlaunchAttribute, 2> attributes{};
+  CUlaunchConfig config{static_cast<unsigned>(launch.blocks),
+                        1,
+                        1,
+                        static_cast<unsigned>(launch.threads),
+                        1,
+                        1,
+                        static_cast<unsigned>(launch.shared_bytes),
+                        handle_of(stream),
+                        attributes.data(),
+                        0};
+  if (launch.cluster > 1) {
+    CUlaunchAttribute& cluster = attributes[config.numAttrs++];
+    cluster.id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION;
+    cluster.value.clusterDim = {static_cast<unsigned>(launch.cluster), 1, 1};
+  }
+  if (launch.starts_early && overlaps_kernels_) {
+    CUlaunchAttribute& early = attributes[config.numAttrs++];
+    early.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION;
+    early.value.programmaticStreamSerializationAllowed = 1;
+  }
+  void* arguments = const_cast<std::byte*>(launch.arguments.data());
+  const CUresult status = driver().launch(&config, static_cast<CUfunction>(kernel), &arguments, nullptr);
+  if (status == CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES || status == CUDA_ERROR_INVALID_VALUE ||
+      status == CUDA_ERROR_INVALID_CLUSTER_SIZE) {
+    fail(ErrorCode::unsupported, "the GPU refused {} blocks of {} threads with {} bytes of shared memory: {}",
+         launch.blocks, launch.threads, launch.shared_bytes, describe(status));
+  }
+  check(status, "launch a kernel");
+}
+
+void Gpu::delay(double time_us, Stream stream) {
+  std::call_once(delay_loaded_, [&] {
+    const KernelSource source = KernelConfig().instantiate("delay");
+    std::string image;
+    run_in_parallel(1, [&](std::size_t /*job*/) { image = compile(source); });
+    delay_ = load(source, image);
+  });
+  Launch spin;
+  spin.blocks = spin.threads = 1;
+  spin.pass(static_cast<long long>(time_us * info_.clock_ghz * 1e3));
+  launch(delay_, spin, stream);
+}
+
+}  // namespace tuned::internal::cuda

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <mutex>
+
+#include "core/device.hpp"
+#include "cuda/driver.hpp"
+
+namespace tuned::internal::cuda {
+
+/// One context of a GPU.
+class Gpu final : public Device, public KernelLoader {
+ public:
+  Gpu(CUcontext context, uint64_t context_id, int ordinal);
+
+  [[nodiscard]] int ordinal() const { return ordinal_; }
+  [[nodiscard]] uint64_t context_id() const { return context_id_; }
+  [[nodiscard]] const DeviceInfo& info() const override { return info_; }
+  [[nodiscard]] uint64_t id() const override { return context_id_ + 1; }  // 0 is the CPU
+  KernelLoader* kernels() override { return this; }
+
+  std::byte* allocate(int64_t bytes) override;
+  void free(std::byte* memory) noexcept override;
+  std::byte* borrow(int64_t bytes, Stream stream) override;
+  void give_back(std::byte* memory, Stream stream) noexcept override;
+  void trim() override;
+  int64_t free_bytes() override;
+
+  void upload(void* to, const void* from, int64_t bytes, Stream stream) override;
+  void download(void* to, const void* from, int64_t bytes, Stream stream) override;
+  void fill(void* to, std::byte value, int64_t bytes, Stream stream) override;
+  void synchronize(Stream stream) override;
+  bool is_capturing(Stream stream) override;
+  std::unique_ptr<Errand> begin_errand() override;
+
+  [[nodiscard]] std::string target() const override;
+  std::string compile(const KernelSource& source) override;
+  KernelHandle load(const KernelSource& source, const std::string& image) override;
+  void launch(KernelHandle kernel, const Launch& launch, Stream stream) override;
+
+  /// Queues a kernel that keeps the stream busy for that long.
+  void delay(double time_us, Stream stream);
+
+ private:
+  /// False once the context has been reset, which frees all that it held.
+  [[nodiscard]] bool is_alive() const noexcept;
+
+  CUcontext context_;
+  uint64_t context_id_;
+  int ordinal_;
+  DeviceInfo info_;
+  bool overlaps_kernels_;
+  CUmemoryPool pool_ = nullptr;  ///< null where the driver has no pools
+  std::once_flag delay_loaded_;
+  KernelHandle delay_ = nullptr;
+};
+
+}  // namespace tuned::internal::cuda

@@ -1,0 +1,99 @@
+#include "cuda/nvrtc.hpp"
+
+#include <dlfcn.h>
+
+#include <algorithm>
+#include <array>
+#include <csignal>
+
+#include "core/error.hpp"
+#include "core/parallel.hpp"
+#include "cuda/driver.hpp"
+
+namespace tuned::internal::cuda {
+namespace {
+
+constexpr int kNewestMajor = 13;
+constexpr int kOldestMajor = 12;
+
+/// Looks where the loader does, and then beside the toolkit of the build.
+void* open_library() {
+  int newest = kNewestMajor;
+  if (const Driver* active = active_driver()) {
+    check(active->driver_version(&newest), "tell its version");
+    newest /= 1000;
+  }
+  for (int major = newest; major >= kOldestMajor; --major) {
+    for (const char* folder : {"", TUNED_CUDA_ROOT "/lib64/", TUNED_CUDA_ROOT "/lib/", "/usr/local/cuda/lib64/"}) {
+      if (void* library = dlopen(fmt::format("{}libnvrtc.so.{}", folder, major).c_str(), RTLD_NOW | RTLD_LOCAL)) {
+        return library;
+      }
+    }
+  }
+  fail(ErrorCode::compile_error,
+       "NVRTC (libnvrtc.so.{}) was not found: install the CUDA toolkit, add its library folder to LD_LIBRARY_PATH, or "
+       "use a database that holds this problem",
+       newest);
+}
+
+/// NVRTC asks the loader for its companion by bare name, which fails outside the search path unless it is loaded.
+void preload_builtins(const Nvrtc& library) {
+  Dl_info found{};
+  if (dladdr(reinterpret_cast<void*>(library.get_version), &found) == 0) return;
+  const std::string_view path = found.dli_fname;
+  const std::string_view folder = path.substr(0, path.rfind('/') + 1);
+  dlopen(fmt::format("{}libnvrtc-builtins.so.{}.{}", folder, library.major, library.minor).c_str(),
+         RTLD_NOW | RTLD_LOCAL);
+}
+
+/// The first compile replaces signal handlers and puts them back without their flags. So it is an empty one, and the
+/// program's own handlers are restored after it.
+void warm_up(const Nvrtc& library) {
+  constexpr std::array kSignals{SIGINT, SIGTERM, SIGXFSZ};
+  std::array<struct sigaction, kSignals.size()> handlers{};
+  for (std::size_t i = 0; i < kSignals.size(); ++i) sigaction(kSignals[i], nullptr, &handlers[i]);
+  run_in_parallel(1, [&](std::size_t /*job*/) {
+    nvrtcProgram program = nullptr;
+    if (library.create_program(&program, "", "empty.cu", 0, nullptr, nullptr) != NVRTC_SUCCESS) return;
+    library.compile_program(program, static_cast<int>(library.manners.size()), library.manners.data());
+    library.destroy_program(&program);
+  });
+  for (std::size_t i = 0; i < kSignals.size(); ++i) sigaction(kSignals[i], &handlers[i], nullptr);
+}
+
+Nvrtc open_nvrtc() {
+  void* handle = open_library();
+  Nvrtc library;
+  const auto find = [&]<class Function>(Function& function, const char* symbol) {
+    function = reinterpret_cast<Function>(dlsym(handle, symbol));
+    if (function == nullptr) fail(ErrorCode::compile_error, "the installed NVRTC lacks {}", symbol);
+  };
+#define TUNED_FIND(member, function) find(library.member, #function);
+  TUNED_NVRTC_FUNCTIONS(TUNED_FIND)
+#undef TUNED_FIND
+
+  library.get_version(&library.major, &library.minor);
+  int count = 0;
+  library.architecture_count(&count);
+  library.architectures.resize(static_cast<std::size_t>(count));
+  library.get_architectures(library.architectures.data());
+  std::ranges::sort(library.architectures);
+
+  const int version = library.major * 100 + library.minor;
+  library.manners = {"--modify-stack-limit=false"};
+  if (version >= 1204) library.manners.push_back("--minimal");
+  if (version >= 1209) library.manners.push_back("--no-cache");  // its cache would initialise CUDA and write files
+
+  preload_builtins(library);
+  warm_up(library);
+  return library;
+}
+
+}  // namespace
+
+const Nvrtc& nvrtc() {
+  static const Nvrtc& library = *new Nvrtc(open_nvrtc());
+  return library;
+}
+
+}  // namespace tuned::internal::cuda
