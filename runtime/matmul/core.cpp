@@ -1,0 +1,147 @@
+#include "matmul/core.hpp"
+
+#include <bit>
+#include <cmath>
+
+#include "matmul/cost.hpp"
+
+namespace tuned::internal::matmul {
+namespace {
+
+using kernels::u32;
+
+/// What the driver keeps of a processor's shared memory for each block.
+constexpr int kReservedSharedBytes = 1024;
+
+/// Dense int8 multiply-adds of one processor in one cycle, by mma.sync.
+double mma_rate(const DeviceInfo& device) {
+  if (device.capability == 90) return 2400;
+  return device.capability == 80 || device.capability / 10 == 10 ? 2048 : 1024;
+}
+
+}  // namespace
+
+std::vector<Axis> Core::axes() {
+  return {{"wgmma", {0, 1}},     {"tile_m", {64, 128}}, {"tile_n", {8, 16, 32, 64, 96, 128, 192, 256}},
+          {"tile_k", {64, 128}}, {"cluster_m", {1, 2}}, {"cluster_n", {1, 2}}};
+}
+
+Core::Core(const Scheme& scheme, const DeviceInfo& device, const Config& config)
+    : scheme_(scheme),
+      device_(&device),
+      wgmma_(config["wgmma"] != 0),
+      tile_m_(config["tile_m"]),
+      tile_n_(config["tile_n"]),
+      slabs_(config["tile_k"] / kernels::kSlabDepth),
+      cluster_m_(config["cluster_m"]),
+      cluster_n_(config["cluster_n"]),
+      split_(scheme.has_residues() ? 1 : config["split"]) {}
+
+int Core::blocks_per_processor() const { return wgmma_ ? kernels::wgmma_blocks_per_processor(tile_m_) : 1; }
+
+int Core::stage_bytes() const {
+  const int barriers = wgmma_ ? kernels::kStageBarrierBytes : 0;
+  return barriers + kernels::core_stage_bytes(tile_m_, tile_n_, scheme_.tile_planes(scheme_.a),
+                                              scheme_.tile_planes(scheme_.b), slabs_);
+}
+
+int Core::stages() const {
+  const int64_t room = (device_->shared_bytes + kReservedSharedBytes) / blocks_per_processor() - kReservedSharedBytes;
+  return static_cast<int>(std::min<int64_t>(room / stage_bytes(), wgmma_ ? 12 : 4));
+}
+
+/// Those of a thread's sums and fragments.
+int Core::registers() const {
+  const int planes_a = scheme_.tile_planes(scheme_.a);
+  const int planes_b = scheme_.tile_planes(scheme_.b);
+  if (wgmma_) return scheme_.diagonals * tile_n_ / 2 + (planes_b > 1 ? 8 * planes_a : 0);
+  const int cols = tile_n_ / kernels::mma_warps_n(tile_n_);
+  const int sums = tile_m_ * tile_n_ / kernels::mma_threads(tile_m_, tile_n_);
+  return scheme_.diagonals * sums + (planes_a * (32 * sums / cols) + planes_b * cols) / 4;
+}
+
+int64_t Core::layers(const Shape& shape) const { return scheme_.has_residues() ? scheme_.moduli : splits(shape).count; }
+
+double Core::tiles_per_layer(const Shape& shape) const {
+  return product_of(ceil_div(shape.m, int64_t{tile_m_} * cluster_m_), ceil_div(shape.n, int64_t{tile_n_} * cluster_n_),
+                    cluster(), shape.batch);
+}
+
+int64_t Core::most_k() const { return scheme_.most_k / kernels::kDepthMultiple * kernels::kDepthMultiple * split_; }
+
+Refusal Core::rejects(const Shape& shape) const {
+  if (wgmma_ && device_->architecture != "sm_90a") return "wgmma needs compute capability 9.0";
+  if (cluster() > (wgmma_ ? 2 : 1)) return "a cluster is at most two blocks, and needs wgmma";
+  if (cluster() > device_->processors) return "the GPU is smaller than the cluster";
+  if (!wgmma_ && (tile_n_ < 16 || !std::has_single_bit(static_cast<unsigned>(tile_n_)))) {
+    return "mma.sync needs a tile_n that is a power of two, from 16";
+  }
+  if (scheme_.has_residues() && tile_n_ % kernels::Residues::kCols != 0) return "residues come in blocks of 32 columns";
+  if (registers() > (blocks_per_processor() == 1 ? 208 : 192)) return "the tile needs too many registers";
+  if (stages() < 2) return "two stages need too much shared memory";
+  return rejects_split(split_, shape.k, step(), tiles_per_layer(shape), *device_);
+}
+
+/// The tensor cores, or shared memory where it cannot feed them, beside the loads from the L2 cache.
+double Core::step_cycles(double busy_processors) const {
+  const int planes_a = scheme_.tile_planes(scheme_.a);
+  const int planes_b = scheme_.tile_planes(scheme_.b);
+  const double instructions =
+      product_of(products_below(planes_a, planes_b, scheme_.diagonals), tile_m_ / 64, 2 * slabs_);
+  const double fed_cycles = planes_b > 1 ? 12 + tile_n_ / 4.0 : 20 + tile_n_ / 3.0;
+  const double each = wgmma_ ? std::max(tile_n_ / 2.0, fed_cycles) : 64.0 * 32 * (tile_n_ + 16) / mma_rate(*device_);
+  const double bytes = product_of(tile_m_ * planes_a / cluster_n_ + tile_n_ * planes_b / cluster_m_, step());
+  const double bytes_per_cycle = std::min(32 * device_->processors / busy_processors, 56.0);
+  const double waiting = stages() < 3 ? 1.25 : 1;
+  return waiting * overlapped(instructions * each, bytes / bytes_per_cycle) + 10;
+}
+
+double Core::estimate_us(const Shape& shape) const {
+  const double tiles = tiles_per_layer(shape) * static_cast<double>(layers(shape));
+  const double steps = product_of(splits(shape).k_each / step());
+  const double ends = (kLatencyCycles + tile_m_ * tile_n_ / 12.0) / blocks_per_processor();
+  const double tile = steps * step_cycles(std::min<double>(tiles, device_->processors)) + ends;
+  return kKernelUs + cycles_us(*device_, std::ceil(tiles / device_->processors) * tile);
+}
+
+KernelSource Core::kernel(const MatmulKind& kind, bool partial) const {
+  KernelConfig config;
+  config.number("kTileM", tile_m_)
+      .number("kTileN", tile_n_)
+      .number("kSlabs", slabs_)
+      .number("kStages", stages())
+      .number("kClusterM", cluster_m_)
+      .number("kClusterN", cluster_n_)
+      .number("kAPlanes", scheme_.tile_planes(scheme_.a))
+      .number("kBPlanes", scheme_.tile_planes(scheme_.b))
+      .number("kDiagonals", scheme_.diagonals)
+      .flag("kASigned", !scheme_.has_residues() && scheme_.a.is_signed)
+      .flag("kBSigned", !scheme_.has_residues() && scheme_.b.is_signed)
+      .flag("kResidues", scheme_.has_residues());
+  if (!scheme_.has_residues()) config.type("C", written_type(kind, partial)).flag("kModular", kind.is_modular());
+  return config.instantiate(wgmma_ ? "wgmma_core" : "mma_core");
+}
+
+Core::Geometry Core::geometry(const Shape& shape) const {
+  kernels::CoreArguments arguments{};
+  arguments.shape = shape;
+  arguments.layers = static_cast<u32>(layers(shape));
+  arguments.steps = static_cast<u32>(ceil_div(shape.k, step()));
+  arguments.steps_per_layer = static_cast<u32>(splits(shape).k_each / step());
+  arguments.units_m = static_cast<u32>(ceil_div(shape.m, int64_t{tile_m_} * cluster_m_));
+  arguments.units_n = static_cast<u32>(ceil_div(shape.n, int64_t{tile_n_} * cluster_n_));
+  for (int i = 0; i < kernels::kMostModuli; ++i) arguments.moduli[i] = kernels::small_modulus(i);
+
+  // The tiles that run together read the least from memory when they take as many bytes of A as of B.
+  const int resident = device_->processors * blocks_per_processor();
+  const double band_tiles = std::sqrt(product_of(resident, tile_n_, scheme_.tile_planes(scheme_.b)) /
+                                      product_of(tile_m_, scheme_.tile_planes(scheme_.a)));
+  arguments.band_units = std::clamp(static_cast<u32>(std::lround(band_tiles / cluster_m_)), 1U, arguments.units_m);
+
+  const auto tiles = static_cast<int64_t>(tiles_per_layer(shape)) * layers(shape);
+  return {arguments, wgmma_ ? std::min<int64_t>(tiles, int64_t{resident / cluster()} * cluster()) : tiles,
+          wgmma_ ? kernels::wgmma_threads(tile_m_) : kernels::mma_threads(tile_m_, tile_n_), stages() * stage_bytes(),
+          cluster()};
+}
+
+}  // namespace tuned::internal::matmul

@@ -1,0 +1,59 @@
+#pragma once
+
+#include "core/strategy.hpp"
+#include "kernel_templates/planes.cuh"
+#include "matmul/scheme.hpp"
+#include "matmul/splits.hpp"
+
+namespace tuned::internal::matmul {
+
+/// The int8 core in one of its two forms, with all that follows from a config.
+class Core {
+ public:
+  /// Its axes but "split", which only limbs has.
+  static std::vector<Axis> axes();
+
+  Core(const Scheme& scheme, const DeviceInfo& device, const Config& config);
+
+  [[nodiscard]] Refusal rejects(const Shape& shape) const;
+  [[nodiscard]] double estimate_us(const Shape& shape) const;
+
+  /// The k up to which the sums of every split are exact.
+  [[nodiscard]] int64_t most_k() const;
+  [[nodiscard]] int most_splits() const { return split_; }
+  [[nodiscard]] Splits splits(const Shape& shape) const { return cut_k(shape.k, step(), split_); }
+  [[nodiscard]] KernelSource kernel(const MatmulKind& kind, bool partial) const;
+
+  /// A launch for one panel, but for its pointers.
+  struct Geometry {
+    kernels::CoreArguments arguments;
+    int64_t blocks;
+    int threads;
+    int shared_bytes;
+    int cluster;
+  };
+  [[nodiscard]] Geometry geometry(const Shape& shape) const;
+
+ private:
+  [[nodiscard]] int64_t step() const { return int64_t{slabs_} * kernels::kSlabDepth; }
+  [[nodiscard]] int cluster() const { return cluster_m_ * cluster_n_; }
+  [[nodiscard]] int blocks_per_processor() const;
+  [[nodiscard]] int stage_bytes() const;
+  [[nodiscard]] int stages() const;
+  [[nodiscard]] int registers() const;
+  [[nodiscard]] int64_t layers(const Shape& shape) const;
+  [[nodiscard]] double tiles_per_layer(const Shape& shape) const;
+  [[nodiscard]] double step_cycles(double busy_processors) const;
+
+  Scheme scheme_;
+  const DeviceInfo* device_;
+  bool wgmma_;
+  int tile_m_;
+  int tile_n_;
+  int slabs_;
+  int cluster_m_;
+  int cluster_n_;
+  int split_;
+};
+
+}  // namespace tuned::internal::matmul

@@ -1,0 +1,54 @@
+// The pieces of the GPU strategies' cost models. The constants are rough, and were fitted on an H100.
+#pragma once
+
+#include <algorithm>
+
+#include "core/device_info.hpp"
+#include "matmul/problem.hpp"
+
+namespace tuned::internal::matmul {
+
+/// What a kernel costs however little it does.
+inline constexpr double kKernelUs = 2.0;
+/// A round trip to memory.
+inline constexpr double kLatencyCycles = 800;
+
+inline double cycles_us(const DeviceInfo& device, double cycles) { return cycles / (device.clock_ghz * 1e3); }
+
+inline double memory_us(const DeviceInfo& device, double bytes) {
+  return bytes / (0.88 * device.memory_gb_per_s * 1e3);
+}
+
+/// Two costs that overlap, though never perfectly.
+inline double overlapped(double first, double second) {
+  return std::max(first, second) + 0.15 * std::min(first, second);
+}
+
+template <class... Factors>
+double product_of(Factors... factors) {
+  return (static_cast<double>(factors) * ...);
+}
+
+/// In a long multiplication of numbers with that many digits, the products in the lowest `diagonals` diagonals.
+constexpr int products_below(int digits_a, int digits_b, int diagonals) {
+  int count = 0;
+  for (int i = 0; i < digits_a; ++i) count += std::clamp(diagonals - i, 0, digits_b);
+  return count;
+}
+
+inline double elements_of_a(const MatmulKind& kind, const Shape& shape) {
+  return product_of(shape.m, shape.k, kind.a_broadcast ? 1 : shape.batch);
+}
+inline double elements_of_b(const MatmulKind& kind, const Shape& shape) {
+  return product_of(shape.n, shape.k, kind.b_broadcast ? 1 : shape.batch);
+}
+inline double elements_of_c(const Shape& shape) { return product_of(shape.m, shape.n, shape.batch); }
+
+/// Reading A and B and writing C, once.
+inline double operands_us(const DeviceInfo& device, const MatmulKind& kind, const Shape& shape) {
+  return memory_us(device, elements_of_a(kind, shape) * size_bytes(kind.a) +
+                               elements_of_b(kind, shape) * size_bytes(kind.b) +
+                               elements_of_c(shape) * size_bytes(kind.c));
+}
+
+}  // namespace tuned::internal::matmul

@@ -1,0 +1,96 @@
+#include "matmul/direct.hpp"
+
+#include <algorithm>
+
+#include "kernel_templates/direct.cuh"
+
+namespace tuned::internal::matmul {
+namespace {
+
+/// The type to which elements are converted. It is narrower than the sums if every promised value fits 32 bits.
+DType value_type(const MatmulKind& kind) {
+  if (!is_integer(kind.c)) return kind.c;
+  if (kind.is_modular()) return integer_type(std::max<int>(kind.modulus_bits, 32), false);
+  if (kind.c_bits <= 32) return DType::uint32;
+  const bool with_sign = is_signed(kind.a) || is_signed(kind.b);
+  const auto fits = [&](DType type, int bits) { return bits + (with_sign && !is_signed(type) ? 1 : 0) <= 32; };
+  return fits(kind.a, kind.a_bits) && fits(kind.b, kind.b_bits) ? integer_type(32, with_sign) : DType::uint64;
+}
+
+/// Signs make no difference to an element that is as wide as the result.
+DType read_type(const MatmulKind& kind, DType type) {
+  const bool truncated = is_integer(type) && !kind.is_modular() && size_bits(type) >= kind.c_bits;
+  return truncated ? integer_type(size_bits(type), false) : type;
+}
+
+kernels::Output oriented(kernels::Output output, bool transposed) {
+  if (transposed) {
+    output.c = output.c.transposed();
+    output.addend = output.addend.transposed();
+  }
+  return output;
+}
+
+}  // namespace
+
+Product own_product(const MatmulKind& kind, const DeviceInfo& device) {
+  constexpr double kIntegerCycles = 1.0 / 64;  // a processor has 64 integer multipliers
+  const int bytes = size_bytes(value_type(kind));
+  if (!is_integer(kind.c)) return {bytes, bytes / 4, (bytes == 8 ? device.double_ratio : 1) / 128.0};
+  if (kind.is_modular()) return {bytes, bytes, (bytes == 8 ? 14 : 4) * kIntegerCycles};
+  if (kind.c_bits <= 32) return {bytes, 1, kIntegerCycles};
+  return {bytes, 2, (bytes == 8 ? 4.2 : 2) * kIntegerCycles};
+}
+
+KernelConfig own_product_config(const MatmulKind& kind) {
+  const bool narrow = is_integer(kind.c) && kind.c_bits <= 32;
+  return KernelConfig().type("Value", value_type(kind)).type("Total", narrow ? DType::uint32 : sum_type(kind));
+}
+
+int blocks_by_registers(int registers) {
+  constexpr int kProcessorRegisters = 65536;
+  return std::min(kProcessorRegisters / (kernels::kDirectThreads * registers), 4);
+}
+
+std::optional<Plan> direct_plan(DirectKernel kernel, int64_t workspace_limit_bytes) {
+  const MatmulKind kind = kernel.kind;
+  const Shape shape = kernel.shape;
+  const Splits splits = kernel.splits;
+  const bool transposed = kernel.transposed;
+
+  Plan plan;
+  plan.workspace_bytes = partial_sums_bytes(kind, shape, splits.count);
+  if (plan.workspace_bytes > workspace_limit_bytes) return {};
+
+  const std::size_t index = plan.add_kernel(kernel.config.type("A", read_type(kind, kind.a))
+                                                .type("B", read_type(kind, kind.b))
+                                                .type("C", written_type(kind, splits.count > 1))
+                                                .flag("kModular", kind.is_modular())
+                                                .flag("kAAlongK", kind.a_layout == Layout::row)
+                                                .flag("kBAlongK", kind.b_layout == Layout::col)
+                                                .instantiate(kernel.stem));
+  // The kernels stride over their work, so any grid is right.
+  const auto blocks = static_cast<int64_t>(std::clamp(kernel.blocks, 1.0, 0x1p30));
+  const int shared_bytes = kernel.shared_bytes;
+  plan.steps.emplace_back(KernelStep{
+      index, [=](const Bindings& bindings, Launch& launch) {
+        const auto& call = bindings.as<Arguments>();
+        const View a = call.a;
+        const View b = call.b.transposed();
+        const kernels::Output output = splits.count > 1
+                                           ? partial_sums_output(kind, call.output, shape, bindings.workspace)
+                                           : oriented(call.output, transposed);
+        launch.blocks = blocks;
+        launch.threads = kernels::kDirectThreads;
+        launch.shared_bytes = shared_bytes;
+        launch.pass(kernels::DirectArguments{transposed ? b : a, transposed ? a : b, output, shape, splits.count,
+                                             splits.k_each});
+      }});
+  if (splits.count > 1) {
+    add_join_step(plan, kind, shape, splits.count, 0,
+                  [transposed](const Arguments& call) { return oriented(call.output, transposed); });
+  }
+  return plan;
+}
+
+}  // namespace tuned::internal::matmul

@@ -1,0 +1,36 @@
+// What the strategies that read A and B where they lie have in common: native, double_fma and thin.
+#pragma once
+
+#include "matmul/splits.hpp"
+
+namespace tuned::internal::matmul {
+
+/// What a product policy of the kernel templates costs.
+struct Product {
+  int value_bytes = 0;
+  int accumulator_registers = 0;
+  double cycles = 0;  ///< of one processor, for one multiply-add of one thread
+};
+
+/// The policy on the hardware's own multiply, own_product.cuh, and its part of a kernel's config.
+Product own_product(const MatmulKind& kind, const DeviceInfo& device);
+KernelConfig own_product_config(const MatmulKind& kind);
+
+/// How many blocks of a direct kernel fit a processor's registers, if each thread needs that many; 0 if none does.
+int blocks_by_registers(int registers);
+
+/// A direct kernel, but for its operands. `kind` and `shape` are as the kernel sees them.
+struct DirectKernel {
+  std::string_view stem;
+  KernelConfig config;
+  MatmulKind kind;
+  Shape shape;
+  bool transposed;  ///< it computes the transpose of the problem
+  Splits splits;
+  double blocks;
+  int shared_bytes;
+};
+
+std::optional<Plan> direct_plan(DirectKernel kernel, int64_t workspace_limit_bytes);
+
+}  // namespace tuned::internal::matmul
