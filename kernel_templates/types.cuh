@@ -18,7 +18,7 @@ using i32 = int;
 using u32 = unsigned;
 using i64 = long long;
 using u64 = unsigned long long;
-__extension__ using u128 = unsigned __int128;
+using u128 = __uint128_t;
 using f32 = float;
 using f64 = double;
 
