@@ -6,6 +6,7 @@ namespace tuned::internal::search {
 namespace {
 
 constexpr double kSecondsPerUs = 1e-6;
+constexpr double kNegligibleS = 0.01;
 /// In runs of the leader.
 constexpr double kWarmSearchRuns = 100;
 constexpr double kFinalsRuns = 30;
@@ -19,9 +20,8 @@ Budget::Budget(const Effort& effort, Bench& bench, const Ledger& ledger)
     : effort_(effort), bench_(&bench), ledger_(&ledger), start_s_(bench.now_s()) {}
 
 void Budget::note_build(std::size_t kernels, double duration_s) {
-  if (kernels == 0) return;
   building_s_ += duration_s;
-  round_s_ = duration_s;
+  if (kernels > 0) round_s_ = duration_s;
 }
 
 bool Budget::allows_compiling() const {
@@ -36,9 +36,10 @@ bool Budget::allows_candidate(double expected_us, int runs) const {
 }
 
 bool Budget::allows_finals(double cost_us) const {
+  const double cost_s = cost_us * kSecondsPerUs;
   // What a thorough search spent beyond its limit must not come out of its finals.
-  if (effort_.thorough) return cost_us * kSecondsPerUs <= effort_.warm_s || effort_.exhaustive;
-  return spent_s() + cost_us * kSecondsPerUs <= limit_s() || cost_us * kSecondsPerUs <= effort_.warm_s / kFinalsRuns;
+  if (effort_.exhaustive || (effort_.thorough && cost_s <= effort_.warm_s)) return true;
+  return cost_s <= kNegligibleS || spent_s() + cost_s <= limit_s();
 }
 
 double Budget::leader_s() const {

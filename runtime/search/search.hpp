@@ -11,7 +11,7 @@ namespace tuned::internal::search {
 /// What a search may spend. The limits are soft, since neither a compiler nor a kernel can be interrupted.
 struct Effort {
   double cold_s = 4.6;  ///< in all, when most kernels must be compiled
-  double warm_s = 0.3;  ///< when most are at hand; slow problems get more, up to `cold_s`
+  double warm_s = 0.3;  ///< beside building, when most are at hand; slow problems get more, up to `cold_s`
   int extras = 32;      ///< variants that are tried for their estimate alone
   /// The close seeds, the fallback and the first round of moves are tried whatever that costs.
   bool thorough = false;

@@ -1,0 +1,148 @@
+// A GPU whose clock advances only by what runs on it, and whose faults follow a script.
+#pragma once
+
+#include <atomic>
+#include <cstdlib>
+#include <cstring>
+
+#include "fake_operation.hpp"
+
+namespace tuned::internal::fake {
+
+/// A scripted fault strikes every kernel or variant whose name begins with its text.
+struct Faults {
+  std::optional<std::string> does_not_compile;
+  std::optional<std::string> cannot_launch;
+  std::optional<std::string> writes_nothing;
+  std::optional<std::string> wrong_in_last_trial;
+  std::optional<std::string> crashes;
+};
+
+class FakeDevice final : public Device, public KernelLoader {
+ public:
+  [[nodiscard]] const DeviceInfo& info() const override { return description; }
+  [[nodiscard]] uint64_t id() const override { return id_; }
+  KernelLoader* kernels() override { return this; }
+
+  std::byte* allocate(int64_t bytes) override {
+    if (bytes > largest_block_bytes) return nullptr;
+    ++blocks_held;
+    return static_cast<std::byte*>(std::aligned_alloc(kSlotAlignment, round_up(bytes, kSlotAlignment)));
+  }
+  void free(std::byte* memory) noexcept override {
+    --blocks_held;
+    std::free(memory);
+  }
+  std::byte* borrow(int64_t bytes, Stream) override { return allocate(bytes); }
+  void give_back(std::byte* memory, Stream) noexcept override { free(memory); }
+  void trim() override { ++trims; }
+  int64_t free_bytes() override { return reported_free_bytes; }
+  void upload(void* to, const void* from, int64_t bytes, Stream) override { std::memcpy(to, from, bytes); }
+  void download(void* to, const void* from, int64_t bytes, Stream) override { std::memcpy(to, from, bytes); }
+  void fill(void* to, std::byte value, int64_t bytes, Stream) override {
+    std::memset(to, static_cast<int>(value), bytes);
+  }
+  void synchronize(Stream stream) override { waits_for_callers += stream != this ? 1 : 0; }
+  bool is_capturing(Stream stream) override { return capturing && stream != this; }
+  std::unique_ptr<Errand> begin_errand() override { return std::make_unique<FakeErrand>(*this); }
+
+  [[nodiscard]] std::string target() const override { return description.architecture; }
+  std::string compile(const KernelSource& source) override {
+    if (strikes(faults.does_not_compile, source.entry)) fail(ErrorCode::compile_error, "no compiler for this");
+    ++compiles;
+    return image_of(source);
+  }
+  KernelHandle load(const KernelSource& source, const std::string& image) override {
+    if (errands_on_this_thread() == 0) fail(ErrorCode::internal_error, "a kernel was loaded outside an errand");
+    if (image != image_of(source)) fail(ErrorCode::compile_error, "the driver refuses the image");
+    return this;
+  }
+  void launch(KernelHandle, const Launch& launch, Stream stream) override {
+    Order order{};
+    std::memcpy(static_cast<void*>(&order), launch.arguments.data(), sizeof order);
+    const Arguments& arguments = order.arguments;
+    if ((arguments.trial >= 0) != (stream == this)) fail(ErrorCode::internal_error, "work went to the wrong stream");
+    if (strikes(faults.cannot_launch, order.variant)) fail(ErrorCode::unsupported, "too many registers");
+    if (strikes(faults.crashes, order.variant)) fail(ErrorCode::device_error, "an illegal address");
+    if (order.packs) {
+      std::memcpy(order.packed, &arguments.input, sizeof arguments.input);
+      thread_clock_us() += 1e3 * order.time_us;  // so that it shows if it is ever timed
+      return;
+    }
+    if (order.workspace_bytes > 0) order.workspace[order.workspace_bytes - 1] = std::byte{1};
+    int64_t input = arguments.input;
+    if (order.packed != nullptr) std::memcpy(&input, order.packed, sizeof input);
+    if (arguments.trial == 2 && strikes(faults.wrong_in_last_trial, order.variant)) ++input;
+    if (!strikes(faults.writes_nothing, order.variant)) *arguments.output = 2 * input;
+    thread_clock_us() += order.time_us;
+    if (stream == this) {
+      copies_seen |= 1 << arguments.copy;
+    } else {
+      last_workspace = order.workspace;
+      last_workspace_bytes = order.workspace_bytes;
+    }
+  }
+
+  DeviceInfo description{.name = "Fake GPU", .architecture = "sm_1", .shared_bytes = 1024, .capability = 10};
+  Faults faults;
+  std::string driver = "old";  ///< it refuses the images that were made for another
+  int64_t largest_block_bytes = int64_t{1} << 30;
+  int64_t reported_free_bytes = int64_t{64} << 30;
+  bool capturing = false;
+  std::function<void()> before_timing;
+
+  std::atomic<double> clock_s{0};
+  std::atomic<int> compiles{0};
+  std::atomic<int> timings{0};
+  std::atomic<int> errands{0};
+  std::atomic<int> waits_for_callers{0};
+  std::atomic<int> blocks_held{0};
+  std::atomic<int> trims{0};
+  std::atomic<int> copies_seen{0};  ///< a bit for each copy of the scratch
+  std::atomic<std::byte*> last_workspace{nullptr};
+  std::atomic<int64_t> last_workspace_bytes{0};
+
+ private:
+  class FakeErrand final : public Errand {
+   public:
+    explicit FakeErrand(FakeDevice& device) : device_(&device) {
+      ++device.errands;
+      ++errands_on_this_thread();
+    }
+    ~FakeErrand() override { --errands_on_this_thread(); }
+
+    [[nodiscard]] Stream stream() const override { return device_; }
+    double time_us(int64_t, const std::function<void()>& enqueue) override {
+      if (device_->before_timing) device_->before_timing();
+      ++device_->timings;
+      thread_clock_us() = 0;
+      enqueue();
+      device_->clock_s += thread_clock_us() / 1e6;
+      return thread_clock_us();
+    }
+
+   private:
+    FakeDevice* device_;
+  };
+
+  static bool strikes(const std::optional<std::string>& fault, std::string_view name) {
+    return fault && name.starts_with(*fault);
+  }
+  static int& errands_on_this_thread() {
+    thread_local int count = 0;
+    return count;
+  }
+  static double& thread_clock_us() {
+    thread_local double time_us = 0;
+    return time_us;
+  }
+  static uint64_t next_id() {
+    static std::atomic<uint64_t> last{1000};
+    return ++last;
+  }
+  [[nodiscard]] std::string image_of(const KernelSource& source) const { return driver + source.entry + source.text; }
+
+  uint64_t id_ = next_id();
+};
+
+}  // namespace tuned::internal::fake
