@@ -16,7 +16,7 @@ def values(rng, shape, dtype):
 def scattered(xp, rng, array):
     """The same values in a view with shuffled axes, gaps and negative strides."""
     if array.ndim == 0:
-        return xp.asarray(array)
+        return xp.asarray(array.copy())
     order = rng.permutation(array.ndim).tolist()
     steps = rng.choice([1, 1, 1, -1, 2, -3], array.ndim).tolist()
     cut = tuple(slice(None, None, step) for step in steps)
