@@ -23,7 +23,7 @@ Counts walks_from(std::int64_t start, const std::vector<std::uint8_t>& edge_ends
   for (int step = 0; step < kSteps; ++step) {
     Counts next(kVertices);
     for (std::int64_t edge = 0; edge < kVertices * kDegree; ++edge) next[edge_ends[edge]] += counts[edge / kDegree];
-    counts = next;
+    counts.swap(next);
   }
   return counts;
 }
