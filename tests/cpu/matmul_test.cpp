@@ -181,7 +181,7 @@ TEST_CASE("scratch operands follow the kind") {
 TEST_CASE("every variant is right on both sides of its blocks") {
   for (const MatmulKind& kind : {kind_for(int32), kind_for(int64), kind_for(float32), kind_for(float64),
                                  kind_for(uint32, 31), kind_for(int64, uint64, uint64, 64)}) {
-    for (const Extents& extents : {Extents{257, 17, 3, 1}, {9, 513, 3, 1}, {8, 16, 513, 1}, {1, 3, 4097, 1}}) {
+    for (const Extents& extents : {Extents{257, 17, 16, 1}, {13, 513, 15, 1}, {12, 16, 513, 1}, {1, 3, 4097, 1}}) {
       check_variants(problem_for(kind, extents));
     }
   }
@@ -196,7 +196,7 @@ TEST_CASE("every method is right in every layout") {
                                    {3, 3, 0, 1},
                                    {65, 129, 129, 1},
                                    {1031, 1, 37, 1},
-                                   {7, 1025, 6, 1},
+                                   {11, 1025, 6, 1},
                                    {300, 7, 70, 1},
                                    {2, 3, 4, 777},
                                    {13, 17, 19, 5}}) {
@@ -314,7 +314,7 @@ TEST_CASE("every triple of integer types is right with any bits, modulus and str
     return static_cast<uint8_t>(least + random() % (most - least + 1));
   };
   const std::array<Extents, 7> shapes{
-      {{9, 17, 5, 2}, {1, 19, 17, 1}, {18, 2, 3, 2}, {2, 2, 3, 17}, {2, 1, 300, 1}, {3, 4, 0, 2}, {17, 1, 33, 1}}};
+      {{13, 17, 5, 2}, {1, 19, 17, 1}, {18, 2, 3, 2}, {2, 2, 3, 17}, {2, 1, 300, 1}, {3, 4, 0, 2}, {17, 1, 33, 1}}};
   for (int turn = 0; turn < 4 * 512; ++turn) {
     MatmulKind kind = kind_for(kIntegerTypes[turn % 8], kIntegerTypes[turn / 8 % 8], kIntegerTypes[turn / 64 % 8]);
     if (turn / 512 % 2 == 1) {

@@ -228,7 +228,7 @@ void modular_dots(const Block& block) {
 }  // namespace
 
 MicroKernel micro_kernel(Form form, Method method, [[maybe_unused]] std::string_view architecture) {
-  if (form == Form::modular) return {modular_dots, 1, 1, 2.5};
+  if (form == Form::modular) return {modular_dots, 1, 1, 3};
   // Neither AVX2 nor NEON multiplies 64-bit lanes.
   if (form == Form::wrap64) return pick<Portable, Kernels<u64, 1, 2, 4>>(method, 1);
 #ifdef __x86_64__

@@ -10,11 +10,12 @@ namespace tuned::internal::matmul::host {
 namespace {
 
 /// With fewer rows or columns, packing for tiles costs more than it gains.
-constexpr int64_t kThin = 8;
+constexpr int64_t kThin = 12;
 /// A shorter run does not fill a few vectors.
 constexpr int64_t kShort = 16;
 /// The most multiply-adds of a matrix that is multiplied side by side with others.
-constexpr double kTiny = 1024;
+constexpr double kTiny = 2048;
+constexpr double kTinyWithoutVectors = 16;
 /// Small matrices are grouped into blocks of about this many elements.
 constexpr int64_t kGroupElements = 4096;
 /// What the second cache of most processors can keep.
@@ -31,7 +32,8 @@ Form form_of(const MatmulKind& kind) {
 /// For a shape whose thin side, if any, is m. A thin method follows the layout of B, which it then need not pack.
 Method choose_method(const Shape& shape, Form form, bool b_is_along_k) {
   if (form == Form::modular) return Method::dots;
-  if (shape.batch >= kShort && real(shape.m) * real(shape.n) * real(shape.k + 1) <= kTiny) return Method::batches;
+  const double tiny = form == Form::wrap64 ? kTinyWithoutVectors : kTiny;
+  if (shape.batch >= kShort && real(shape.m) * real(shape.n) * real(shape.k + 1) <= tiny) return Method::batches;
   if (shape.m >= kThin && shape.n >= kThin) return Method::tiles;
   return shape.n < kShort || (b_is_along_k && shape.k >= kShort) ? Method::dots : Method::rows;
 }
@@ -53,6 +55,8 @@ Shape choose_block(const Recipe& recipe, const Choices& choices) {
     const int64_t run = along_k ? even_block(shape.k, 8 * most.k) : even_block(shape.n, 8 * most.n);
     most.k = along_k ? run : area / run;
     most.n = along_k ? area / run : run;
+  } else if (shape.k < kShort) {  // the sums are most of the work, and should stay in the first cache
+    most.m = kThin;
   }
   Shape block{even_block(shape.m, most.m, recipe.kernel.tile_m), even_block(shape.n, most.n, recipe.kernel.tile_n),
               even_block(shape.k, most.k), 1};
@@ -146,7 +150,7 @@ double block_time_us(const Recipe& recipe, const DeviceInfo& device) {
   const bool spills = m * k * (recipe.cuts ? 8 : size_bytes(value_type(recipe.form))) > kNearBytes;
   const double multiply = real(m * n * k) * recipe.kernel.cycles * (spills ? 1.1 : 1);
   const double flush = real(m * n) * (recipe.form == Form::modular ? 15 : recipe.cuts ? 4 : 1);
-  const double pack = real((m + n) * k) * (recipe.cuts ? 1.5 + products / 2 : 1.5);
+  const double pack = real((m + n) * k) * (recipe.cuts ? 3 + products : recipe.method == Method::tiles ? 2 : 0.5);
   const double step = real(batch) * (products * (multiply + flush) + pack) + 200;
   const double store = real(batch * m * n) * 2 + 200;
   return (real(ceil_div(recipe.shape.k, k)) * step + store) / (1000 * device.clock_ghz);
