@@ -22,7 +22,7 @@ struct Tiling {
 
   u8* data;
   int slot_bytes;
-  int step;
+  int step;  ///< 1 or 2
   i64 length;
   i64 places;
   i64 lines;  ///< of one batch
@@ -79,10 +79,11 @@ TUNED_INLINE void for_each_slot(const Tiling& tiling, const Worker& worker, cons
     const i64 end = smaller(first + Tiling::kChunk, tiling.places);
     const int line_entry = tiling.across.phase(batch, line % tiling.lines) * tiling.across.stride;
     int phase = tiling.along.phase(batch, first + worker.lane);
+#pragma unroll 1  // unrolling multiplies the compile time, which a first call waits for
     for (i64 place = first + worker.lane; place < end; place += worker.lanes) {
       const i64 slot = (line * tiling.places + place) * tiling.step;
       visit(slot, place < tiling.length ? line_entry + phase * tiling.along.stride : kPaddingEntry);
-      for (int gap = 1; gap < tiling.step; ++gap) visit(slot + gap, kPaddingEntry);
+      if (tiling.step == 2) visit(slot + 1, kPaddingEntry);
       phase += worker.lanes;
       if (phase >= tiling.along.period) phase -= tiling.along.period;
     }
@@ -146,6 +147,7 @@ struct Checking {
     for_each_slot(tiling, worker, [&](i64 slot, int entry) {
       if (!is_right(tiling.load(slot), entry)) fault = smaller(fault, slot * tiling.slot_bytes);
     });
+#pragma unroll 1
     for (i64 at = worker.index() - kGuardBytes; at < kGuardBytes; at += worker.teams * worker.lanes) {
       const i64 offset = at < 0 ? at : tiling.bytes() + at;
       if (tiling.data[offset] != poison) fault = smaller(fault, offset);

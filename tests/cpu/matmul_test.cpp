@@ -314,7 +314,7 @@ TEST_CASE("every triple of integer types is right with any bits, modulus and str
     return static_cast<uint8_t>(least + random() % (most - least + 1));
   };
   const std::array<Extents, 7> shapes{
-      {{13, 17, 5, 2}, {1, 19, 17, 1}, {18, 2, 3, 2}, {2, 2, 3, 17}, {2, 1, 300, 1}, {3, 4, 0, 2}, {17, 1, 33, 1}}};
+      {{13, 17, 5, 2}, {1, 19, 17, 1}, {18, 2, 3, 2}, {2, 2, 3, 17}, {2, 1, 300, 1}, {3, 4, 0, 2}, {1, 2, 2, 33}}};
   for (int turn = 0; turn < 4 * 512; ++turn) {
     MatmulKind kind = kind_for(kIntegerTypes[turn % 8], kIntegerTypes[turn / 8 % 8], kIntegerTypes[turn / 64 % 8]);
     if (turn / 512 % 2 == 1) {
