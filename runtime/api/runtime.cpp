@@ -8,6 +8,7 @@
 #include "api/placement.hpp"
 #include "api/structs.hpp"
 #include "core/workload.hpp"
+#include "dispatch/forced.hpp"
 
 using namespace tuned::internal;
 
@@ -25,7 +26,9 @@ tuned_runtime& runtime_or_default(tuned_runtime* runtime) {
 }
 
 std::shared_ptr<Dispatcher> make_dispatcher(const tuned_settings* settings) {
-  return std::make_shared<Dispatcher>(resolve_settings(read_optional_struct(settings, "the settings")));
+  Settings resolved = resolve_settings(read_optional_struct(settings, "the settings"));
+  check_variant_setting(built_in_operations(), resolved.variant);
+  return std::make_shared<Dispatcher>(std::move(resolved));
 }
 
 }  // namespace

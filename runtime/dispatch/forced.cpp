@@ -43,6 +43,16 @@ std::optional<Variant> parse_variant_setting(const Operation& operation, std::st
   return parse_variant(operation, text);
 }
 
+void check_variant_setting(std::span<const Operation* const> operations, std::string_view text) {
+  if (text.empty()) return;
+  std::string known;
+  for (const Operation* operation : operations) {
+    if (parse_variant_setting(*operation, text)) return;
+    for (const Strategy* strategy : operation->strategies()) append_item(known, strategy->name());
+  }
+  fail(ErrorCode::invalid_argument, "the variant setting (TUNED_VARIANT) is '{}'; the strategies are {}", text, known);
+}
+
 Proposals forced_variants(const Variant& pattern, const std::optional<Stored>& stored, const Problem& problem,
                           const DeviceInfo& device, std::string_view forced_by) {
   Proposals proposals = stored ? measured_variants(*stored, problem, device, kMostMeasured, &pattern) : Proposals{};

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string_view>
 
 #include "dispatch/proposals.hpp"
@@ -10,6 +11,9 @@ namespace tuned::internal {
 /// The variant that a runtime's setting forces; nothing if the operation has no such strategy.
 /// Throws invalid_argument if it has, and the parameters are wrong.
 std::optional<Variant> parse_variant_setting(const Operation& operation, std::string_view text);
+
+/// Throws invalid_argument unless the setting is empty, or names a variant of one of these operations.
+void check_variant_setting(std::span<const Operation* const> operations, std::string_view text);
 
 /// What matches a pattern, which may be partial: the measured by time, and then the others by estimate.
 Proposals forced_variants(const Variant& pattern, const std::optional<Stored>& stored, const Problem& problem,

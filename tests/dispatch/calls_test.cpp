@@ -3,6 +3,7 @@
 #include <semaphore>
 #include <thread>
 
+#include "dispatch/forced.hpp"
 #include "dispatch/misses.hpp"
 #include "process.hpp"
 
@@ -163,6 +164,11 @@ TEST_CASE("the variant setting applies where it is accepted") {
   CHECK(Process({.variant = "shy"}).run().variant == kFastest);
   CHECK(Process({.variant = "of_another_operation{x=1}"}).run().variant == kFastest);
   CHECK(fails(ErrorCode::invalid_argument, "'depth'", [] { Process({.variant = "plain{depth=1}"}).run(); }));
+
+  const FakeOperation operation;
+  const std::array<const Operation*, 1> operations{&operation};
+  CHECK_NOTHROW(check_variant_setting(operations, "shy{width=1}"));
+  CHECK(fails(ErrorCode::invalid_argument, "'tilde'", [&] { check_variant_setting(operations, "tilde"); }));
 }
 
 TEST_CASE("a caller's workspace is aligned, and limits the plan but not the search") {
