@@ -67,18 +67,11 @@ void DeviceBench::build(std::span<const Variant> variants) {
     if (const auto& plan = built(variant).plan)
       sources.insert(sources.end(), plan->kernels.begin(), plan->kernels.end());
   }
-  if (!scratch_) {
-    // The scratch's own kernels compile beside the first candidates', which saves a round.
-    const Linker link = [supply = supply_, pending = std::make_shared<std::vector<KernelSource>>(sources)](Plan plan) {
-      if (!supply->missing(plan).empty()) {
-        pending->insert(pending->end(), plan.kernels.begin(), plan.kernels.end());
-        supply->compile(std::exchange(*pending, {}));
-      }
-      return supply->link(std::move(plan));
-    };
+  supply_->compile(sources, [&] {
+    if (scratch_) return;
+    const Linker link = [supply = supply_](Plan plan) { return supply->link(std::move(plan)); };
     scratch_ = setup_.problem.operation->make_scratch(setup_.problem, *device_, errand_->stream(), link);
-  }
-  supply_->compile(sources);
+  });
 }
 
 double DeviceBench::first_trial(const Variant& variant) {

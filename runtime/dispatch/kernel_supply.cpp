@@ -1,6 +1,8 @@
 #include "dispatch/kernel_supply.hpp"
 
 #include <algorithm>
+#include <exception>
+#include <thread>
 
 #include "core/error.hpp"
 #include "core/parallel.hpp"
@@ -19,6 +21,22 @@ std::optional<std::string> compile_once(CachedKernel& kernel, KernelLoader& load
     if (error.code() != ErrorCode::compile_error) throw;
     return error.what();
   }
+}
+
+/// Both have ended when it returns or throws.
+void run_beside(const std::function<void()>& on_new_thread, const std::function<void()>& on_this_thread) {
+  std::exception_ptr failure;
+  {
+    const std::jthread thread([&] {
+      try {
+        on_new_thread();
+      } catch (...) {
+        failure = std::current_exception();
+      }
+    });
+    on_this_thread();
+  }
+  if (failure) std::rethrow_exception(failure);
 }
 
 cache::Cubin cubin_of(CachedKernel& kernel) {
@@ -41,18 +59,22 @@ std::vector<std::string> KernelSupply::missing(const Plan& plan) {
   return keys;
 }
 
-void KernelSupply::compile(std::span<const KernelSource> sources) {
+void KernelSupply::compile(std::span<const KernelSource> sources, const std::function<void()>& meanwhile) {
   std::vector<CachedKernel*> jobs;
   for (const KernelSource& source : sources) {
     CachedKernel& kernel = find(source);
     if (failures_.contains(&kernel) || std::ranges::find(jobs, &kernel) != jobs.end()) continue;
     if (!is_at_hand(kernel)) jobs.push_back(&kernel);
   }
-  if (jobs.empty()) return;
+  if (jobs.empty()) {
+    meanwhile();
+    return;
+  }
 
   KernelLoader& loader = *device_->kernels();
   std::vector<std::optional<std::string>> complaints(jobs.size());
-  run_in_parallel(jobs.size(), [&](std::size_t job) { complaints[job] = compile_once(*jobs[job], loader); });
+  const auto compile_job = [&](std::size_t job) { complaints[job] = compile_once(*jobs[job], loader); };
+  run_beside([&] { run_in_parallel(jobs.size(), compile_job); }, meanwhile);
   for (std::size_t job = 0; job < jobs.size(); ++job) {
     if (complaints[job]) failures_[jobs[job]] = *complaints[job];
   }

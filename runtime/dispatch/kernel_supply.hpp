@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <set>
 #include <span>
@@ -22,7 +23,8 @@ class KernelSupply {
   /// The keys of the kernels that only the compiler can give.
   std::vector<std::string> missing(const Plan& plan);
   /// Compiles what is missing, in parallel. A kernel that fails is not tried again, and makes `link` throw.
-  void compile(std::span<const KernelSource> sources);
+  /// This thread does `meanwhile` instead of waiting idly, and may use the supply in it.
+  void compile(std::span<const KernelSource> sources, const std::function<void()>& meanwhile = [] {});
   /// Throws compile_error.
   Program link(Plan plan);
 

@@ -21,11 +21,14 @@ Budget::Budget(const Effort& effort, Bench& bench, const Ledger& ledger)
 
 void Budget::note_build(std::size_t kernels, double duration_s) {
   building_s_ += duration_s;
-  if (kernels > 0) round_s_ = duration_s;
+  if (kernels == 0) return;
+  round_s_ = ++rounds_ == 1 ? duration_s : std::max(round_s_, duration_s);
 }
 
 bool Budget::allows_compiling() const {
-  return ledger_->leader() == nullptr || spent_s() + round_s_ + reserve_s() <= effort_.cold_s;
+  // Rounds vary, and only the seeds and the first moves are worth the risk of overrunning.
+  const double margin = rounds_ < 2 ? 1 : 1.3;
+  return ledger_->leader() == nullptr || spent_s() + margin * round_s_ + reserve_s() <= effort_.cold_s;
 }
 
 bool Budget::allows_candidate(double expected_us, int runs) const {

@@ -32,7 +32,8 @@ class Budget {
   const Ledger* ledger_;
   double start_s_;
   double building_s_ = 0;
-  double round_s_ = 1;  ///< what the last round of compiling took
+  int rounds_ = 0;      ///< of compiling
+  double round_s_ = 1;  ///< the longest of them
   bool cold_ = false;
 };
 
