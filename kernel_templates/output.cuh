@@ -1,6 +1,7 @@
 // The last step of every matmul: c = alpha sum + beta addend, in the problem's arithmetic.
 #pragma once
 
+#include "half.cuh"
 #include "modular.cuh"
 #include "view.cuh"
 
@@ -23,15 +24,15 @@ struct Output {
 
 /// The type in which products are summed and handed to the output: wrapped, a remainder, or a float.
 template <class C, bool kModular>
-using SumFor = Select<kIsFloat<C>, C, Select<kModular || sizeof(C) == 8, u64, u32>>;
+using SumFor = Select<kIsFloat<C>, Select<kIsHalf<C>, f32, C>, Select<kModular || sizeof(C) == 8, u64, u32>>;
 
 /// The element of c for a sum and, if there is an addend, its element.
 template <class C, bool kModular>
 TUNED_INLINE C combine(const Output& out, SumFor<C, kModular> sum, const C* addend) {
   using Sum = SumFor<C, kModular>;
   if constexpr (kIsFloat<C>) {
-    sum *= C(out.alpha.real);
-    return addend != nullptr ? sum + C(out.beta.real) * *addend : sum;
+    sum *= Sum(out.alpha.real);
+    return C(addend != nullptr ? sum + Sum(out.beta.real) * Sum(*addend) : sum);
   } else if constexpr (kModular) {
     const Modulus& q = out.modulus;
     if (out.alpha.integer != 1) sum = q.multiply(sum, out.alpha.integer);

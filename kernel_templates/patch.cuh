@@ -38,7 +38,7 @@ class Patch {
     if constexpr (kPerWord == 1) {
       return word;
     } else {
-      return T(word >> index % kPerWord * kBitsOf<T>);
+      return bits_as<T>(Bits(word >> index % kPerWord * kBitsOf<T>));
     }
   }
 
@@ -46,6 +46,7 @@ class Patch {
   static constexpr int kLines = kAlongRows ? kRows : kCols;
   static constexpr int kLength = kAlongRows ? kCols : kRows;
   static constexpr int kPerWord = sizeof(T) < 4 && sizeof(T) * kLength >= 4 ? 4 / sizeof(T) : 1;
+  using Bits = Select<sizeof(T) == 1, u8, u16>;
   using Word = Select<kPerWord == 1, T, u32>;
   using Line = Vector<Word, kLength / kPerWord>;
 
@@ -59,11 +60,11 @@ class Patch {
       lines_[line] = {};
 #pragma unroll
       for (int index = 0; index < kLength; ++index) {
-        const T value = index < length ? corner[lines.offset(0, line, index)] : T(0);
+        const T value = index < length ? corner[lines.offset(0, line, index)] : T{};
         if constexpr (kPerWord == 1) {
           lines_[line].at[index] = value;
         } else {
-          lines_[line].at[index / kPerWord] |= u32(value & low_mask(kBitsOf<T>)) << index % kPerWord * kBitsOf<T>;
+          lines_[line].at[index / kPerWord] |= u32(bits_as<Bits>(value)) << index % kPerWord * kBitsOf<T>;
         }
       }
     }

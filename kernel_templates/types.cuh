@@ -33,10 +33,12 @@ struct Selector<false, First, Second> {
 template <bool kFirst, class First, class Second>
 using Select = typename Selector<kFirst, First, Second>::Type;
 
+template <class First, class Second>
+constexpr bool kIsSame = false;
+template <class T>
+inline constexpr bool kIsSame<T, T> = true;
 template <class T>
 constexpr bool kIsSigned = T(-1) < T(0);
-template <class T>
-constexpr bool kIsFloat = T(0.5) != T(0);
 template <class T>
 constexpr int kBitsOf = 8 * int(sizeof(T));
 

@@ -77,7 +77,10 @@ Refusal Core::rejects(const Shape& shape) const {
     return "mma.sync needs a tile_n that is a power of two, from 16";
   }
   if (scheme_.has_residues() && tile_n_ % kernels::Residues::kCols != 0) return "residues come in blocks of 32 columns";
-  if (registers() > (blocks_per_processor() == 1 ? 208 : 192)) return "the tile needs too many registers";
+  // A block starts with 128 registers a thread if it shares its processor, and one instruction must fit those.
+  if (blocks_per_processor() == 1 ? registers() > 208 : registers() > 192 || tile_n_ > 192) {
+    return "the tile needs too many registers";
+  }
   if (stages() < 2) return "two stages need too much shared memory";
   return rejects_split(split_, shape.k, step(), tiles_per_layer(shape), *device_);
 }

@@ -9,7 +9,7 @@ namespace {
 
 /// The type to which elements are converted. It is narrower than the sums if every promised value fits 32 bits.
 DType value_type(const MatmulKind& kind) {
-  if (!is_integer(kind.c)) return kind.c;
+  if (!is_integer(kind.c)) return sum_type(kind);
   if (kind.is_modular()) return integer_type(std::max<int>(kind.modulus_bits, 32), false);
   if (kind.c_bits <= 32) return DType::uint32;
   const bool with_sign = is_signed(kind.a) || is_signed(kind.b);

@@ -20,7 +20,7 @@ Refusal rejects_split(int wanted, int64_t k, int64_t step, double blocks, const 
 }
 
 DType sum_type(const MatmulKind& kind) {
-  if (!is_integer(kind.c)) return kind.c;
+  if (!is_integer(kind.c)) return kind.c == DType::float64 ? kind.c : DType::float32;
   return kind.is_modular() || size_bits(kind.c) == 64 ? DType::uint64 : DType::uint32;
 }
 
