@@ -1,0 +1,43 @@
+#include <doctest/doctest.h>
+
+#include "conformance/suite/target.hpp"
+#include "core/text.hpp"
+#include "matmul/operation.hpp"
+#include "support/runner.hpp"
+
+namespace tuned::testing {
+
+const Runtime& shared_runtime() {
+  static const auto* const runtime = new Runtime({.database = ":memory:", .mode = Mode::lookup});
+  return *runtime;
+}
+
+void check_trials(const std::vector<Trial>& trials, const Runtime& runtime) {
+  REQUIRE(!trials.empty());
+  const int failures = run_trials(runtime, target().device, trials);
+  CHECK_MESSAGE(failures == 0, "of ", trials.size(), " trials");
+}
+
+TEST_CASE("variants: every strategy gives the reference's result on seeded cases") {
+  for (const internal::Strategy* strategy : internal::matmul::operation().strategies()) {
+    SUBCASE(std::string(strategy->name()).c_str()) {
+      const Sample sample = sample_strategy(*strategy, target().info, target().effort, test_seed());
+      if (sample.trials.empty()) continue;
+      check_trials(sample.trials);
+
+      std::string unreached;
+      for (const std::string& setting : sample.unreached) internal::append_item(unreached, setting);
+      if (target().effort.thorough) CHECK_MESSAGE(unreached.empty(), "no accepted variant has ", unreached);
+    }
+  }
+}
+
+TEST_CASE("smoke: every kernel template of every strategy runs") {
+  Effort effort = target().effort;
+  effort.last_scale = effort.scale;
+  effort.trials_in_series = 5;
+  effort.spare_kernels = 0;
+  check_trials(sample_templates(target().info, effort, test_seed()));
+}
+
+}  // namespace tuned::testing

@@ -1,0 +1,171 @@
+// The emulator as GPU 0. This file defines all of "cuda/cuda.hpp", so the linker leaves the real back end out, and the
+// public interface runs on the emulator unchanged.
+#include <sys/mman.h>
+
+#include <chrono>
+#include <cstdlib>
+#include <cstring>
+#include <map>
+#include <mutex>
+
+#include "core/error.hpp"
+#include "cuda/cuda.hpp"
+#include "emulator/compiler.hpp"
+
+namespace tuned::emulator {
+namespace {
+
+using namespace internal;
+
+constexpr int64_t kMemoryBytes = int64_t{16} << 30;
+/// From this size on an allocation gets its pages only as they are touched, and the sanitizer does not watch it.
+constexpr int64_t kSparseBytes = int64_t{1} << 30;
+
+/// Few multiprocessors, so that small problems make persistent kernels loop.
+const DeviceInfo& emulated_info() {
+  static const DeviceInfo info{.name = "Emulated Hopper",
+                               .architecture = "sm_90a",
+                               .processors = 4,
+                               .shared_bytes = 227 << 10,
+                               .capability = 90,
+                               .cache_bytes = 1 << 20,
+                               .clock_ghz = 1.75,
+                               .memory_gb_per_s = 100};
+  return info;
+}
+
+class Loader final : public KernelLoader {
+ public:
+  [[nodiscard]] std::string target() const override { return "emulator"; }
+  std::string compile(const KernelSource& source) override { return compile_for_host(source); }
+
+  KernelHandle load(const KernelSource& source, const std::string& image) override {
+    const std::lock_guard lock(mutex_);
+    return &kernels_.try_emplace(image, load_kernel(source.entry, image)).first->second;
+  }
+
+  void launch(KernelHandle handle, const Launch& launch, Stream /*stream*/) override {
+    const Kernel& kernel = *static_cast<const Kernel*>(handle);
+    const auto name = [&] {
+      return fmt::format("{} ({} blocks of {} threads, in clusters of {}, with {} shared bytes)", kernel.name,
+                         launch.blocks, launch.threads, launch.cluster, launch.shared_bytes);
+    };
+    if (launch.blocks >= int64_t{1} << 31 || launch.threads < 1 ||
+        launch.threads > std::min(kernel.most_threads, 1024) || launch.blocks % launch.cluster != 0 ||
+        launch.shared_bytes > emulated_info().shared_bytes) {
+      fail(ErrorCode::unsupported, "a GPU would refuse to launch {}", name());
+    }
+    try {
+      run_grid(kernel.entry, launch);
+    } catch (const Error& error) {
+      fail(error.code(), "{}: {}", name(), error.what());
+    }
+  }
+
+ private:
+  std::mutex mutex_;
+  std::map<std::string, Kernel> kernels_;
+};
+
+class HostErrand final : public Errand {
+ public:
+  [[nodiscard]] Stream stream() const override { return nullptr; }
+
+  double time_us(int64_t /*launches*/, const std::function<void()>& enqueue) override {
+    const auto start = std::chrono::steady_clock::now();
+    enqueue();
+    return std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now() - start).count();
+  }
+};
+
+/// Its memory is the host's, at the exact size and full of rubbish. Work is done as soon as it is queued.
+class EmulatedGpu final : public Device {
+ public:
+  [[nodiscard]] const DeviceInfo& info() const override { return emulated_info(); }
+  [[nodiscard]] uint64_t id() const override { return 1; }
+  KernelLoader* kernels() override { return &loader_; }
+
+  std::byte* allocate(int64_t bytes) override {
+    if (bytes > free_bytes()) return nullptr;
+    void* memory = nullptr;
+    if (bytes >= kSparseBytes) {
+      memory = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+      if (memory == MAP_FAILED) return nullptr;
+    } else {
+      if (posix_memalign(&memory, kSlotAlignment, bytes) != 0) return nullptr;
+      std::memset(memory, kRubbish, bytes);
+    }
+    const std::lock_guard lock(mutex_);
+    used_bytes_ += bytes;
+    return allocations_.emplace(static_cast<std::byte*>(memory), bytes).first->first;
+  }
+
+  void free(std::byte* memory) noexcept override {
+    const std::lock_guard lock(mutex_);
+    const auto allocation = allocations_.extract(memory);
+    if (allocation.empty()) return;
+    used_bytes_ -= allocation.mapped();
+    allocation.mapped() >= kSparseBytes ? static_cast<void>(munmap(memory, allocation.mapped())) : std::free(memory);
+  }
+
+  std::byte* borrow(int64_t bytes, Stream /*stream*/) override { return allocate(bytes); }
+  void give_back(std::byte* memory, Stream /*stream*/) noexcept override { free(memory); }
+  void trim() override {}
+
+  int64_t free_bytes() override {
+    const std::lock_guard lock(mutex_);
+    return kMemoryBytes - used_bytes_;
+  }
+
+  void upload(void* to, const void* from, int64_t bytes, Stream /*stream*/) override { std::memcpy(to, from, bytes); }
+  void download(void* to, const void* from, int64_t bytes, Stream stream) override { upload(to, from, bytes, stream); }
+  void fill(void* to, std::byte value, int64_t bytes, Stream /*stream*/) override {
+    std::memset(to, static_cast<int>(value), bytes);
+  }
+
+  void synchronize(Stream /*stream*/) override {}
+  bool is_capturing(Stream /*stream*/) override { return false; }
+  std::unique_ptr<Errand> begin_errand() override { return std::make_unique<HostErrand>(); }
+
+  bool holds(const std::byte* pointer) {
+    const std::lock_guard lock(mutex_);
+    const auto below = allocations_.lower_bound(pointer);
+    return below != allocations_.end() && pointer - below->first < below->second;
+  }
+
+ private:
+  Loader loader_;
+  std::mutex mutex_;
+  std::map<std::byte*, int64_t, std::greater<>> allocations_;
+  int64_t used_bytes_ = 0;
+};
+
+EmulatedGpu& gpu(int ordinal = 0) {
+  if (ordinal != 0) fail(ErrorCode::no_device, "the emulator has no GPU {}", ordinal);
+  static auto* const device = new EmulatedGpu;
+  return *device;
+}
+
+}  // namespace
+}  // namespace tuned::emulator
+
+namespace tuned::internal::cuda {
+
+int gpu_count() { return 1; }
+DeviceInfo describe_gpu(int ordinal) { return emulator::gpu(ordinal).info(); }
+int current_ordinal(Stream /*stream*/) { return 0; }
+
+Location locate(const void* pointer) {
+  const bool on_device = emulator::gpu().holds(static_cast<const std::byte*>(pointer));
+  return {on_device ? Location::Space::device : Location::Space::host};
+}
+
+GpuScope::GpuScope(int ordinal, Stream /*stream*/) : device_(&emulator::gpu(ordinal)) {}
+GpuScope::~GpuScope() = default;
+
+std::string compile(const KernelSource& source, const std::string& /*architecture*/) {
+  return emulator::compile_for_host(source);
+}
+std::string compiler_version() { return __VERSION__; }
+
+}  // namespace tuned::internal::cuda

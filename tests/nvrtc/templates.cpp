@@ -1,0 +1,83 @@
+#include <doctest/doctest.h>
+
+#include <algorithm>
+#include <set>
+
+#include "core/parallel.hpp"
+#include "cuda/cuda.hpp"
+#include "kernel_templates/embedded.hpp"
+#include "support/runner.hpp"
+#include "support/sampler.hpp"
+
+namespace tuned::testing {
+namespace {
+
+using internal::DeviceInfo;
+using internal::KernelSource;
+
+const std::vector<DeviceInfo>& generations() {
+  static const std::vector<DeviceInfo> kDevices{
+      {"Turing", "sm_75", 40, 64 << 10, 75, 4 << 20, 1.6, 320, 32},
+      {"Ampere", "sm_80", 108, 163 << 10, 80, 40 << 20, 1.4, 1555, 2},
+      {"Hopper", "sm_90a", 132, 227 << 10, 90, 50 << 20, 1.75, 3350, 2},
+      {"Blackwell", "sm_120", 170, 99 << 10, 120, 96 << 20, 2.4, 1790, 64},
+  };
+  return kDevices;
+}
+
+/// One config of each template, for each strategy that uses it on this device.
+std::vector<KernelSource> sources_for(const DeviceInfo& device) {
+  std::vector<KernelSource> sources;
+  for (const char* stem :
+       {"delay", "promise", "scratch_check", "scratch_fill"}) {  // no strategy's, and without a config
+    sources.push_back(internal::KernelConfig().instantiate(stem));
+  }
+  for (const Trial& trial : sample_templates(device, {.trials_in_series = 1}, test_seed())) {
+    for (KernelSource& source : kernels_of(trial, device)) {
+      if (std::ranges::count(sources, source) == 0) sources.push_back(std::move(source));
+    }
+  }
+  return sources;
+}
+
+/// sm_120 came with CUDA 12.8.
+bool compiler_knows(const DeviceInfo& device) {
+  try {
+    const std::string version = internal::cuda::compiler_version();
+    return device.capability < 120 || std::stoi(version) > 12 || std::stoi(version.substr(3)) >= 8;
+  } catch (const Error& error) {
+    skip_all_tests(error.what());
+  }
+}
+
+std::string fault_of(const KernelSource& source, const DeviceInfo& device) {
+  try {
+    return internal::cuda::compile(source, device.architecture).starts_with("\177ELF") ? "" : "it is no cubin";
+  } catch (const Error& error) {
+    return error.what();
+  }
+}
+
+TEST_CASE("NVRTC compiles every kernel template for every generation where it applies") {
+  std::vector<std::pair<KernelSource, DeviceInfo>> jobs;
+  for (const DeviceInfo& device : generations()) {
+    if (!compiler_knows(device)) continue;
+    for (KernelSource& source : sources_for(device)) jobs.emplace_back(std::move(source), device);
+  }
+  std::vector<std::string> faults(jobs.size());
+  internal::run_in_parallel(jobs.size(),
+                            [&](std::size_t job) { faults[job] = fault_of(jobs[job].first, jobs[job].second); });
+
+  std::set<std::string_view> reached;
+  for (std::size_t job = 0; job < jobs.size(); ++job) {
+    const KernelSource& source = jobs[job].first;
+    CHECK_MESSAGE(faults[job].empty(), jobs[job].second.architecture, ":\n", source.text, faults[job]);
+    for (const std::string_view text : included_templates(source)) reached.insert(text);
+  }
+  for (const kernels::Template& file : kernels::templates()) {
+    CHECK_MESSAGE(reached.contains(file.text), "no kernel includes ", std::string(file.name));
+  }
+}
+
+}  // namespace
+}  // namespace tuned::testing
