@@ -22,9 +22,11 @@ std::size_t string_length(std::string_view text) {
   return std::min(at + 1, text.size());
 }
 
-/// The length of the comment that `text` begins with, or 0.
+std::size_t line_length(std::string_view text) { return std::min(text.find_first_of("\r\n"), text.size()); }
+
+/// The length of the comment, or of the fence of a Markdown block, that `text` begins with, or 0.
 std::size_t comment_length(std::string_view text) {
-  if (text.starts_with('#') || text.starts_with("//")) return std::min(text.find_first_of("\r\n"), text.size());
+  if (text.starts_with('#') || text.starts_with("//") || text.starts_with("```")) return line_length(text);
   if (!text.starts_with("/*")) return 0;
   const std::size_t end = text.find("*/", 2);
   if (end == std::string_view::npos) fail(ErrorCode::invalid_argument, "a comment that begins with /* never ends");
@@ -141,7 +143,7 @@ class EntryReader final : public nlohmann::json_sax<Json> {
     cause = cause.substr(0, std::min(cause.find("; last read"), kMostJsonTextBytes));
     cause.remove_prefix(cause.find(']') + 1);
     if (const std::size_t dash = cause.find(" - "); dash != std::string_view::npos) cause.remove_prefix(dash + 3);
-    refuse("this is not JSON: {}", trim(cause));
+    refuse("this is not JSON: {}, at {}", trim(cause), json_string(surroundings()));
   }
 
  private:
@@ -155,6 +157,16 @@ class EntryReader final : public nlohmann::json_sax<Json> {
   }
 
   [[nodiscard]] std::size_t read_bytes() const { return text_.size() - rest_.size(); }
+
+  /// A little of the line on either side of the last character that was read.
+  [[nodiscard]] std::string_view surroundings() const {
+    constexpr std::size_t kReach = 20;
+    const std::string_view before = text_.substr(0, read_bytes());
+    const std::size_t last = before.find_last_not_of(kSpace);
+    const std::size_t line_start = before.find_last_of("\r\n", last) + 1;
+    const std::string_view near = text_.substr(std::max(line_start, last - std::min(last, kReach)), 2 * kReach);
+    return trim(near.substr(0, line_length(near)));
+  }
 
   /// Whether a value follows.
   bool skip_separators() {

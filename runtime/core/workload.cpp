@@ -28,7 +28,7 @@ std::optional<int64_t> to_integer(std::string_view text) {
 }
 
 /// The digits of a whole number that is written as "1024.0" or "1e3"; any other text as it is. That includes "1.000",
-/// which is a thousand to many people, and numbers too long for a double, which some program has probably rounded.
+/// which is a thousand to many people, and long numbers with an exponent, which a program has probably rounded.
 std::string plain_number(std::string_view text) {
   const std::size_t e = std::min(text.find('e'), text.size());
   const std::size_t point = std::min(text.find('.'), e);
@@ -47,7 +47,7 @@ std::string plain_number(std::string_view text) {
   for (; zeros < 0 && digits.ends_with('0'); ++zeros) digits.pop_back();
   if (zeros < 0) return std::string(text);
   digits.append(static_cast<std::size_t>(zeros), '0');
-  return digits.size() <= kDigitsInDouble ? digits : std::string(text);
+  return e == text.size() || digits.size() <= kDigitsInDouble ? digits : std::string(text);
 }
 
 std::string replace_all(std::string_view text, std::string_view from, char to) {

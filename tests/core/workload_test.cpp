@@ -55,6 +55,7 @@ TEST_CASE_FIXTURE(Reader, "a workload reads the same however it was saved") {
            "{\"dtype\": \"i64\", \"m\": 1000, \"n\": 2}\n\n{\"m\": 3}",
            "{\"dtype\": \"i64\", \"m\": 1000, \"n\": 2},\n{\"m\": 3},\n",
            R"([{"dtype": "i64", "m": 1000, "n": 2}] [{"m": 3}])",
+           "```json\n[{\"dtype\": \"i64\", \"m\": 1000, \"n\": 2}, {\"m\": 3}]\n```",
            "# it's \"big\n[{\"dtype\": \"i64\", /* } */ \"m\": 1000, \"n\": 2,}, // ]\r{\"m\": 3}, /**/ ] // end",
            R"([{"OP": "Toy", " DType ": " INT64", "M": "1000", "N": " 2 "}, {"m": 3, "modulus": null}])",
            R"([{"dtype": "int64", "m": 1E+3, "n": 2.0}, {"m": "30e-1"}])",
@@ -86,6 +87,7 @@ TEST_CASE_FIXTURE(Reader, "numbers are rewritten only where that is exact") {
     CHECK(plain_spelling("m", kept) == kept);
   }
   CHECK(plain_spelling("shape", " 1e3 × 2X3.0*4 ") == "1000x2x3x4");
+  CHECK(plain_spelling("modulus", "18446744073709551557.0") == "18446744073709551557");
   CHECK(plain_spelling("shape", "x2x") == "x2x");
   CHECK(read(R"({"modulus": 18446744073709551557})")[0].problem ==
         toy.problem(0, 0, DType::int32, 18446744073709551557U));
@@ -112,7 +114,7 @@ TEST_CASE_FIXTURE(Reader, "a fault is named with its line, entry and key") {
            {"[{},\n7\n]", "line 2: expected an entry in braces, not \"7\""},
            {"{}\n{\"m\" 1}", "line 2, entry 2: this is not JSON: unexpected number literal; expected ':'"},
            {"[{}", "unexpected end of input"},
-           {"{} x", "this is not JSON"},
+           {"{}\n{\"m\": NaN}\n{}", R"(this is not JSON: invalid literal, at "{\"m\": NaN}")"},
            {"{} /* {}", "never ends"},
            {" // nothing", "it is empty"},
            {std::string("{}\0{}", 5), "it is not text"},

@@ -1,0 +1,13 @@
+// Each command is in the file of its name. It prints its results on stdout, and throws if it fails.
+#pragma once
+
+#include "options.hpp"
+
+namespace tuned::internal::tuner {
+
+void calibrate(const Options& options);
+void devices(const Options& options);
+void list(const Options& options);
+void explain(const Options& options);
+
+}  // namespace tuned::internal::tuner

@@ -1,0 +1,60 @@
+#include <fmt/core.h>
+
+#include "commands.hpp"
+#include "core/text.hpp"
+#include "stored.hpp"
+#include "summary.hpp"
+
+namespace tuned::internal::tuner {
+namespace {
+
+std::string to_json(const cache::Record& record) {
+  std::string candidates;
+  for (const cache::Candidate& candidate : record.candidates) {
+    append_item(candidates, JsonObject()
+                                .add_text("variant", candidate.variant)
+                                .add("time_us", json_number(candidate.time_us))
+                                .add_text("note", candidate.note)
+                                .json());
+  }
+  return Summary(record)
+      .json()
+      .add_text("fallback", record.fallback)
+      .add_text("compiler", record.compiler)
+      .add("created_us", std::to_string(record.created_us))
+      .add("candidates", fmt::format("[{}]", candidates))
+      .json();
+}
+
+void print_search(const cache::Record& record) {
+  print(printable(fmt::format("{} on {} ({}){}", Summary(record).problem_text(), record.device.name,
+                              record.device.architecture, record.complete ? "" : "; the search was cut short")));
+  const double best_us = record.winner().time_us.value();
+  Table table({{"variant"}, {"time", true}, {"vs winner", true}, {"note"}});
+  for (const auto& [variant, time_us, note, fingerprint] : record.candidates) {
+    table.add({variant, time_us ? format_time(*time_us) : "-",
+               time_us && best_us > 0 ? fmt::format("{:.2f}x", *time_us / best_us) : "", note});
+  }
+  table.print();
+  print(printable(fmt::format("fallback: {}", record.fallback)));
+}
+
+}  // namespace
+
+void explain(const Options& options) {
+  const std::vector<cache::Record> records = stored_records(options);
+  if (records.empty()) throw std::runtime_error(nothing_stored(options));
+  if (options.json) {
+    std::vector<std::string> items;
+    items.reserve(records.size());
+    for (const cache::Record& record : records) items.push_back(to_json(record));
+    print(json_array(items));
+    return;
+  }
+  for (const cache::Record& record : records) {
+    if (&record != records.data()) print("");
+    print_search(record);
+  }
+}
+
+}  // namespace tuned::internal::tuner

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace tuned::internal::tuner {
+
+/// Writes a line of results to stdout, and throws if it cannot.
+void print(std::string_view line);
+/// Writes a message to stderr.
+void report(std::string_view message);
+
+/// Without control characters, so that text from a file cannot steer the terminal.
+std::string printable(std::string_view text);
+/// "12.5 us", "3.20 ms".
+std::string format_time(double time_us);
+/// With three digits that matter, or all of those before the point.
+std::string format_number(double number);
+/// `null` for nothing.
+std::string json_number(std::optional<double> number);
+
+/// Columns that are as wide as their widest cell.
+class Table {
+ public:
+  struct Column {
+    std::string title;
+    bool is_number = false;
+  };
+
+  explicit Table(std::vector<Column> columns);
+
+  /// A cell for each column.
+  void add(std::vector<std::string> cells);
+  /// Leaves out the columns whose cells are all empty.
+  void print() const;
+
+ private:
+  std::vector<Column> columns_;
+  std::vector<std::size_t> widths_;
+  std::vector<std::vector<std::string>> rows_;
+};
+
+}  // namespace tuned::internal::tuner

@@ -1,0 +1,135 @@
+#include "selection.hpp"
+
+#include <algorithm>
+#include <iterator>
+
+#include "api/operations.hpp"
+#include "core/error.hpp"
+#include "core/workload.hpp"
+#include "cpu/cpu.hpp"
+
+namespace tuned::internal::tuner {
+namespace {
+
+using Texts = std::vector<std::string>;
+
+/// The values that were given, or else one part of the labels of some problems.
+Texts given_or(const Texts& given, std::string Label::* part, const std::vector<Problem>& problems) {
+  if (!given.empty()) return given;
+  Texts values;
+  for (const Problem& problem : problems) {
+    std::string value = problem.operation->label(problem).*part;
+    if (std::ranges::count(values, value) == 0) values.push_back(std::move(value));
+  }
+  return values;
+}
+
+std::vector<WorkloadEntry> load_workloads(const Texts& paths) {
+  std::vector<WorkloadEntry> entries;
+  for (const std::string& path : paths) {
+    std::ranges::copy(load_workload(path == "-" ? "/dev/stdin" : path, built_in_operations()), back_inserter(entries));
+  }
+  return entries;
+}
+
+}  // namespace
+
+Selection::Selection(const Options& options) : options_(&options), operation_(built_in_operations().front()) {
+  if (!options.workloads.empty() && options.dtypes.empty() && options.shapes.empty() &&
+      !(options.fields.empty() && options.operation.empty())) {
+    throw UsageError("--op, --layout, --batch and --modulus do not change a workload; give its entries those keys");
+  }
+  try {
+    if (!options.operation.empty()) operation_ = &find_operation(built_in_operations(), options.operation);
+    if (has_flags()) static_cast<void>(flag_problems(cpu::device().info()));
+  } catch (const Error& error) {
+    throw UsageError(error.what());
+  }
+  workload_ = without_repeats(load_workloads(options.workloads));
+  std::ranges::stable_sort(workload_, std::greater(),
+                           [](const WorkloadEntry& entry) { return entry.calls.value_or(1); });
+}
+
+std::vector<Problem> Selection::problems(const DeviceInfo& device) const {
+  if (!has_flags() && options_->workloads.empty()) return operation_->common_problems(device);
+  std::vector<WorkloadEntry> entries = workload_;
+  if (has_flags()) {
+    for (const Problem& problem : flag_problems(device)) entries.push_back({problem});
+  }
+  std::vector<Problem> problems;
+  std::ranges::transform(without_repeats(entries), back_inserter(problems), &WorkloadEntry::problem);
+  return problems;
+}
+
+bool Selection::includes(const cache::ProblemKey& stored) const {
+  if (!has_flags() && options_->workloads.empty()) {
+    return options_->operation.empty() || stored.operation == operation_->name();
+  }
+  const std::optional<Problem> problem = stored_problem(stored);
+  if (!problem) return false;
+  return (has_flags() && flags_include(*problem)) ||
+         std::ranges::find(workload_, *problem, &WorkloadEntry::problem) != workload_.end();
+}
+
+bool Selection::has_flags() const {
+  return !options_->dtypes.empty() || !options_->shapes.empty() || !options_->fields.empty();
+}
+
+Problem Selection::pose(const std::string& dtype, const std::string& shape) const {
+  Fields fields = options_->fields;
+  fields["dtype"] = dtype;
+  fields["shape"] = plain_spelling("shape", shape);
+  return operation_->parse(fields);
+}
+
+std::vector<Problem> Selection::flag_problems(const DeviceInfo& device) const {
+  const std::vector<Problem> common = operation_->common_problems(device);
+  const Texts dtypes = given_or(options_->dtypes, &Label::dtype, common);
+  const Texts shapes = given_or(options_->shapes, &Label::shape, common);
+  std::vector<Problem> problems;
+  std::optional<Error> first_refusal;
+  for (const std::string& dtype : dtypes) {
+    try {
+      std::vector<Problem> of_type;
+      for (const std::string& shape : shapes) of_type.push_back(pose(dtype, shape));
+      std::ranges::copy(of_type, back_inserter(problems));
+    } catch (const Error& refusal) {
+      // A type that nobody asked for may not suit the flags, as a float does not suit a modulus.
+      if (!options_->dtypes.empty()) throw;
+      if (!first_refusal) first_refusal = refusal;
+    }
+  }
+  if (problems.empty() && first_refusal) throw Error(*first_refusal);
+  return problems;
+}
+
+bool Selection::flags_include(const Problem& problem) const {
+  if (problem.operation != operation_) return false;
+  const Label label = operation_->label(problem);
+  const auto matches = [&](const std::string& dtype, const std::string& shape) {
+    try {
+      const Problem posed = pose(dtype, shape);
+      if (!options_->fields.empty()) return posed == problem;
+      const Label wanted = operation_->label(posed);
+      return wanted.dtype == label.dtype && wanted.shape == label.shape;
+    } catch (const Error&) {
+      return false;  // the problem's own type does not suit the flags
+    }
+  };
+  for (const std::string& dtype : given_or(options_->dtypes, &Label::dtype, {problem})) {
+    for (const std::string& shape : given_or(options_->shapes, &Label::shape, {problem})) {
+      if (matches(dtype, shape)) return true;
+    }
+  }
+  return false;
+}
+
+std::optional<Problem> stored_problem(const cache::ProblemKey& stored) {
+  try {
+    return parse_problem(find_operation(built_in_operations(), stored.operation), stored.kind, stored.extents);
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
+}  // namespace tuned::internal::tuner

@@ -1,0 +1,51 @@
+#include "stored.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <tuple>
+
+#include "cache/database.hpp"
+#include "dispatch/keys.hpp"
+#include "selection.hpp"
+#include "targets.hpp"
+
+namespace tuned::internal::tuner {
+
+Settings settings_for(const Options& options) {
+  tuned_settings given{};
+  given.struct_size = sizeof given;
+  given.mode = TUNED_MODE_TUNE;
+  given.database = options.database.c_str();
+  Settings settings = resolve_settings(given);
+  settings.shipped.clear();
+  settings.variant.clear();
+  return settings;
+}
+
+std::vector<cache::Record> stored_records(const Options& options) {
+  const Selection selection(options);
+  const std::vector<Target> targets = find_targets(options.devices);
+  const std::string path = settings_for(options).database;
+  // The library's own database does not exist until something is tuned.
+  const bool is_unborn = options.database.empty() && access(path.c_str(), F_OK) != 0 && errno == ENOENT;
+  if (is_unborn || path == cache::Database::kInMemory) return {};
+
+  std::vector<cache::Record> records = cache::Database(path, cache::Database::Access::read_only).records();
+  std::erase_if(records, [&](const cache::Record& record) {
+    const auto is_its_device = [&](const Target& target) { return device_key(target.info) == record.device; };
+    return !selection.includes(record.problem) || (!targets.empty() && std::ranges::none_of(targets, is_its_device));
+  });
+  std::ranges::stable_sort(records, {}, [](const cache::Record& record) {
+    return std::tie(record.device.name, record.problem.operation, record.problem.dtype, record.problem.extents);
+  });
+  return records;
+}
+
+std::string nothing_stored(const Options& options) {
+  return fmt::format("the database '{}' holds no tuned problem that matches", settings_for(options).database);
+}
+
+}  // namespace tuned::internal::tuner

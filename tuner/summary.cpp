@@ -1,0 +1,70 @@
+#include "summary.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/operation.hpp"
+#include "selection.hpp"
+
+namespace tuned::internal::tuner {
+namespace {
+
+std::string strategy_of(const cache::Candidate& candidate) {
+  return candidate.variant.substr(0, candidate.variant.find('{'));
+}
+
+}  // namespace
+
+Summary::Summary(const cache::Record& record) : record_(&record), problem_(stored_problem(record.problem)) {
+  const double time_us = record.winner().time_us.value();
+  if (time_us == 0) return;
+  if (problem_) tera_ops_per_s_ = problem_->operation->work(*problem_).operations / time_us / 1e6;
+
+  // The candidates are in the order of their times.
+  const auto rival = std::ranges::find_if(record.candidates, [&](const cache::Candidate& candidate) {
+    return candidate.time_us && strategy_of(candidate) != strategy_of(record.winner());
+  });
+  if (rival == record.candidates.end()) return;
+  rival_ = &*rival;
+  gain_ = rival->time_us.value() / time_us;
+}
+
+std::vector<Table::Column> Summary::columns() {
+  return {{"device"}, {"problem"}, {"winner"}, {"time", true}, {"TOP/s", true}, {"gain"}, {"search"}};
+}
+
+std::vector<std::string> Summary::cells() const {
+  return {record_->device.name,
+          problem_text(),
+          record_->winner().variant,
+          format_time(record_->winner().time_us.value()),
+          tera_ops_per_s_ ? format_number(*tera_ops_per_s_) : "-",
+          gain_ ? fmt::format("{:.2f}x over {}", *gain_, strategy_of(*rival_)) : "-",
+          record_->complete ? "" : "cut short"};
+}
+
+JsonObject Summary::json() const {
+  const cache::ProblemKey& key = record_->problem;
+  return JsonObject()
+      .add_text("device", record_->device.name)
+      .add_text("architecture", record_->device.architecture)
+      .add_text("operation", key.operation)
+      .add_text("dtype", key.dtype)
+      .add_text("shape", key.shape)
+      .add("problem", problem_ ? workload_json(WorkloadEntry{*problem_}) : "null")
+      .add_text("variant", record_->winner().variant)
+      .add("time_us", json_number(record_->winner().time_us))
+      .add("tera_ops_per_s", json_number(tera_ops_per_s_))
+      .add("gain", json_number(gain_))
+      .add("gain_over", rival_ != nullptr ? json_string(strategy_of(*rival_)) : "null")
+      .add("complete", record_->complete ? "true" : "false");
+}
+
+std::string Summary::problem_text() const {
+  if (problem_) return to_string(*problem_);
+  const cache::ProblemKey& key = record_->problem;
+  return fmt::format("{} {} {} ({})", key.operation, key.dtype, key.shape, key.kind);
+}
+
+}  // namespace tuned::internal::tuner
