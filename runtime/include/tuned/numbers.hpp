@@ -18,6 +18,8 @@ inline constexpr bool kIsInteger =
 
 }  // namespace detail
 
+// NOLINTBEGIN(modernize-use-constraints): this header is C++17
+
 /// An option that counts something. A negative value is refused when the option is used.
 class Natural {
  public:
@@ -68,5 +70,7 @@ class Scalar {
  private:
   tuned_scalar raw_{};
 };
+
+// NOLINTEND(modernize-use-constraints)
 
 }  // namespace tuned

@@ -24,10 +24,10 @@ class Prepared {
 
   /// Packs rows [first, first + count) of every batch again, on the stream.
   void refresh_rows(std::int64_t first, std::int64_t count, Stream stream = {}) {
-    detail::check(tuned_prepared_refresh_rows(raw(), first, count, stream.raw()));
+    detail::check(tuned_prepared_refresh_rows(handle_.get(), first, count, stream.raw()));
   }
   void refresh_cols(std::int64_t first, std::int64_t count, Stream stream = {}) {
-    detail::check(tuned_prepared_refresh_cols(raw(), first, count, stream.raw()));
+    detail::check(tuned_prepared_refresh_cols(handle_.get(), first, count, stream.raw()));
   }
 
   /// The memory that its packed forms hold.

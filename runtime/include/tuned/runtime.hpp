@@ -46,7 +46,7 @@ class Runtime {
 
   /// Replaces the settings, and forgets the plans. Calls in flight finish under the old settings.
   void configure(const Settings& settings) {
-    with_raw(settings, [&](const tuned_settings& given) { return tuned_configure(raw(), &given); });
+    with_raw(settings, [&](const tuned_settings& given) { return tuned_configure(handle_.get(), &given); });
   }
 
   /// c = alpha a b + beta addend, on the device that holds the operands. On a GPU the work is queued on the stream.
