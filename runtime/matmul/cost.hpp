@@ -3,26 +3,10 @@
 
 #include <algorithm>
 
-#include "core/device_info.hpp"
+#include "core/cost.hpp"
 #include "matmul/problem.hpp"
 
 namespace tuned::internal::matmul {
-
-/// What a kernel costs however little it does.
-inline constexpr double kKernelUs = 2.0;
-/// A round trip to memory.
-inline constexpr double kLatencyCycles = 800;
-
-inline double cycles_us(const DeviceInfo& device, double cycles) { return cycles / (device.clock_ghz * 1e3); }
-
-inline double memory_us(const DeviceInfo& device, double bytes) {
-  return bytes / (0.88 * device.memory_gb_per_s * 1e3);
-}
-
-/// Two costs that overlap, though never perfectly.
-inline double overlapped(double first, double second) {
-  return std::max(first, second) + 0.15 * std::min(first, second);
-}
 
 template <class... Factors>
 double product_of(Factors... factors) {

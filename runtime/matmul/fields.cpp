@@ -2,18 +2,15 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
-#include <limits>
 #include <optional>
 
 #include "core/error.hpp"
+#include "core/fields.hpp"
 #include "core/text.hpp"
 #include "matmul/request.hpp"
 
 namespace tuned::internal::matmul {
 namespace {
-
-using Words = std::span<const std::string_view>;
 
 constexpr ErrorCode kInvalid = ErrorCode::invalid_argument;
 constexpr std::string_view kKeys[] = {"dtype",  "a_dtype",   "b_dtype",      "c_dtype", "m",
@@ -33,61 +30,24 @@ std::string dtype_text(const MatmulKind& kind) {
   return fmt::format("{}*{}->{}", name_of(kind.a), name_of(kind.b), name_of(kind.c));
 }
 
-std::string listed(Words words) {
-  std::string list;
-  for (const std::string_view word : words) append_item(list, word);
-  return list;
-}
-
-/// A value without its white space, in lower case.
-std::optional<std::string> find(const Fields& fields, std::string_view key) {
-  const auto found = fields.find(key);
-  return found == fields.end() ? std::nullopt : std::optional(lower_case(trim(found->second)));
-}
-
-void refuse_both(const Fields& fields, std::string_view key, std::string_view other) {
-  if (fields.contains(key) && fields.contains(other)) fail(kInvalid, "give '{}' or '{}', not both", key, other);
-}
-
-std::optional<std::size_t> find_word(const Fields& fields, std::string_view key, Words words) {
-  const auto text = find(fields, key);
-  if (!text) return std::nullopt;
-  const auto word = std::ranges::find(words, *text);
-  if (word == words.end()) fail(kInvalid, "'{}' cannot be '{}'; it takes {}", key, *text, listed(words));
-  return word - words.begin();
-}
-
-uint64_t parse_number(std::string_view key, std::string_view text, uint64_t least, uint64_t most) {
-  uint64_t value = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  if (error != std::errc() || end != text.data() + text.size() || value < least || value > most) {
-    fail(kInvalid, "'{}' needs a whole number from {} to {}, not '{}'", key, least, most, text);
-  }
-  return value;
-}
-
-int64_t parse_extent(std::string_view key, std::string_view text, uint64_t least) {
-  return static_cast<int64_t>(parse_number(key, trim(text), least, std::numeric_limits<int64_t>::max()));
-}
-
 int find_bits(const Fields& fields, std::string_view key, uint64_t least) {
-  const auto text = find(fields, key);
+  const auto text = find_text(fields, key);
   return text ? static_cast<int>(parse_number(key, *text, least, 64)) : 0;
 }
 
 uint64_t find_modulus(const Fields& fields) {
   refuse_both(fields, "modulus", "modulus_bits");
-  if (const auto text = find(fields, "modulus")) return parse_number("modulus", *text, 0, ~uint64_t{0});
+  if (const auto text = find_text(fields, "modulus")) return parse_number("modulus", *text, 0, ~uint64_t{0});
   // From 2 bits on this is no power of two, and it fits C's type whenever any such modulus of its length does.
   return kernels::low_mask(find_bits(fields, "modulus_bits", 2));
 }
 
 Shape find_shape(const Fields& fields) {
-  const int64_t batch = parse_extent("batch", find(fields, "batch").value_or("1"), 1);
-  auto text = find(fields, "shape");
+  const int64_t batch = parse_extent("batch", find_text(fields, "batch").value_or("1"), 1);
+  auto text = find_text(fields, "shape");
   if (!text) {
     const auto extent = [&](std::string_view key, uint64_t least) {
-      const auto value = find(fields, key);
+      const auto value = find_text(fields, key);
       if (!value) fail(kInvalid, "'{}' is missing; give m, n and k, or a shape such as 1024x2048x512", key);
       return parse_extent(key, *value, least);
     };
@@ -118,18 +78,14 @@ std::array<std::string_view, 3> split_dtype(std::string_view text) {
 DType find_type(const Fields& fields, std::size_t side) {
   const std::string own_key = fmt::format("{}_dtype", "abc"[side]);
   const std::string key = fields.contains(own_key) ? own_key : "dtype";
-  const auto text = find(fields, key);
+  const auto text = find_text(fields, key);
   if (!text) fail(kInvalid, "'dtype' is missing, and so is '{}'", own_key);
-  try {
-    return parse_dtype(key == own_key ? std::string_view(*text) : split_dtype(*text).at(side));
-  } catch (const Error& error) {
-    fail(error.code(), "'{}': {}", key, error.what());
-  }
+  return parse_type(key, key == own_key ? std::string_view(*text) : split_dtype(*text).at(side));
 }
 
 /// A letter each for A, B and C.
 std::string find_layouts(const Fields& fields) {
-  std::string text = find(fields, "layout").value_or("row");
+  std::string text = find_text(fields, "layout").value_or("row");
   if (text == "row" || text == "col") text.assign(3, text.front());
   if (text.size() != 3 || text.find_first_not_of("rc") != std::string::npos) {
     fail(kInvalid, "'layout' needs row, col, or r or c for each of a, b and c, such as rcr; not '{}'", text);
@@ -187,9 +143,7 @@ Fields describe_kind(const MatmulKind& kind) {
 }
 
 Problem parse_fields(const Fields& fields) {
-  for (const auto& [key, value] : fields) {
-    if (std::ranges::count(kKeys, key) == 0) fail(kInvalid, "matmul has no key '{}'; it has {}", key, listed(kKeys));
-  }
+  refuse_other_keys(fields, "matmul", kKeys);
   Problem problem = canonicalize(request_of(fields)).value().problem;
   if (const auto access = find_word(fields, "access", kAccesses)) {
     MatmulKind kind = kind_of(problem);

@@ -6,11 +6,9 @@
 
 #include "kernel_templates/scratch.cuh"
 #include "matmul/problem.hpp"
+#include "scratch/values.hpp"
 
 namespace tuned::internal::matmul {
-
-/// An element of any type as 64 bits: an integer extended by its sign, or the bits of a float.
-using Word = kernels::u64;
 
 /// The word of the float32 or float64 that is nearest to a value.
 Word word_of_real(long double value, DType type);

@@ -1,52 +1,16 @@
 #include "matmul/scratch.hpp"
 
-#include <algorithm>
-
-#include "core/memory.hpp"
-#include "cpu/parallel_for.hpp"
 #include "matmul/scratch_layout.hpp"
 #include "matmul/scratch_tables.hpp"
+#include "scratch/tiler.hpp"
 
 namespace tuned::internal::matmul {
 namespace {
 
-using kernels::Checking;
-using kernels::Filling;
-using kernels::ScratchGrid;
 using kernels::Tiling;
-using kernels::Worker;
 
-constexpr int64_t kMostCopies = 16;
 /// Around the inputs' elements: a NaN, or a large integer, which spoils any sum that takes it in.
 constexpr std::byte kInputPadding{0xFF};
-
-/// How many threads of a device share the work on an operand.
-int64_t count_workers(const Tiling& tiling, const DeviceInfo& device) {
-  if (!device.is_gpu()) return cpu::threads_for(static_cast<double>(tiling.bytes()) / 1000, device.processors);
-  const int64_t blocks = ceil_div(tiling.chunks() * Worker::kGpuLanes, ScratchGrid::kThreads);
-  return std::min<int64_t>(blocks, device.processors * ScratchGrid::kBlocksPerProcessor) * ScratchGrid::kThreads;
-}
-
-/// The plan whose arguments are a Filling or a Checking.
-template <class Job>
-Plan plan_job(std::string_view stem, const DeviceInfo& device) {
-  Plan plan;
-  if (device.is_gpu()) {
-    const auto bind = [device](const Bindings& bindings, Launch& launch) {
-      launch.threads = ScratchGrid::kThreads;
-      launch.blocks = count_workers(bindings.as<Job>().tiling, device) / launch.threads;
-      launch.pass(bindings.as<Job>());
-    };
-    plan.steps.emplace_back(KernelStep{plan.add_kernel(KernelConfig().instantiate(stem)), bind});
-  } else {
-    plan.steps.emplace_back([device](const Bindings& bindings) {
-      const int64_t teams = count_workers(bindings.as<Job>().tiling, device);
-      const auto run = [&](int64_t team, int /*seat*/) { bindings.as<Job>().run({team, teams, 0, 1}); };
-      cpu::parallel_for(teams, static_cast<int>(teams), run);
-    });
-  }
-  return plan;
-}
 
 struct Layouts {
   ScratchLayout a;
@@ -67,17 +31,6 @@ Layouts lay_out(const MatmulKind& kind, const Shape& shape) {
           {kind.c, {1, {kRowPeriod, 0, 0}}, cols(1), shape.batch, Layout::row, kind.access}};
 }
 
-/// Enough to pass through the cache twice. The first may take all free memory, and the others leave half.
-int64_t count_copies(const Layouts& layouts, Device& device) {
-  const int64_t bytes = layouts.a.allocation_bytes() + layouts.b.allocation_bytes() + layouts.c.allocation_bytes();
-  const int64_t room = device.free_bytes() - layouts.addend.allocation_bytes();
-  if (bytes > room) {
-    fail(ErrorCode::out_of_memory, "{} has {} bytes free, and scratch operands need {}", device.info().name,
-         device.free_bytes(), bytes + layouts.addend.allocation_bytes());
-  }
-  return std::clamp<int64_t>(std::min(2 * device.info().cache_bytes / bytes + 1, room / 2 / bytes), 1, kMostCopies);
-}
-
 std::string format_element(Word bits, DType type) {
   if (!is_integer(type)) return fmt::format("{}", kernels::real_from_bits(bits, size_bytes(type)));
   const int spare = 64 - size_bits(type);
@@ -92,15 +45,14 @@ class MatmulScratch final : public Scratch {
         kind_(kind_of(problem)),
         layouts_(lay_out(kind_, shape_of(problem))),
         tables_(make_tables(kind_, shape_of(problem))),
-        fill_(link(plan_job<Filling>("scratch_fill", device.info()))),
-        check_(link(plan_job<Checking>("scratch_check", device.info()))) {
-    const int64_t wanted = count_copies(layouts_, device_);
+        tiler_(device, stream, link) {
+    const int64_t wanted = count_copies(
+        device_, layouts_.a.allocation_bytes() + layouts_.b.allocation_bytes() + layouts_.c.allocation_bytes(),
+        layouts_.addend.allocation_bytes());
     addend_ = allocate(device_, layouts_.addend.allocation_bytes());
-    fill(layouts_.addend, addend_, upload(tables_.addend));
-    for (const auto& trial : tables_.trials) expected_.push_back(upload(trial.c));
+    fill(layouts_.addend, addend_, tiler_.upload(tables_.addend));
+    for (const auto& trial : tables_.trials) expected_.push_back(tiler_.upload(trial.c));
     add_copies(wanted);
-    faults_.resize(count_workers(layouts_.c.tiling(copies_[0].c.get()), device_.info()));
-    device_faults_ = upload(faults_);
 
     scaled_ = copies_[0].arguments;
     scaled_.output.addend = layouts_.addend.view(addend_.get());
@@ -118,14 +70,10 @@ class MatmulScratch final : public Scratch {
   }
 
   std::optional<std::string> judge_trial(int trial) override {
-    const Checking job{
-        layouts_.c.tiling(copies_[0].c.get()), reinterpret_cast<const kernels::Expected*>(expected_.at(trial).get()),
-        reinterpret_cast<kernels::i64*>(device_faults_.get()), tables_.trials.at(trial).poison, !is_integer(kind_.c)};
-    check_.run({&job}, stream_);
-    device_.download(faults_.data(), job.faults, std::ssize(std::as_bytes(std::span(faults_))), stream_);
-    const int64_t offset_bytes = std::ranges::min(faults_);
-    if (offset_bytes == Checking::kNoFault) return std::nullopt;
-    return describe_fault(job.tiling, offset_bytes, tables_.trials.at(trial));
+    const Tiling c = layouts_.c.tiling(copies_[0].c.get());
+    const ScratchTables::Trial& wanted = tables_.trials.at(trial);
+    const auto offset_bytes = tiler_.first_fault(c, expected_.at(trial), wanted.poison, !is_integer(kind_.c));
+    return offset_bytes ? std::optional(describe_fault(c, *offset_bytes, wanted)) : std::nullopt;
   }
 
  private:
@@ -136,18 +84,9 @@ class MatmulScratch final : public Scratch {
     Arguments arguments{};
   };
 
-  template <class Entry>
-  Allocation upload(const std::vector<Entry>& table) {
-    const int64_t bytes = std::ssize(std::as_bytes(std::span(table)));
-    Allocation memory = allocate(device_, bytes);
-    device_.upload(memory.get(), table.data(), bytes, stream_);
-    return memory;
-  }
-
   void fill(const ScratchLayout& layout, const Allocation& operand, const Allocation& table) {
     device_.fill(operand.get(), kInputPadding, layout.allocation_bytes(), stream_);
-    const Filling job{layout.tiling(operand.get()), reinterpret_cast<const Word*>(table.get())};
-    fill_.run({&job}, stream_);
+    tiler_.fill(layout.tiling(operand.get()), table);
   }
 
   void poison(const Copy& copy, int trial) {
@@ -156,8 +95,8 @@ class MatmulScratch final : public Scratch {
 
   /// Only the first copy is a must.
   void add_copies(int64_t wanted) {
-    const Allocation a_table = upload(tables_.a);
-    const Allocation b_table = upload(tables_.b);
+    const Allocation a_table = tiler_.upload(tables_.a);
+    const Allocation b_table = tiler_.upload(tables_.b);
     while (copies() < wanted) {
       const auto get = copies_.empty() ? allocate : try_allocate;
       Copy copy{get(device_, layouts_.a.allocation_bytes()), get(device_, layouts_.b.allocation_bytes()),
@@ -201,14 +140,11 @@ class MatmulScratch final : public Scratch {
   MatmulKind kind_;
   Layouts layouts_;
   ScratchTables tables_;
-  Program fill_;
-  Program check_;
+  Tiler tiler_;
   std::vector<Copy> copies_;
   Allocation addend_;
   Arguments scaled_;                  ///< of trial 1
   std::vector<Allocation> expected_;  ///< for each trial
-  Allocation device_faults_;
-  std::vector<kernels::i64> faults_;
 };
 
 }  // namespace

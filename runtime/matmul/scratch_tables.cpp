@@ -9,20 +9,6 @@ namespace {
 
 using kernels::low_mask;
 
-/// SplitMix64.
-class Random {
- public:
-  Word next() {
-    Word word = state_ += 0x9E3779B97F4A7C15;
-    word = (word ^ word >> 30) * 0xBF58476D1CE4E5B9;
-    word = (word ^ word >> 27) * 0x94D049BB133111EB;
-    return word ^ word >> 31;
-  }
-
- private:
-  Word state_ = 0;
-};
-
 /// The values of one operand: `count` lines along k.
 class Values {
  public:
@@ -45,17 +31,7 @@ class Values {
   }
 
  private:
-  [[nodiscard]] Word promised(Word word) const {
-    const int spare = 64 - bits_;
-    return is_signed(type_) ? static_cast<int64_t>(word << spare) >> spare : word & low_mask(bits_);
-  }
-
-  static Word edge_bytes(Word noise) {
-    constexpr std::array<Word, 4> kBytes{0x00, 0x7F, 0x80, 0xFF};
-    Word word = 0;
-    for (int byte = 0; byte < 8; ++byte, noise >>= 2) word = word << 8 | kBytes[noise % 4];
-    return word;
-  }
+  [[nodiscard]] Word promised(Word word) const { return extended(word, bits_, is_signed(type_)); }
 
   /// Extreme lines take turns with random ones, so that a thin operand has both.
   [[nodiscard]] Word integer(int line, Word noise) const {
@@ -92,9 +68,6 @@ class Values {
   uint64_t modulus_;
   int64_t k_;
 };
-
-/// Near the top of its length, where sums come closest to their bounds; if long, not all ones, which hides faults.
-uint64_t modulus_of_length(int bits) { return low_mask(bits) - (bits >= 8 ? 58 : 0); }
 
 /// A float is poisoned with NaN. An integer has no such value, but cannot equal the poison of both trials.
 std::array<ScratchTables::Trial, 2> blank_trials(const MatmulKind& kind, uint64_t modulus) {
