@@ -1,16 +1,16 @@
-// What both forms of the int8 core share: the order of tiles, the layout of a stage, and the way out for sums.
+// What both forms of the core share: the order of tiles, the layout of a stage, and the way out for sums.
 //
 // A core loads every plane of a tile once, and sums the products of planes i and j into diagonal i + j. For limbs that
-// is the long multiplication of the elements. For residues there is one plane, that of the layer's modulus.
+// is the long multiplication of the elements. Floats have one plane, and residues one for each layer's modulus.
 #pragma once
 
 #include "bytes.cuh"
-#include "planes.cuh"
+#include "targets.cuh"
 
 namespace tuned::kernels {
 
-/// Config: kTileM, kTileN, kSlabs and kStages; kClusterM and kClusterN; kAPlanes, kBPlanes and kDiagonals; kASigned and
-/// kBSigned, for the top plane; kResidues, or else type C and kModular.
+/// Config: kTileM, kTileN, kSlabs and kStages; kClusterM and kClusterN; kAPlanes, kBPlanes and kDiagonals; types TopA
+/// and TopB, of the top planes, below which all are u8; kResidues, or else what a Fragment needs.
 template <class Config>
 struct Core {
   static constexpr int kTileM = Config::kTileM;
@@ -19,6 +19,9 @@ struct Core {
   static constexpr int kAPlanes = Config::kAPlanes;
   static constexpr int kBPlanes = Config::kBPlanes;
   static constexpr int kDiagonals = Config::kDiagonals;
+  static constexpr bool kDoubles = kIsSame<typename Config::TopA, f64>;
+  /// One sum of the tensor cores.
+  using Word = Select<kDoubles, f64, u32>;
   static constexpr int kStageBytes = core_stage_bytes(kTileM, kTileN, kAPlanes, kBPlanes, kSlabs);
   static constexpr int kSlabBytesA = kTileM * kSlabDepth;
   static constexpr int kSlabBytesB = kTileN * kSlabDepth;
@@ -39,7 +42,7 @@ struct Core {
   };
 
   TUNED_INLINE static u32 unit_count(const CoreArguments& arguments) {
-    return arguments.units_m * arguments.units_n * arguments.layers * u32(arguments.shape.batch);
+    return arguments.units_m * arguments.units_n * arguments.layers * arguments.batch;
   }
 
   /// The tile of a unit that falls to the block of that rank. It may lie past the edge.
@@ -79,43 +82,38 @@ struct Core {
     }
   }
 
-  /// Calls multiply(Index<i>, Index<j>) for each pair of planes whose diagonal counts.
-  template <class Multiply>
-  TUNED_INLINE static void for_each_product(const Multiply& multiply) {
-    unroll<kAPlanes>(
-        [&](auto i) { unroll<smaller(kBPlanes, kDiagonals - decltype(i)::value)>([&](auto j) { multiply(i, j); }); });
-  }
+  /// How many planes of B, from the lowest, meet plane i of A in a diagonal that counts.
+  TUNED_INLINE static constexpr int partners_of(int i) { return smaller(kBPlanes, kDiagonals - i); }
   template <int kPlane>
-  static constexpr bool kSignedA = Config::kASigned && kPlane == kAPlanes - 1;
+  using ElementA = Select<kPlane == kAPlanes - 1, typename Config::TopA, u8>;
   template <int kPlane>
-  static constexpr bool kSignedB = Config::kBSigned && kPlane == kBPlanes - 1;
+  using ElementB = Select<kPlane == kBPlanes - 1, typename Config::TopB, u8>;
 
-  /// A lane's address for the fragment of 16 rows from `row`, a multiple of 8, in one half of a slab.
+  /// A lane's address for load_matrices() of the 16 rows from `row`, a multiple of 8, in one half of a slab. The
+  /// registers are in the order that A needs: the first chunk of both eights of rows, and then the second.
   TUNED_INLINE static u32 fragment_offset(u32 row, int half) {
     return swizzled_offset(row + threadIdx.x % 16, 2 * half + threadIdx.x / 16 % 2);
   }
 
-  /// Takes a warp's sums for the 16 rows from `row` and the 2 kSums columns from `col`. Lane 4 g + t has, for each
-  /// eight columns, columns 2 t and 2 t + 1 of row g and then of row g + 8.
+  /// Takes a warp's sums for the 16 rows from `row` and the 2 kSums columns from `col`.
   template <int kSums>
   TUNED_INLINE static void store(const CoreArguments& arguments, const Tile& tile, u32 row, u32 col,
-                                 const u32 (&sums)[kDiagonals][kSums]) {
+                                 const Word (&sums)[kDiagonals][kSums]) {
     if constexpr (Config::kResidues) {
       store_residues(arguments, tile, row, col, sums[0]);
     } else {
-      constexpr int kRuns = smaller(kSums / 4, 4);
-      using Part = OutputPatch<typename Config::C, Config::kModular, 2, 8, kRuns, 8, 2>;
-      const i64 batch = tile.layer * arguments.shape.batch + tile.batch;
+      using Part = Fragment<Config, kSums>;
+      typename Part::Sums totals;
 #pragma unroll
-      for (int first = 0; first < kSums; first += Part::kCount) {
-        typename Part::Sum totals[Part::kCount];
-#pragma unroll
-        for (int i = 0; i < Part::kCount; ++i) {
-          totals[i / 2 % 2 * 2 * kRuns + i / 4 * 2 + i % 2] = join(sums, first + i, arguments.output.modulus);
+      for (int i = 0; i < kSums; ++i) {
+        auto& total = totals[i / Part::kCount][i % Part::kCount];
+        if constexpr (kIsFloat<typename Config::C>) {
+          total = bits_as<typename Part::Sum>(sums[0][i]);
+        } else {
+          total = join(sums, i, arguments.targets.outputs[0].modulus);
         }
-        Part::store(arguments.output, arguments.shape, batch, row + threadIdx.x % 32 / 4,
-                    col + 2 * first + threadIdx.x % 4 * 2, totals);
       }
+      Part::store(arguments.targets, tile.layer * arguments.batch + tile.batch, row, col, totals);
     }
   }
 
@@ -124,10 +122,11 @@ struct Core {
   /// as an i32 if any plane is signed, and else as a u32.
   template <int kSums>
   TUNED_INLINE static u64 join(const u32 (&sums)[kDiagonals][kSums], int index, const Modulus& modulus) {
+    constexpr bool kSigned = kIsSigned<typename Config::TopA> || kIsSigned<typename Config::TopB>;
     i64 halves[2] = {};
 #pragma unroll
     for (int d = 0; d < kDiagonals; ++d) {
-      const i64 diagonal = Config::kASigned || Config::kBSigned ? i64(i32(sums[d][index])) : i64(sums[d][index]);
+      const i64 diagonal = kSigned ? i64(i32(sums[d][index])) : i64(sums[d][index]);
       halves[d / 4] += diagonal * (1 << d % 4 * 8);
     }
     const u64 low = u64(halves[0]) + (u64(halves[1]) << 32);

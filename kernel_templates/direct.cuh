@@ -1,7 +1,7 @@
 // What the host shares with the kernels that read A and B where they lie: native, double_fma, thin, and join_splits.
 #pragma once
 
-#include "patch.cuh"
+#include "output.cuh"
 
 namespace tuned::kernels {
 

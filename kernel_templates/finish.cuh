@@ -6,13 +6,13 @@
 // that all possible x span under (1 - 2^-10) P, around zero or from zero upwards, and so `turns` is rounded rightly.
 #pragma once
 
-#include "planes.cuh"
-#include "ptx.cuh"
+#include "scaled.cuh"
+#include "targets.cuh"
 
 namespace tuned::kernels {
 
-/// A warp joins one block of residues. Config: type C; kModular; kModuli; kSigned, if a sum can be negative; kWide, if
-/// the cofactors have more than 32 bits that count.
+/// A warp joins one block of residues. Config: what a Fragment needs; kModuli; kSigned, if a sum can be negative;
+/// kWords, how many words of the cofactors count.
 template <class Config>
 class Finish {
  public:
@@ -26,7 +26,7 @@ class Finish {
     const u32 block = blockIdx.x * (kThreads / 32) + threadIdx.x / 32;
     const u32 line = block / residues.blocks_n;
     const u32 batch = line / residues.blocks_m;
-    if (batch >= arguments.shape.batch) return;
+    if (batch >= arguments.batch) return;
 
     const u32 lane = threadIdx.x % 32;
     const u8* from = residues.data + i64(block) * Residues::kBlockBytes + 16 * lane;
@@ -36,48 +36,85 @@ class Finish {
       bytes[plane] = *reinterpret_cast<const Vector<u32, 4>*>(from + plane * residues.plane_stride);
     }
 
-    typename Part::Sum sums[Part::kCount];
+    const i64 row = i64(line % residues.blocks_m) * Residues::kRows;
+    const i64 col = i64(block % residues.blocks_n) * Residues::kCols;
+    typename Part::Sums all;
+    auto& sums = all[0];
+    bool finite = true;
 #pragma unroll
-    for (int word = 0; word < 4; ++word) {
-      u32 words[kModuli];
-#pragma unroll
-      for (int plane = 0; plane < kModuli; ++plane) words[plane] = bytes[plane].at[word];
-#pragma unroll
-      for (int byte = 0; byte < 4; ++byte) sums[byte / 2 * 8 + 2 * word + byte % 2] = join(arguments, words, byte);
+    for (int i = 0; i < Part::kCount; ++i) {
+      const u128 total = join(arguments, bytes, i);
+      if constexpr (kIsFloat<C>) {
+        const auto [r, c] = position(arguments, row, col, i);
+        const i32 exponent_a = arguments.a.exponent(batch, r);
+        const i32 exponent_b = arguments.b.exponent(batch, c);
+        const bool both_finite = is_finite_row(exponent_a) && is_finite_row(exponent_b);
+        finite = finite && both_finite;
+        sums[i] = unscaled<C>(total, both_finite ? exponent_a + exponent_b : 0);
+      } else if constexpr (Config::kModular) {
+        const Modulus& modulus = arguments.targets.outputs[0].modulus;
+        sums[i] = Config::kWords > 1 ? modulus.reduce(u64(total >> 64), u64(total)) : modulus.reduce(u64(total));
+      } else {
+        sums[i] = typename Part::Sum(total);
+      }
     }
-    Part::store(arguments.output, arguments.shape, batch, i64(line % residues.blocks_m) * Residues::kRows + lane / 4,
-                i64(block % residues.blocks_n) * Residues::kCols + lane % 4 * 2, sums);
+    if constexpr (kIsFloat<C>) {
+      if (!finite) mend(arguments, batch, row, col, sums);
+    }
+    Part::store(arguments.targets, batch, row, col, all);
   }
 
  private:
   static constexpr int kModuli = Config::kModuli;
-  using Part = OutputPatch<typename Config::C, Config::kModular, 2, 8, 4, 8, 2>;
+  using C = typename Config::C;
+  using Part = Fragment<Config, 16>;
 
-  /// At most 20 terms, each a byte times 32 bits, go into each half. Their total is under 2^13 q, as reduce() needs.
-  TUNED_INLINE static u64 join(const Arguments& arguments, const u32 (&words)[kModuli], int byte) {
-    u64 low = 0;
-    u64 high = 0;
-    const auto add = [&](u32 count, u64 weight) {
-      low += u64(count) * u32(weight);
-      if constexpr (Config::kWide) high += u64(count) * u32(weight >> 32);
+  struct Position {
+    i64 row;
+    i64 col;
+  };
+
+  /// Where one of this lane's sums belongs, kept inside the matrix.
+  TUNED_INLINE static Position position(const Arguments& arguments, i64 row, i64 col, int place) {
+    const Shape& shape = arguments.targets.shapes[0];
+    return {smaller(row + Part::lane_row() + Part::within(place).row, shape.m - 1),
+            smaller(col + Part::lane_col() + Part::within(place).col, shape.n - 1)};
+  }
+
+  /// Replaces the sums whose row or column is not finite.
+  TUNED_INLINE static void mend(const Arguments& arguments, i64 batch, i64 row, i64 col, C (&sums)[Part::kCount]) {
+#pragma unroll 1
+    for (int place = 0; place < Part::kCount; ++place) {
+      const auto [r, c] = position(arguments, row, col, place);
+      if (is_finite_row(arguments.a.exponent(batch, r)) && is_finite_row(arguments.b.exponent(batch, c))) continue;
+      const C sum = plain_dot_product<C>(arguments.a, arguments.b, batch, r, c, arguments.targets.shapes[0].k);
+#pragma unroll
+      for (int i = 0; i < Part::kCount; ++i) sums[i] = i == place ? sum : sums[i];
+    }
+  }
+
+  /// At most 20 terms, each a byte times 32 bits, go into each part. With a modulus their total is under 2^13 q, as
+  /// reduce() needs.
+  TUNED_INLINE static u128 join(const Arguments& arguments, const Vector<u32, 4> (&bytes)[kModuli], int index) {
+    u64 parts[Config::kWords] = {};
+    const auto add = [&](u32 count, const u32(&weight)[4]) {
+#pragma unroll
+      for (int word = 0; word < Config::kWords; ++word) parts[word] += u64(count) * weight[word];
     };
     u32 turns = Config::kSigned ? 1U << 23 : 1U << 13;
-    unroll<kModuli>([&](auto index) {
-      constexpr int kPlane = decltype(index)::value;
+    unroll<kModuli>([&](auto plane) {
+      constexpr int kPlane = decltype(plane)::value;
       constexpr u32 kReciprocal = (1U << 24) / small_modulus(kPlane);
-      const u32 residue = pick_bytes(words[kPlane], 0, 0x4440 + byte);
+      const u32 residue = pick_bytes(bytes[kPlane].at[index / 4], 0, 0x4440 + index % 4);
       add(residue, arguments.cofactors[kPlane]);
       turns += residue * kReciprocal;
     });
     add(turns >> 24, arguments.minus_product);
 
-    const u128 total = (u128(high) << 32) + low;
-    const Modulus& modulus = arguments.output.modulus;
-    if constexpr (!Config::kModular) {
-      return u64(total);
-    } else {
-      return Config::kWide ? modulus.reduce(u64(total >> 64), u64(total)) : modulus.reduce(low);
-    }
+    u128 total = 0;
+#pragma unroll
+    for (int word = 0; word < Config::kWords; ++word) total += u128(parts[word]) << 32 * word;
+    return total;
   }
 };
 

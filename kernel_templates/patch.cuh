@@ -1,7 +1,8 @@
-// How a thread moves a small rectangle of a matrix between memory and its registers, at any stride and edge.
+// How a thread reads a small rectangle of a matrix from memory into its registers, at any stride and edge.
 #pragma once
 
-#include "output.cuh"
+#include "half.cuh"
+#include "view.cuh"
 
 namespace tuned::kernels {
 
@@ -71,78 +72,6 @@ class Patch {
   }
 
   Line lines_[kLines];
-};
-
-/// Where a thread's sums lie in C: `kRows` rows, `kRowStep` apart, each with `kRuns` runs of `kWidth` neighbours,
-/// `kRunStep` apart.
-template <class C, bool kModular, int kRows, int kRowStep, int kRuns, int kRunStep, int kWidth>
-class OutputPatch {
- public:
-  using Sum = SumFor<C, kModular>;
-  static constexpr int kCount = kRows * kRuns * kWidth;
-
-  /// `sums` run through the columns, then the rows; `col` is a multiple of `kWidth`.
-  TUNED_INLINE static void store(const Output& out, const Shape& shape, i64 batch, i64 row, i64 col,
-                                 const Sum (&sums)[kCount]) {
-    const i64 rows_left = shape.m - row;
-    const i64 cols_left = shape.n - col;
-    const bool inside = rows_left > row_of(kCount - 1) && cols_left > col_of(kCount - 1);
-    const bool plain = out.addend.data == nullptr && (!kModular || out.alpha.integer == 1);
-    if (inside && plain && out.c.has_vectors<C, kWidth>()) {
-      store_vectors(out, out.c.at<C>(batch, row, col), sums);
-    } else if (rows_left > 0 && cols_left > 0) {
-      store_elements(out, batch, row, col, int(smaller<i64>(rows_left, kRows * kRowStep)),
-                     int(smaller<i64>(cols_left, kRuns * kRunStep)), sums);
-    }
-  }
-
- private:
-  TUNED_INLINE static constexpr int row_of(int index) { return index / (kRuns * kWidth) * kRowStep; }
-  TUNED_INLINE static constexpr int col_of(int index) { return index / kWidth % kRuns * kRunStep + index % kWidth; }
-
-  TUNED_INLINE static void store_vectors(const Output& out, C* corner, const Sum (&sums)[kCount]) {
-#pragma unroll
-    for (int first = 0; first < kCount; first += kWidth) {
-      Vector<C, kWidth> run;
-#pragma unroll
-      for (int i = 0; i < kWidth; ++i) {
-        run.at[i] = kModular ? C(sums[first + i]) : combine<C, kModular>(out, sums[first + i], nullptr);
-      }
-      *reinterpret_cast<Vector<C, kWidth>*>(corner + row_of(first) * out.c.row_stride + col_of(first)) = run;
-    }
-  }
-
-  /// The addend may be C itself, so its loads come first, where they can be in flight together.
-  TUNED_INLINE static void store_elements(const Output& out, i64 batch, i64 row, i64 col, int rows, int cols,
-                                          const Sum (&sums)[kCount]) {
-    const bool adds = out.addend.data != nullptr;
-    C addends[kCount] = {};
-    if (adds) {
-      const C* corner = out.addend.at<C>(batch, row, col);
-#pragma unroll
-      for (int i = 0; i < kCount; ++i) {
-        if (row_of(i) < rows && col_of(i) < cols) addends[i] = corner[out.addend.offset(0, row_of(i), col_of(i))];
-      }
-    }
-    C* corner = out.c.at<C>(batch, row, col);
-    const auto write = [&](int i, Sum sum) {
-      if (row_of(i) >= rows || col_of(i) >= cols) return;
-      const C addend = addends[i];
-      corner[out.c.offset(0, row_of(i), col_of(i))] =
-          adds ? combine<C, kModular>(out, sum, &addend) : combine<C, kModular>(out, sum, nullptr);
-    };
-    if constexpr (kModular) {
-      // Modular products are too long to unroll. Only this copy is indexed at run time, and so leaves the registers.
-      Sum copy[kCount];
-#pragma unroll
-      for (int i = 0; i < kCount; ++i) copy[i] = sums[i];
-#pragma unroll 1
-      for (int i = 0; i < kCount; ++i) write(i, copy[i]);
-    } else {
-#pragma unroll
-      for (int i = 0; i < kCount; ++i) write(i, sums[i]);
-    }
-  }
 };
 
 }  // namespace tuned::kernels

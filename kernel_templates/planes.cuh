@@ -1,21 +1,21 @@
 // What the host shares with the tensor-core path: the packed format, and the arguments of pack, core and finish.
 #pragma once
 
-#include "patch.cuh"
+#include "output.cuh"
 
 namespace tuned::kernels {
 
-/// A plane holds one byte for each element of an operand whose rows run along k. It is a sequence of slabs, each with
-/// 64 values of k for every row, so any tile of a slab is one run of memory, whatever the tile's size.
+/// A plane holds a byte, or a float, for each element of an operand whose rows run along k. It is a sequence of slabs,
+/// each with 64 bytes of every row, so any tile of a slab is one run of memory, whatever the tile's size.
 constexpr int kSlabDepth = 64;
-/// Rows are padded to a multiple of this, with bytes that reach no result; k is padded with zeros to whole pairs of
-/// slabs.
+/// Rows are padded to a multiple of this, with bytes that reach no result; k is padded with zeros to pairs of slabs.
 constexpr int kRowMultiple = 8;
 constexpr int kDepthMultiple = 2 * kSlabDepth;
 /// Tiles read past the last row, into the next slab or into this much slack: two tiles of the largest size.
 constexpr int kSlackBytes = 2 * 256 * kSlabDepth;
 
-/// Where 16 values of k lie in a slab. This is the tensor cores' 64-byte swizzle, so tiles are copied as they are.
+/// Where a chunk of 16 bytes lies in a slab. This is the tensor cores' 64-byte swizzle, so tiles are copied as they
+/// are.
 TUNED_INLINE constexpr u32 swizzled_offset(u32 row, u32 chunk) {
   return row * kSlabDepth + (chunk ^ (row >> 1 & 3)) * 16;
 }
@@ -32,14 +32,59 @@ struct Planes {
   }
 };
 
+// ---- Scale ----
+
+/// An operand whose rows are scaled to integers: row r is multiplied by 2^exponents[r].
+struct Scaled {
+  /// In place of an exponent, for a row that is not finite.
+  static constexpr i32 kHasNan = -(1 << 30);
+  static constexpr i32 kHasInfinity = kHasNan + 1;
+
+  View source;  ///< its rows run along k
+  i32* exponents;
+  i64 batch_stride;  ///< of the exponents
+
+  [[nodiscard]] TUNED_INLINE i32& exponent(i64 batch, i64 row) const { return exponents[batch * batch_stride + row]; }
+};
+
+/// A block scales this many rows, with as many threads for each; a thread has kScaleSums doubles of shared memory.
+constexpr int kScaleRows = 32;
+constexpr int kScaleSums = 3;
+
+struct ScaleJob {
+  Scaled operand;
+  i64 rows;
+  i64 k;
+  u32 blocks;  ///< over all batches; none if this operand is not to be scaled
+};
+
+struct ScaleArguments {
+  ScaleJob a;
+  ScaleJob b;
+};
+
 // ---- Pack ----
 
 constexpr int kPackThreads = 256;
-/// A thread packs 16 values of k in as many rows as fill 8 bytes; a block packs kDepthMultiple values in this many.
-TUNED_INLINE constexpr int pack_block_rows(int element_bytes) { return 32 * (8 / element_bytes); }
+/// A thread packs 128 bytes of the source: this many values of k in each of its rows. A block has eight threads along
+/// k.
+TUNED_INLINE constexpr int pack_depth(int packed_bytes) { return larger(16 / packed_bytes, 4); }
+TUNED_INLINE constexpr int pack_block_rows(int element_bytes, int packed_bytes) {
+  return 32 * (128 / (pack_depth(packed_bytes) * element_bytes));
+}
+
+/// A matrix whose rows run along k, and which counts as zero beyond its extents.
+struct PackSource {
+  View view;
+  i64 rows;
+  i64 k;
+};
 
 struct PackJob {
-  View source;  ///< its rows run along k
+  PackSource source;
+  PackSource second;  ///< for Strassen's method: added to the source, or subtracted
+  bool subtracts;
+  Scaled scaled;  ///< for floats that become residues
   Planes planes;
   i64 rows;
   i64 k;
@@ -50,6 +95,15 @@ struct PackArguments {
   PackJob a;
   PackJob b;
   Modulus modulus;
+};
+
+// ---- Results ----
+
+/// The parts of C that a product goes to: one, or with Strassen's method up to two, each with its own extents.
+struct Targets {
+  Output outputs[2];
+  Shape shapes[2];
+  int count;
 };
 
 // ---- Core ----
@@ -83,14 +137,14 @@ struct Residues {
 struct CoreArguments {
   Planes a;
   Planes b;
-  Shape shape;
+  u32 batch;
   u32 layers;
   u32 steps;            ///< of one stage each, over all of k
   u32 steps_per_layer;  ///< all of them, unless the layers are splits
   u32 units_m;          ///< a unit is the tiles of one cluster
   u32 units_n;
-  u32 band_units;  ///< units go down bands of this height, so that those that run together share the L2 cache
-  Output output;   ///< for limbs; split s writes batch s * shape.batch + b
+  u32 band_units;   ///< units go down bands of this height, so that those that run together share the L2 cache
+  Targets targets;  ///< unless there are residues; split s writes batch s * batch + b
   Residues residues;
   u32 moduli[kMostModuli];
 };
@@ -117,13 +171,15 @@ TUNED_INLINE constexpr int mma_threads(int tile_m, int tile_n) {
 
 constexpr int kFinishThreads = 128;
 
-/// With P the product of the moduli; each number is taken modulo q, or else modulo 2^64.
+/// With P the product of the moduli; each number is taken modulo q, or else modulo 2^128, in words of 32 bits.
 struct FinishArguments {
   Residues residues;
-  Shape shape;
-  Output output;
-  u64 cofactors[kMostModuli];  ///< P over each modulus
-  u64 minus_product;           ///< -P
+  u32 batch;
+  Targets targets;
+  u32 cofactors[kMostModuli][4];  ///< P over each modulus
+  u32 minus_product[4];           ///< -P
+  Scaled a;                       ///< for floats
+  Scaled b;
 };
 
 }  // namespace tuned::kernels

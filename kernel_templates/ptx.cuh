@@ -2,7 +2,7 @@
 // A shared address is a 32-bit offset into the block's shared memory.
 #pragma once
 
-#include "types.cuh"
+#include "half.cuh"
 
 namespace tuned::kernels {
 
@@ -22,6 +22,15 @@ TUNED_INLINE u32 dot_bytes(u32 a, u32 b, u32 c) { return __dp4a(a, b, c); }
 /// Byte i of the result is the byte of high:low that nibble i of the selector names.
 TUNED_INLINE u32 pick_bytes(u32 low, u32 high, u32 selector) { return __byte_perm(low, high, selector); }
 
+/// Adds to a u32 or u64 in global memory, without waiting for its old value.
+template <class T>
+TUNED_INLINE void add_in_memory(T* to, T value) {
+  atomicAdd(to, value);
+}
+
+/// The nearest integer, ties to even.
+TUNED_INLINE i64 round_to_integer(f64 value) { return __double2ll_rn(value); }
+
 /// A kernel that is launched early must call this before it touches global memory. It lets its own successor launch.
 TUNED_INLINE void wait_for_previous_kernel() {
 #if __CUDA_ARCH__ >= 900
@@ -31,9 +40,13 @@ TUNED_INLINE void wait_for_previous_kernel() {
 
 // ---- sm_80 and later ----
 
-/// Copies 16 bytes; they belong to the group that commit_copies() closes next.
-TUNED_INLINE void copy_async(u32 to, const void* from) {
-  asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(to), "l"(from) : "memory");
+/// Copies 16 bytes, if `wanted`; they belong to the group that commit_copies() closes next.
+TUNED_INLINE void copy_async(u32 to, const void* from, bool wanted) {
+  asm volatile(
+      "{\n.reg .pred wanted;\nsetp.ne.u32 wanted, %2, 0;\n@wanted cp.async.cg.shared.global [%0], [%1], 16;\n}" ::"r"(
+          to),
+      "l"(from), "r"(u32(wanted))
+      : "memory");
 }
 TUNED_INLINE void commit_copies() { asm volatile("cp.async.commit_group;" ::: "memory"); }
 template <int kPending>
@@ -51,11 +64,14 @@ TUNED_INLINE void load_matrices(u32 (&to)[4], u32 from) {
 
 // An instruction's text must be a literal, so the preprocessor spells out its types and registers.
 // clang-format off
-#define TUNED_WITH_SIGNS(emit, ...)                                \
-  if constexpr (kSignedA && kSignedB) emit("s8.s8", __VA_ARGS__);  \
-  else if constexpr (kSignedA) emit("s8.u8", __VA_ARGS__);         \
-  else if constexpr (kSignedB) emit("u8.s8", __VA_ARGS__);         \
-  else emit("u8.u8", __VA_ARGS__)
+#define TUNED_WITH_TYPES(emit, ...)                                                                      \
+  if constexpr (kIsSame<A, f16>) emit("k16", "f32", "f16.f16", ", 1, 1", ", 0", __VA_ARGS__);            \
+  else if constexpr (kIsSame<A, bf16>) emit("k16", "f32", "bf16.bf16", ", 1, 1", ", 0", __VA_ARGS__);    \
+  else if constexpr (kIsSame<A, f32>) emit("k8", "f32", "tf32.tf32", ", 1, 1", "", __VA_ARGS__);         \
+  else if constexpr (kIsSigned<A> && kIsSigned<B>) emit("k32", "s32", "s8.s8", "", "", __VA_ARGS__);     \
+  else if constexpr (kIsSigned<A>) emit("k32", "s32", "s8.u8", "", "", __VA_ARGS__);                     \
+  else if constexpr (kIsSigned<B>) emit("k32", "s32", "u8.s8", "", "", __VA_ARGS__);                     \
+  else emit("k32", "s32", "u8.u8", "", "", __VA_ARGS__)
 
 #define TUNED_TEXT_4 "%0,%1,%2,%3"
 #define TUNED_TEXT_8 TUNED_TEXT_4 ",%4,%5,%6,%7"
@@ -76,37 +92,56 @@ TUNED_INLINE void load_matrices(u32 (&to)[4], u32 from) {
 #define TUNED_SUMS_96(i) TUNED_SUMS_64(i), TUNED_SUMS_32(i + 64)
 #define TUNED_SUMS_128(i) TUNED_SUMS_64(i), TUNED_SUMS_64(i + 64)
 
-#define TUNED_MMA(types, shape)                                                                                     \
-  asm("mma.sync.aligned." shape ".row.col.s32." types ".s32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};"  \
+#define TUNED_MMA(k, sum, types, signs, no_transpose, shape)                                                          \
+  asm("mma.sync.aligned." shape k ".row.col." sum "." types "." sum                                                   \
+      " {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};"                                                        \
       : TUNED_SUMS_4(0) : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b0), "r"(b1))
-#define TUNED_WGMMA(types, n, sums, operands, ...)                                                                    \
-  asm volatile("wgmma.mma_async.sync.aligned.m64n" #n "k32.s32." types " {" TUNED_TEXT_##sums "}, " operands ", 1;"   \
-               : TUNED_SUMS_##sums(0) : __VA_ARGS__)
-#define TUNED_WGMMA_WIDTH(n, sums, first, second, third, fourth, fifth)                                               \
-  if constexpr (kSums == sums && sizeof(A) == sizeof(u64)) {                                                          \
-    TUNED_WITH_SIGNS(TUNED_WGMMA, n, sums, "%" #first ", %" #second, "l"(a), "l"(b));                                 \
+#define TUNED_WGMMA_SHARED(k, sum, types, signs, no_transpose, n, sums, operands)                                     \
+  asm volatile("wgmma.mma_async.sync.aligned.m64n" #n k "." sum "." types " {" TUNED_TEXT_##sums "}, " operands       \
+               ", 1" signs no_transpose no_transpose ";" : TUNED_SUMS_##sums(0) : "l"(a), "l"(b))
+#define TUNED_WGMMA_REGISTERS(k, sum, types, signs, no_transpose, n, sums, operands)                                  \
+  asm volatile("wgmma.mma_async.sync.aligned.m64n" #n k "." sum "." types " {" TUNED_TEXT_##sums "}, " operands       \
+               ", 1" signs no_transpose ";"                                                                           \
+               : TUNED_SUMS_##sums(0) : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "l"(b))
+#define TUNED_WGMMA(n, sums, p, q, r, s, t)                                                                           \
+  if constexpr (kSums == sums && sizeof(Source) == sizeof(u64)) {                                                     \
+    TUNED_WITH_TYPES(TUNED_WGMMA_SHARED, n, sums, "%" #p ", %" #q);                                                   \
   } else if constexpr (kSums == sums) {                                                                               \
-    TUNED_WITH_SIGNS(TUNED_WGMMA, n, sums, "{%" #first ",%" #second ",%" #third ",%" #fourth "}, %" #fifth,           \
-                     "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "l"(b));                                             \
+    TUNED_WITH_TYPES(TUNED_WGMMA_REGISTERS, n, sums, "{%" #p ",%" #q ",%" #r ",%" #s "}, %" #t);                      \
   }
 // clang-format on
 
-/// d[0..3] += a b for one warp: 16 by 32 bytes times 32 by 8 bytes. The sums wrap.
-template <bool kSignedA, bool kSignedB>
+/// d[0..3] += a b for one warp: 16 rows by 32 bytes times 32 bytes by 8 columns. A and B are bytes, whose sums wrap; or
+/// both f16, bf16 or f32, which means tf32, and then the sums are the bits of an f32.
+template <class A, class B>
 TUNED_INLINE void mma(u32* d, const u32 (&a)[4], u32 b0, u32 b1) {
-  TUNED_WITH_SIGNS(TUNED_MMA, "m16n8k32");
+  TUNED_WITH_TYPES(TUNED_MMA, "m16n8");
+}
+
+/// The same for four doubles along k. Lane 4 g + t has column t of A's rows g and g + 8, and row t of B's column g.
+TUNED_INLINE void mma_doubles(f64* d, f64 a0, f64 a1, f64 b) {
+#if __CUDA_ARCH__ >= 900
+  asm("mma.sync.aligned.m16n8k4.row.col.f64.f64.f64.f64 {%0,%1,%2,%3}, {%4,%5}, {%6}, {%0,%1,%2,%3};"
+      : "+d"(d[0]), "+d"(d[1]), "+d"(d[2]), "+d"(d[3])
+      : "d"(a0), "d"(a1), "d"(b));
+#else
+  asm("mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {%0,%1}, {%4}, {%6}, {%0,%1};\n"
+      "mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {%2,%3}, {%5}, {%6}, {%2,%3};"
+      : "+d"(d[0]), "+d"(d[1]), "+d"(d[2]), "+d"(d[3])
+      : "d"(a0), "d"(a1), "d"(b));
+#endif
 }
 
 // ---- sm_90a ----
 
-/// Starts d += a b for four warps: 64 by 32 bytes times 32 by 2 kSums bytes. The sums wrap.
+/// Starts d += a b for four warps: 64 rows by 32 bytes times 32 bytes by 2 kSums columns, with the types of mma().
 /// `b` is a tile descriptor; `a` is one too, or the four registers that mma() takes.
-template <bool kSignedA, bool kSignedB, int kSums, class A>
-TUNED_INLINE void wgmma(u32 (&d)[kSums], const A& a, u64 b){
-    TUNED_WGMMA_WIDTH(8, 4, 4, 5, 6, 7, 8) TUNED_WGMMA_WIDTH(16, 8, 8, 9, 10, 11, 12)
-        TUNED_WGMMA_WIDTH(32, 16, 16, 17, 18, 19, 20) TUNED_WGMMA_WIDTH(64, 32, 32, 33, 34, 35, 36)
-            TUNED_WGMMA_WIDTH(96, 48, 48, 49, 50, 51, 52) TUNED_WGMMA_WIDTH(128, 64, 64, 65, 66, 67, 68)
-                TUNED_WGMMA_WIDTH(192, 96, 96, 97, 98, 99, 100) TUNED_WGMMA_WIDTH(256, 128, 128, 129, 130, 131, 132)}
+template <class A, class B, int kSums, class Source>
+TUNED_INLINE void wgmma(u32 (&d)[kSums], const Source& a, u64 b){
+    TUNED_WGMMA(8, 4, 4, 5, 6, 7, 8) TUNED_WGMMA(16, 8, 8, 9, 10, 11, 12) TUNED_WGMMA(32, 16, 16, 17, 18, 19, 20)
+        TUNED_WGMMA(64, 32, 32, 33, 34, 35, 36) TUNED_WGMMA(96, 48, 48, 49, 50, 51, 52)
+            TUNED_WGMMA(128, 64, 64, 65, 66, 67, 68) TUNED_WGMMA(192, 96, 96, 97, 98, 99, 100)
+                TUNED_WGMMA(256, 128, 128, 129, 130, 131, 132)}
 
 /// Describes rows of 64 bytes in shared memory, in the 64-byte swizzle, with 512 bytes for each eight rows.
 /// Adding bytes / 16 to a descriptor moves it by that many bytes.

@@ -4,6 +4,7 @@
 
 #include "direct.cuh"
 #include "own_product.cuh"
+#include "patch.cuh"
 #include "ptx.cuh"
 
 namespace tuned::kernels {

@@ -2,7 +2,8 @@
 #pragma once
 
 #include "direct.cuh"
-#include "ptx.cuh"
+#include "patch.cuh"
+#include "writer.cuh"
 
 namespace tuned::kernels {
 
@@ -135,6 +136,18 @@ class Tiled {
   using Cols = Side<kTileN, kThreadsN>;
   using Sums = typename Product::Accumulator[Rows::kCount][Cols::kCount];
 
+  /// Where a thread's sums belong; a part is a run of rows by a run of columns.
+  struct Places {
+    static constexpr int kParts = Rows::kRuns * Cols::kRuns;
+    static constexpr int kCount = Rows::kWidth * Cols::kWidth;
+    static constexpr int kWidth = Cols::kWidth;
+
+    TUNED_INLINE static constexpr Place of_part(int part) {
+      return {part / Cols::kRuns * Rows::kRunStep, part % Cols::kRuns * Cols::kRunStep};
+    }
+    TUNED_INLINE static constexpr Place within(int index) { return {index / kWidth, index % kWidth}; }
+  };
+
   // A warp is at most eight threads wide, so that each of its reads of shared memory is at most 128 bytes.
   static constexpr int kLanesN = smaller(kThreadsN, 8);
   static constexpr int kWarpsN = kThreadsN / kLanesN;
@@ -148,8 +161,8 @@ class Tiled {
   TUNED_INLINE static void multiply_tile(const Arguments& arguments, u64 output_batch, i64 row, i64 col) {
     const Shape& shape = arguments.shape;
     const Modulus& modulus = arguments.output.modulus;
-    const i64 batch = output_batch % u64(shape.batch);
-    const i64 first_k = output_batch / u64(shape.batch) * arguments.k_per_split;
+    const i64 batch = i64(output_batch % u64(shape.batch));
+    const i64 first_k = i64(output_batch / u64(shape.batch)) * arguments.k_per_split;
     LoaderA a(arguments.a, batch, row, shape.m, first_k);
     LoaderB b(arguments.b, batch, col, shape.n, first_k);
     const auto fetch = [&](i64 left) {
@@ -203,21 +216,17 @@ class Tiled {
   }
 
   TUNED_INLINE static void store(const Arguments& arguments, Sums& sums, i64 batch, i64 row, i64 col) {
-    using Run = OutputPatch<C, Config::kModular, Rows::kWidth, 1, 1, Cols::kWidth, Cols::kWidth>;
+    using Out = Writer<C, Config::kModular, Places>;
+    typename Out::Sums totals;
 #pragma unroll
-    for (int run = 0; run < Rows::kRuns * Cols::kRuns; ++run) {
-      const int down = run / Cols::kRuns;
-      const int across = run % Cols::kRuns;
-      typename Run::Sum totals[Run::kCount];
-#pragma unroll
-      for (int i = 0; i < Run::kCount; ++i) {
-        totals[i] =
-            Product::total(sums[down * Rows::kWidth + i / Cols::kWidth][across * Cols::kWidth + i % Cols::kWidth],
-                           arguments.output.modulus);
-      }
-      Run::store(arguments.output, arguments.shape, batch, row + down * Rows::kRunStep, col + across * Cols::kRunStep,
-                 totals);
+    for (int index = 0; index < Places::kParts * Places::kCount; ++index) {
+      const int part = index / Places::kCount;
+      const int i = index % Places::kCount;
+      totals[part][i] = Product::total(sums[part / Cols::kRuns * Rows::kWidth + i / Cols::kWidth]
+                                           [part % Cols::kRuns * Cols::kWidth + i % Cols::kWidth],
+                                       arguments.output.modulus);
     }
+    Out::store(arguments.output, arguments.shape, batch, row, col, totals);
   }
 };
 

@@ -1,4 +1,4 @@
-// The int8 core for Hopper: persistent blocks, in which one thread feeds a ring of stages with bulk copies, and each
+// The core for Hopper: persistent blocks, in which one thread feeds a ring of stages with bulk copies, and each
 // other warpgroup multiplies 64 rows of the tile. The two blocks of a cluster each load half of the operand they share.
 #pragma once
 
@@ -37,7 +37,7 @@ class Ring {
   [[nodiscard]] TUNED_INLINE u32 stage_address() const { return first_ + stage_ * kStageBytes; }
 
   /// Waits until the stage may be overwritten, and gives the barrier at which copies count their bytes.
-  TUNED_INLINE u32 begin_filling() const {
+  [[nodiscard]] TUNED_INLINE u32 begin_filling() const {
     wait_for_barrier(empty(stage_), parity_ ^ 1);
     arrive_expecting(full(stage_), kStageBytes);
     return full(stage_);
@@ -182,14 +182,17 @@ class WgmmaCore {
     }
   }
 
-  /// Issues the products of 32 values of k.
+  /// Issues the products of 32 bytes along k.
   template <class PlaneA>
   TUNED_INLINE static void multiply_half(Sums& sums, u32 stage, int half, const PlaneA& plane_a) {
-    Shared::for_each_product([&](auto i, auto j) {
+    unroll<Config::kAPlanes>([&](auto i) {
       constexpr int kI = decltype(i)::value;
-      constexpr int kJ = decltype(j)::value;
-      const u64 b = tile_descriptor(stage) + (Shared::offset_b(half / 2, kJ) + half % 2 * 32) / 16;
-      wgmma<Shared::template kSignedA<kI>, Shared::template kSignedB<kJ>>(sums[kI + kJ], plane_a(kI), b);
+      unroll<Shared::partners_of(kI)>([&](auto j) {
+        constexpr int kJ = decltype(j)::value;
+        const u64 b = tile_descriptor(stage) + (Shared::offset_b(half / 2, kJ) + half % 2 * 32) / 16;
+        wgmma<typename Shared::template ElementA<kI>, typename Shared::template ElementB<kJ>>(sums[kI + kJ],
+                                                                                              plane_a(kI), b);
+      });
     });
   }
 

@@ -12,6 +12,11 @@ int Config::operator[](std::string_view name) const {
   return found->value;
 }
 
+int Config::value_or(std::string_view name, int otherwise) const {
+  const auto found = std::ranges::find(settings_, name, &Setting::name);
+  return found == settings_.end() ? otherwise : found->value;
+}
+
 void Config::set(std::string_view name, int value) {
   const auto found = std::ranges::find(settings_, name, &Setting::name);
   if (found == settings_.end()) {

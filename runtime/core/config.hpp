@@ -27,6 +27,7 @@ class Config {
 
   /// The value of an axis that the config has.
   int operator[](std::string_view name) const;
+  [[nodiscard]] int value_or(std::string_view name, int otherwise) const;
   /// Changes a value, or adds it at the end.
   void set(std::string_view name, int value);
   [[nodiscard]] const std::vector<Setting>& settings() const { return settings_; }

@@ -48,6 +48,11 @@ KernelConfig& KernelConfig::type(std::string_view name, DType value) {
   return *this;
 }
 
+KernelConfig& KernelConfig::group(std::string_view name, const KernelConfig& fields) {
+  fields_ += fmt::format("  struct {} {{\n{}  }};\n", name, fields.fields_);
+  return *this;
+}
+
 KernelSource KernelConfig::instantiate(std::string_view stem) const {
   constexpr std::string_view kUnit = R"(#include "{0}.cuh"
 namespace tuned::kernels {{

@@ -23,6 +23,8 @@ class KernelConfig {
   KernelConfig& number(std::string_view name, int64_t value);
   KernelConfig& flag(std::string_view name, bool value);
   KernelConfig& type(std::string_view name, DType value);
+  /// A nested struct.
+  KernelConfig& group(std::string_view name, const KernelConfig& fields);
 
   /// The kernel `stem` that runs `Stem<Config>` of stem.cuh: for "wgmma_core", `WgmmaCore<Config>`.
   /// That struct has `Arguments`, `kThreads`, `kBlocksPerProcessor` and `run(const Arguments&)`.

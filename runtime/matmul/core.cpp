@@ -13,17 +13,20 @@ using kernels::u32;
 /// What the driver keeps of a processor's shared memory for each block.
 constexpr int kReservedSharedBytes = 1024;
 
-/// Dense int8 multiply-adds of one processor in one cycle, by mma.sync.
-double mma_rate(const DeviceInfo& device) {
+/// The multiply-adds of one processor in one cycle by mma.sync, times the bytes of an element.
+double mma_rate(const DeviceInfo& device, bool doubles) {
+  if (doubles) return 8 * (device.double_ratio > 2 ? 128.0 / device.double_ratio : device.capability == 90 ? 128 : 64);
   if (device.capability == 90) return 2400;
   return device.capability == 80 || device.capability / 10 == 10 ? 2048 : 1024;
 }
 
 }  // namespace
 
-std::vector<Axis> Core::axes() {
-  return {{"wgmma", {0, 1}},     {"tile_m", {64, 128}}, {"tile_n", {8, 16, 32, 64, 96, 128, 192, 256}},
-          {"tile_k", {64, 128}}, {"cluster_m", {1, 2}}, {"cluster_n", {1, 2}}};
+std::vector<Axis> Core::axes(const std::vector<Axis>& more) {
+  std::vector<Axis> axes{{"wgmma", {0, 1}},     {"tile_m", {64, 128}}, {"tile_n", {8, 16, 32, 64, 96, 128, 192, 256}},
+                         {"tile_k", {64, 128}}, {"cluster_m", {1, 2}}, {"cluster_n", {1, 2}}};
+  axes.insert(axes.end(), more.begin(), more.end());
+  return axes;
 }
 
 Core::Core(const Scheme& scheme, const DeviceInfo& device, const Config& config)
@@ -35,7 +38,7 @@ Core::Core(const Scheme& scheme, const DeviceInfo& device, const Config& config)
       slabs_(config["tile_k"] / kernels::kSlabDepth),
       cluster_m_(config["cluster_m"]),
       cluster_n_(config["cluster_n"]),
-      split_(scheme.has_residues() ? 1 : config["split"]) {}
+      split_(config.value_or("split", 1)) {}
 
 int Core::blocks_per_processor() const { return wgmma_ ? kernels::wgmma_blocks_per_processor(tile_m_) : 1; }
 
@@ -57,7 +60,7 @@ int Core::registers() const {
   if (wgmma_) return scheme_.diagonals * tile_n_ / 2 + (planes_b > 1 ? 8 * planes_a : 0);
   const int cols = tile_n_ / kernels::mma_warps_n(tile_n_);
   const int sums = tile_m_ * tile_n_ / kernels::mma_threads(tile_m_, tile_n_);
-  return scheme_.diagonals * sums + (planes_a * (32 * sums / cols) + planes_b * cols) / 4;
+  return scheme_.diagonals * sums * (has_doubles() ? 2 : 1) + (planes_a * (32 * sums / cols) + planes_b * cols) / 4;
 }
 
 int64_t Core::layers(const Shape& shape) const { return scheme_.has_residues() ? scheme_.moduli : splits(shape).count; }
@@ -71,6 +74,7 @@ int64_t Core::most_k() const { return scheme_.most_k / kernels::kDepthMultiple *
 
 Refusal Core::rejects(const Shape& shape) const {
   if (wgmma_ && device_->architecture != "sm_90a") return "wgmma needs compute capability 9.0";
+  if (wgmma_ && has_doubles()) return "wgmma has no float64";
   if (cluster() > (wgmma_ ? 2 : 1)) return "a cluster is at most two blocks, and needs wgmma";
   if (cluster() > device_->processors) return "the GPU is smaller than the cluster";
   if (!wgmma_ && (tile_n_ < 16 || !std::has_single_bit(static_cast<unsigned>(tile_n_)))) {
@@ -92,8 +96,10 @@ double Core::step_cycles(double busy_processors) const {
   const double instructions =
       product_of(products_below(planes_a, planes_b, scheme_.diagonals), tile_m_ / 64, 2 * slabs_);
   const double fed_cycles = planes_b > 1 ? 12 + tile_n_ / 4.0 : 20 + tile_n_ / 3.0;
-  const double each = wgmma_ ? std::max(tile_n_ / 2.0, fed_cycles) : 64.0 * 32 * (tile_n_ + 16) / mma_rate(*device_);
-  const double bytes = product_of(tile_m_ * planes_a / cluster_n_ + tile_n_ * planes_b / cluster_m_, step());
+  const double each =
+      wgmma_ ? std::max(tile_n_ / 2.0, fed_cycles) : 64.0 * 32 * (tile_n_ + 16) / mma_rate(*device_, has_doubles());
+  const double bytes =
+      product_of(tile_m_ * planes_a / cluster_n_ + tile_n_ * planes_b / cluster_m_, slabs_, kernels::kSlabDepth);
   const double bytes_per_cycle = std::min(32 * device_->processors / busy_processors, 56.0);
   const double waiting = stages() < 3 ? 1.25 : 1;
   return waiting * overlapped(instructions * each, bytes / bytes_per_cycle) + 10;
@@ -107,7 +113,10 @@ double Core::estimate_us(const Shape& shape) const {
   return kKernelUs + cycles_us(*device_, std::ceil(tiles / device_->processors) * tile);
 }
 
-KernelSource Core::kernel(const MatmulKind& kind, bool partial) const {
+KernelSource Core::kernel(const MatmulKind& kind, bool partial, bool strassen) const {
+  const auto top_type = [&](const Encoding& operand) {
+    return scheme_.floats.value_or(integer_type(8, operand.is_signed && !scheme_.has_residues()));
+  };
   KernelConfig config;
   config.number("kTileM", tile_m_)
       .number("kTileN", tile_n_)
@@ -118,16 +127,18 @@ KernelSource Core::kernel(const MatmulKind& kind, bool partial) const {
       .number("kAPlanes", scheme_.tile_planes(scheme_.a))
       .number("kBPlanes", scheme_.tile_planes(scheme_.b))
       .number("kDiagonals", scheme_.diagonals)
-      .flag("kASigned", !scheme_.has_residues() && scheme_.a.is_signed)
-      .flag("kBSigned", !scheme_.has_residues() && scheme_.b.is_signed)
+      .type("TopA", top_type(scheme_.a))
+      .type("TopB", top_type(scheme_.b))
       .flag("kResidues", scheme_.has_residues());
-  if (!scheme_.has_residues()) config.type("C", written_type(kind, partial)).flag("kModular", kind.is_modular());
+  if (!scheme_.has_residues()) {
+    config.type("C", written_type(kind, partial)).flag("kModular", kind.is_modular()).flag("kStrassen", strassen);
+  }
   return config.instantiate(wgmma_ ? "wgmma_core" : "mma_core");
 }
 
 Core::Geometry Core::geometry(const Shape& shape) const {
   kernels::CoreArguments arguments{};
-  arguments.shape = shape;
+  arguments.batch = static_cast<u32>(shape.batch);
   arguments.layers = static_cast<u32>(layers(shape));
   arguments.steps = static_cast<u32>(ceil_div(shape.k, step()));
   arguments.steps_per_layer = static_cast<u32>(splits(shape).k_each / step());

@@ -7,11 +7,11 @@
 
 namespace tuned::internal::matmul {
 
-/// The int8 core in one of its two forms, with all that follows from a config.
+/// The core in one of its two forms, with all that follows from a config.
 class Core {
  public:
-  /// Its axes but "split", which only limbs has.
-  static std::vector<Axis> axes();
+  /// Its own axes, where tile_k is in bytes, and then those of the strategy.
+  static std::vector<Axis> axes(const std::vector<Axis>& more);
 
   Core(const Scheme& scheme, const DeviceInfo& device, const Config& config);
 
@@ -22,7 +22,7 @@ class Core {
   [[nodiscard]] int64_t most_k() const;
   [[nodiscard]] int most_splits() const { return split_; }
   [[nodiscard]] Splits splits(const Shape& shape) const { return cut_k(shape.k, step(), split_); }
-  [[nodiscard]] KernelSource kernel(const MatmulKind& kind, bool partial) const;
+  [[nodiscard]] KernelSource kernel(const MatmulKind& kind, bool partial, bool strassen) const;
 
   /// A launch for one panel, but for its pointers.
   struct Geometry {
@@ -35,7 +35,8 @@ class Core {
   [[nodiscard]] Geometry geometry(const Shape& shape) const;
 
  private:
-  [[nodiscard]] int64_t step() const { return int64_t{slabs_} * kernels::kSlabDepth; }
+  [[nodiscard]] int64_t step() const { return slabs_ * kernels::kSlabDepth / scheme_.packed_bytes(); }
+  [[nodiscard]] bool has_doubles() const { return scheme_.floats == DType::float64; }
   [[nodiscard]] int cluster() const { return cluster_m_ * cluster_n_; }
   [[nodiscard]] int blocks_per_processor() const;
   [[nodiscard]] int stage_bytes() const;

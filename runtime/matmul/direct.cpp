@@ -17,12 +17,6 @@ DType value_type(const MatmulKind& kind) {
   return fits(kind.a, kind.a_bits) && fits(kind.b, kind.b_bits) ? integer_type(32, with_sign) : DType::uint64;
 }
 
-/// Signs make no difference to an element that is as wide as the result.
-DType read_type(const MatmulKind& kind, DType type) {
-  const bool truncated = is_integer(type) && !kind.is_modular() && size_bits(type) >= kind.c_bits;
-  return truncated ? integer_type(size_bits(type), false) : type;
-}
-
 kernels::Output oriented(kernels::Output output, bool transposed) {
   if (transposed) {
     output.c = output.c.transposed();

@@ -1,9 +1,8 @@
-// The last step of the residues strategy, and where the core leaves its residues for it.
+// The last step of the strategies with residues, and where the core leaves those for it.
 #pragma once
 
 #include "core/plan.hpp"
-#include "kernel_templates/planes.cuh"
-#include "matmul/panels.hpp"
+#include "matmul/passes.hpp"
 #include "matmul/scheme.hpp"
 
 namespace tuned::internal::matmul {
@@ -11,7 +10,11 @@ namespace tuned::internal::matmul {
 kernels::Residues residues_at(std::byte* memory, const Shape& shape);
 int64_t residues_bytes(const Scheme& scheme, const Shape& shape);
 
-/// Adds the step that turns a panel's residues, at `offset` in the workspace, into its part of C.
-void add_finish_step(Plan& plan, const MatmulKind& kind, const Scheme& scheme, const Panel& panel, int64_t offset);
+/// The fewest moduli whose product tells apart all sums in a span of that width, around zero or from zero upwards.
+int moduli_for(double span);
+
+KernelSource finish_kernel(const MatmulKind& kind, const Scheme& scheme, bool strassen);
+/// Completes the arguments with the constants of the Chinese remainder theorem, and passes them.
+void bind_finish(kernels::FinishArguments arguments, int moduli, const kernels::Modulus& modulus, Launch& launch);
 
 }  // namespace tuned::internal::matmul

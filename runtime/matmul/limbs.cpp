@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "matmul/core.hpp"
+#include "matmul/passes.hpp"
 #include "matmul/planes.hpp"
 #include "matmul/strategies.hpp"
 
@@ -27,7 +28,7 @@ Encoding encode(const MatmulKind& kind, DType type, int bits) {
 /// magnitude where a plane is signed.
 int64_t most_exact_k(const MatmulKind& kind, const Scheme& scheme) {
   const int exact_diagonals = kind.is_modular() ? scheme.diagonals : bytes_for(kind.c_bits) - 4;
-  if (exact_diagonals <= 0) return int64_t{1} << 40;
+  if (exact_diagonals <= 0) return kAnyK;
   const int terms = std::min({exact_diagonals, scheme.a.planes, scheme.b.planes});
   const int64_t range = int64_t{1} << (scheme.a.is_signed || scheme.b.is_signed ? 31 : 32);
   return (range - 1) / (int64_t{255} * 255 * terms);
@@ -39,23 +40,17 @@ class Limbs final : public PlanesStrategy {
   [[nodiscard]] std::string_view name() const override { return "limbs"; }
 
   [[nodiscard]] const std::vector<Axis>& axes() const override {
-    static const std::vector<Axis> kAxes = [] {
-      std::vector<Axis> axes = Core::axes();
-      axes.push_back(split_axis());
-      return axes;
-    }();
+    static const std::vector<Axis> kAxes = Core::axes({split_axis(), strassen_axis()});
     return kAxes;
   }
 
-  [[nodiscard]] Refusal declines(const Problem& problem, const DeviceInfo& device) const override {
-    if (const Refusal reason = PlanesStrategy::declines(problem, device)) return reason;
-    if (scheme(kind_of(problem), shape_of(problem).k).diagonals > kMostDiagonals) {
-      return "the full product has too many limbs";
-    }
+ private:
+  [[nodiscard]] Refusal declines_kind(const MatmulKind& kind, int64_t k) const override {
+    if (!is_integer(kind.c)) return "it is for integers";
+    if (scheme(kind, k).diagonals > kMostDiagonals) return "the full product has too many limbs";
     return {};
   }
 
- private:
   [[nodiscard]] Scheme scheme(const MatmulKind& kind, int64_t /*k*/) const override {
     Scheme scheme{encode(kind, kind.a, kind.a_bits), encode(kind, kind.b, kind.b_bits)};
     scheme.diagonals = scheme.a.planes + scheme.b.planes - 1;

@@ -4,23 +4,42 @@
 
 #include <algorithm>
 
+#include "matmul/splits.hpp"
+
 namespace tuned::internal::matmul {
 namespace {
 
 using kernels::kDepthMultiple;
 using kernels::kRowMultiple;
 using kernels::kSlabDepth;
+using kernels::u32;
 
-void describe_operand(KernelConfig& config, char side, const MatmulKind& kind, DType type, bool along_k,
-                      const Encoding& encoding) {
-  // Signs make no difference to an element whose upper bits are dropped.
-  const bool truncated = !kind.is_modular() && size_bits(type) >= kind.c_bits;
-  config.type(std::string(1, side), truncated ? integer_type(size_bits(type), false) : type)
-      .flag(fmt::format("k{}AlongK", side), along_k)
-      .number(fmt::format("k{}Bits", side), encoding.bits)
-      .flag(fmt::format("k{}Signed", side), encoding.is_signed)
-      .flag(fmt::format("k{}Reduces", side), encoding.reduces)
-      .number(fmt::format("k{}Planes", side), encoding.planes);
+KernelSource pack_kernel(const MatmulKind& kind, const Scheme& scheme, bool strassen) {
+  const auto side = [&](DType type, bool along_k, const Encoding& encoding, bool inverts) {
+    return KernelConfig()
+        .type("T", read_type(kind, type))
+        .flag("kAlongK", along_k)
+        .number("kBits", encoding.bits)
+        .flag("kSigned", encoding.is_signed)
+        .flag("kReduces", encoding.reduces)
+        .number("kPlanes", encoding.planes)
+        .flag("kInverts", inverts);
+  };
+  return KernelConfig()
+      .flag("kResidues", scheme.has_residues())
+      .flag("kStrassen", strassen)
+      .group("A", side(kind.a, kind.a_layout == Layout::row, scheme.a, true))
+      .group("B", side(kind.b, kind.b_layout == Layout::col, scheme.b, false))
+      .instantiate("pack");
+}
+
+KernelSource scale_kernel(const MatmulKind& kind, const Scheme& scheme) {
+  return KernelConfig()
+      .type("T", kind.a)
+      .number("kBits", scheme.a.bits - 1)
+      .flag("kAAlongK", kind.a_layout == Layout::row)
+      .flag("kBAlongK", kind.b_layout == Layout::col)
+      .instantiate("scale");
 }
 
 /// The part of [0, extent) that covers a range in whole multiples.
@@ -31,78 +50,124 @@ Range widened(const Range& range, int64_t extent, int64_t multiple) {
 
 }  // namespace
 
-PackedOperand::PackedOperand(std::size_t slot, const Problem& problem, const Encoding& encoding,
-                             const Shape& largest_panel, int64_t workspace_offset)
+PackedOperand::PackedOperand(std::size_t slot, const Problem& problem, const Scheme& scheme, const Shape& largest_pass,
+                             int64_t workspace_offset)
     : slot_(slot),
       type_(slot == 0 ? kind_of(problem).a : kind_of(problem).b),
-      encoding_(encoding),
+      scheme_(scheme),
+      encoding_(slot == 0 ? scheme.a : scheme.b),
       broadcast_(slot == 0 ? kind_of(problem).a_broadcast : kind_of(problem).b_broadcast),
       prepared_(slot == 0 ? kind_of(problem).a_prepared : kind_of(problem).b_prepared),
-      held_(prepared_ ? shape_of(problem) : largest_panel),
+      held_(prepared_ ? shape_of(problem) : largest_pass),
       workspace_offset_(workspace_offset) {
-  if (broadcast_) held_.batch = 1;
   strides_.slab_stride = round_up(rows_of(held_), kRowMultiple) * kSlabDepth;
-  strides_.plane_stride = strides_.slab_stride * (round_up(held_.k, kDepthMultiple) / kSlabDepth);
-  strides_.batch_stride = broadcast_ ? 0 : strides_.plane_stride * encoding.planes;
+  strides_.plane_stride =
+      strides_.slab_stride * (round_up(held_.k * scheme.packed_bytes(), kDepthMultiple) / kSlabDepth);
+  strides_.batch_stride = broadcast_ ? 0 : strides_.plane_stride * encoding_.planes;
+}
+
+int64_t PackedOperand::planes_bytes() const {
+  return strides_.plane_stride * encoding_.planes * batches_of(held_) + kernels::kSlackBytes;
 }
 
 int64_t PackedOperand::bytes() const {
-  return strides_.plane_stride * encoding_.planes * held_.batch + kernels::kSlackBytes;
+  const int64_t exponents = scheme_.scales ? rows_of(held_) * batches_of(held_) : 0;
+  return planes_bytes() + round_up(exponents * int64_t{sizeof(kernels::i32)}, kSlotAlignment);
 }
 
-bool PackedOperand::shares(const Panel& one, const Panel& other) const {
-  return rows_of(one.first) == rows_of(other.first) && one.first.k == other.first.k &&
-         (broadcast_ || one.first.batch == other.first.batch);
+std::string PackedOperand::format() const {
+  const char* form = scheme_.has_residues() ? "residues" : scheme_.floats ? "floats" : "limbs";
+  return fmt::format("{} {} of {}: {} bits, signed {}, reduced {}, {} batches", encoding_.planes, form,
+                     slot_ == 0 ? "a" : "b", encoding_.bits, encoding_.is_signed, encoding_.reduces, batches_of(held_));
 }
 
-kernels::Planes PackedOperand::planes(const Bindings& bindings, const Panel& panel) const {
+bool PackedOperand::shares(const Pass& one, const Pass& other) const {
+  const Shape& first = terms_of(one)[0].box.first;
+  const Shape& second = terms_of(other)[0].box.first;
+  return rows_of(first) == rows_of(second) && first.k == second.k && (broadcast_ || first.batch == second.batch);
+}
+
+Pass PackedOperand::changed_part(const Arguments& arguments) const {
+  // A changed element may change the scale of its whole row.
+  const Range changed_k = scheme_.scales ? Range{} : slot_ == 0 ? arguments.pack_cols : arguments.pack_rows;
+  const Range k = widened(changed_k, held_.k, kDepthMultiple);
+  const Range rows = widened(slot_ == 0 ? arguments.pack_rows : arguments.pack_cols, rows_of(held_), kRowMultiple);
+  const int64_t row_count = rows.end - rows.first;
+  return plain_pass({{rows.first, rows.first, k.first, 0}, {row_count, row_count, k.end - k.first, held_.batch}});
+}
+
+std::byte* PackedOperand::memory(const Bindings& bindings) const {
+  return prepared_ ? bindings.packed[slot_] : bindings.workspace + workspace_offset_;
+}
+
+kernels::PackSource PackedOperand::source(const Bindings& bindings, const Panel& box) const {
+  const auto& call = bindings.as<Arguments>();
+  const View whole = slot_ == 0 ? call.a : call.b.transposed();
+  return {view_from(whole, type_, box.first.batch, rows_of(box.first), box.first.k), rows_of(box.shape), box.shape.k};
+}
+
+kernels::Planes PackedOperand::planes(const Bindings& bindings, const Pass& pass) const {
+  const Shape first = corner(pass);
   kernels::Planes planes = strides_;
-  planes.data =
-      reinterpret_cast<kernels::u8*>(prepared_ ? bindings.packed[slot_] : bindings.workspace + workspace_offset_);
-  if (prepared_) planes.data = planes.at(panel.first.batch, 0, panel.first.k / kSlabDepth, rows_of(panel.first));
+  planes.data = reinterpret_cast<kernels::u8*>(memory(bindings));
+  planes.data = planes.at(first.batch, 0, first.k * scheme_.packed_bytes() / kSlabDepth, rows_of(first));
   return planes;
 }
 
-kernels::PackJob PackedOperand::job(const Bindings& bindings, const Panel& panel) const {
-  const auto& call = bindings.as<Arguments>();
-  const View source = slot_ == 0 ? call.a : call.b.transposed();
-  const int64_t blocks = ceil_div(rows_of(panel.shape), kernels::pack_block_rows(size_bytes(type_))) *
-                         ceil_div(panel.shape.k, kDepthMultiple) * (broadcast_ ? 1 : panel.shape.batch);
-  return {view_from(source, type_, broadcast_ ? 0 : panel.first.batch, rows_of(panel.first), panel.first.k),
-          planes(bindings, panel), rows_of(panel.shape), panel.shape.k, static_cast<kernels::u32>(blocks)};
+kernels::Scaled PackedOperand::scaled(const Bindings& bindings, const Pass& pass) const {
+  if (!scheme_.scales) return {};
+  const int64_t batch_stride = broadcast_ ? 0 : rows_of(held_);
+  auto* exponents = reinterpret_cast<kernels::i32*>(memory(bindings) + planes_bytes());
+  return {source(bindings, terms_of(pass)[0].box).view,
+          exponents + corner(pass).batch * batch_stride + rows_of(corner(pass)), batch_stride};
 }
 
-Panel PackedOperand::changed_part(const Arguments& arguments) const {
-  const Range rows = widened(slot_ == 0 ? arguments.pack_rows : arguments.pack_cols, rows_of(held_), kRowMultiple);
-  const Range k = widened(slot_ == 0 ? arguments.pack_cols : arguments.pack_rows, held_.k, kDepthMultiple);
-  const int64_t row_count = rows.end - rows.first;
-  return {{rows.first, rows.first, k.first, 0}, {row_count, row_count, k.end - k.first, held_.batch}};
+kernels::ScaleJob PackedOperand::scale_job(const Bindings& bindings, const Pass& pass) const {
+  const int64_t blocks = ceil_div(rows_of(pass.shape), kernels::kScaleRows) * batches_of(pass.shape);
+  return {scaled(bindings, pass), rows_of(pass.shape), pass.shape.k, static_cast<u32>(blocks)};
 }
 
-Packing PackedOperand::packing(std::size_t kernel, const Scheme& scheme) const {
-  const auto bind = [operand = *this](const Bindings& bindings, Launch& launch) {
-    const kernels::PackJob job = operand.job(bindings, operand.changed_part(bindings.as<Arguments>()));
-    const kernels::PackJob none{};
-    bind_pack(bindings, operand.slot_ == 0 ? job : none, operand.slot_ == 0 ? none : job, launch);
-  };
-  const std::string format = fmt::format("{} {} of {}: {} bits, signed {}, reduced {}, {} batches", encoding_.planes,
-                                         scheme.has_residues() ? "residues" : "limbs", slot_ == 0 ? "a" : "b",
-                                         encoding_.bits, encoding_.is_signed, encoding_.reduces, held_.batch);
-  return {format, bytes(), {KernelStep{kernel, bind}}};
+kernels::PackJob PackedOperand::pack_job(const Bindings& bindings, const Pass& pass) const {
+  const int packed_bytes = scheme_.packed_bytes();
+  const int64_t blocks = ceil_div(rows_of(pass.shape), kernels::pack_block_rows(size_bytes(type_), packed_bytes)) *
+                         ceil_div(pass.shape.k, 8 * kernels::pack_depth(packed_bytes)) * batches_of(pass.shape);
+  const auto& [first, second] = terms_of(pass);
+  return {source(bindings, first.box), source(bindings, second.box), second.negative, scaled(bindings, pass),
+          planes(bindings, pass),      rows_of(pass.shape),          pass.shape.k,    static_cast<u32>(blocks)};
 }
 
-KernelSource pack_kernel(const MatmulKind& kind, const Scheme& scheme) {
-  KernelConfig config;
-  config.flag("kResidues", scheme.has_residues());
-  describe_operand(config, 'A', kind, kind.a, kind.a_layout == Layout::row, scheme.a);
-  describe_operand(config, 'B', kind, kind.b, kind.b_layout == Layout::col, scheme.b);
-  return config.instantiate("pack");
+Packer::Packer(Plan& plan, const MatmulKind& kind, const Scheme& scheme, bool strassen)
+    : pack_kernel_(plan.add_kernel(pack_kernel(kind, scheme, strassen))) {
+  if (scheme.scales) scale_kernel_ = plan.add_kernel(scale_kernel(kind, scheme));
 }
 
-void bind_pack(const Bindings& bindings, const kernels::PackJob& a, const kernels::PackJob& b, Launch& launch) {
-  launch.blocks = int64_t{a.blocks} + b.blocks;
-  launch.threads = kernels::kPackThreads;
-  launch.pass(kernels::PackArguments{a, b, bindings.as<Arguments>().output.modulus});
+void Packer::add_steps(std::vector<Step>& steps, const std::optional<PackedOperand>& a,
+                       const std::optional<PackedOperand>& b, const PassOf& pass_of) const {
+  if (!a && !b) return;
+  if (scale_kernel_) {
+    steps.emplace_back(KernelStep{*scale_kernel_, [=](const Bindings& bindings, Launch& launch) {
+                                    const Pass pass = pass_of(bindings.as<Arguments>());
+                                    const kernels::ScaleArguments jobs{
+                                        a ? a->scale_job(bindings, pass) : kernels::ScaleJob{},
+                                        b ? b->scale_job(bindings, pass) : kernels::ScaleJob{}};
+                                    launch.blocks = int64_t{jobs.a.blocks} + jobs.b.blocks;
+                                    launch.threads = kernels::kScaleRows * kernels::kScaleRows;
+                                    launch.shared_bytes = launch.threads * kernels::kScaleSums * int{sizeof(double)};
+                                    launch.pass(jobs);
+                                  }});
+  }
+  const bool follows_own_kernel = !steps.empty();
+  steps.emplace_back(KernelStep{pack_kernel_, [=](const Bindings& bindings, Launch& launch) {
+                                  const auto& call = bindings.as<Arguments>();
+                                  const Pass pass = pass_of(call);
+                                  const kernels::PackArguments jobs{
+                                      a ? a->pack_job(bindings, pass) : kernels::PackJob{},
+                                      b ? b->pack_job(bindings, pass) : kernels::PackJob{}, call.output.modulus};
+                                  launch.blocks = int64_t{jobs.a.blocks} + jobs.b.blocks;
+                                  launch.threads = kernels::kPackThreads;
+                                  launch.starts_early = follows_own_kernel;
+                                  launch.pass(jobs);
+                                }});
 }
 
 }  // namespace tuned::internal::matmul

@@ -17,13 +17,13 @@ int64_t even_part(int64_t whole, int64_t most) {
 }
 
 /// Batches are cut first, which costs nothing. Cutting k writes C again, so k may stay twice as long as m and n.
-bool halve(Shape& panel) {
+bool halve(Shape& panel, bool may_cut_k) {
   if (panel.batch > 1) {
     panel.batch = ceil_div(panel.batch, 2);
     return true;
   }
   auto& side = panel.n >= panel.m ? panel.n : panel.m;
-  auto& longest = panel.k > 2 * side || side <= kGrain ? panel.k : side;
+  auto& longest = may_cut_k && (panel.k > 2 * side || side <= kGrain) ? panel.k : side;
   if (longest <= kGrain) return false;
   longest = round_up(ceil_div(longest, 2), kGrain);
   return true;
@@ -31,11 +31,13 @@ bool halve(Shape& panel) {
 
 }  // namespace
 
-std::optional<Shape> panel_shape(const Shape& whole, int64_t most_k, const std::function<bool(const Shape&)>& fits) {
+std::optional<Shape> panel_shape(const Shape& whole, int64_t most_k, bool may_cut_k,
+                                 const std::function<bool(const Shape&)>& fits) {
+  if (whole.k > most_k && !may_cut_k) return {};
   Shape panel = whole;
   panel.k = even_part(whole.k, most_k / kGrain * kGrain);
   while (!fits(panel)) {
-    if (!halve(panel)) return {};
+    if (!halve(panel, may_cut_k)) return {};
   }
   const double count = product_of(ceil_div(whole.m, panel.m), ceil_div(whole.n, panel.n), ceil_div(whole.k, panel.k),
                                   ceil_div(whole.batch, panel.batch));
@@ -64,19 +66,6 @@ View view_from(const View& view, DType type, int64_t batch, int64_t row, int64_t
   View part = view;
   if (view.data != nullptr)
     part.data = static_cast<std::byte*>(view.data) + view.offset(batch, row, col) * size_bytes(type);
-  return part;
-}
-
-kernels::Output panel_output(const kernels::Output& output, DType type, const Panel& panel) {
-  const Shape& first = panel.first;
-  kernels::Output part = output;
-  part.c = view_from(output.c, type, first.batch, first.m, first.n);
-  if (first.k == 0) {
-    part.addend = view_from(output.addend, type, first.batch, first.m, first.n);
-  } else {
-    part.addend = part.c;
-    part.beta.integer = 1;
-  }
   return part;
 }
 

@@ -9,19 +9,25 @@ namespace tuned::internal::matmul {
 namespace {
 
 /// The kernels count rows, steps and tiles in 32 bits; these limits also keep byte counts far from 2^63.
-constexpr int64_t kLongestPanel = int64_t{1} << 22;
-bool counts_fit(const Shape& panel, int64_t layers) {
-  return std::max(panel.m, panel.n) <= kLongestPanel &&
-         product_of(panel.batch, ceil_div(panel.m, 16) + 1, ceil_div(panel.n, 8) + 1, layers) < 0x1p30;
+constexpr int64_t kLongestPass = int64_t{1} << 22;
+bool counts_fit(const Shape& pass, int64_t layers) {
+  return std::max(pass.m, pass.n) <= kLongestPass &&
+         product_of(pass.batch, ceil_div(pass.m, 16) + 1, ceil_div(pass.n, 8) + 1, layers) < 0x1p30;
+}
+
+bool uses_strassen(const Config& config) { return config.value_or("strassen", 0) != 0; }
+
+int64_t most_panel_k(const Core& core, bool strassen) {
+  return std::min(core.most_k(), kLongestPass) * (strassen ? 2 : 1);
 }
 
 /// The workspace: A's planes, B's planes, and then residues or partial sums.
 struct Workspace {
-  Workspace(const Problem& problem, const Scheme& scheme, int64_t splits, const Shape& panel)
-      : a(0, problem, scheme.a, panel, 0),
-        b(1, problem, scheme.b, panel, a.workspace_bytes()),
+  Workspace(const Problem& problem, const Scheme& scheme, int64_t splits, const Shape& pass)
+      : a(0, problem, scheme, pass, 0),
+        b(1, problem, scheme, pass, a.workspace_bytes()),
         sums_offset(a.workspace_bytes() + b.workspace_bytes()),
-        bytes(sums_offset + residues_bytes(scheme, panel) + partial_sums_bytes(kind_of(problem), panel, splits)) {}
+        bytes(sums_offset + residues_bytes(scheme, pass) + partial_sums_bytes(kind_of(problem), pass, splits)) {}
 
   PackedOperand a;
   PackedOperand b;
@@ -29,124 +35,183 @@ struct Workspace {
   int64_t bytes;
 };
 
-/// Packs the operands that are neither prepared nor still there from the previous panel.
-void add_pack_step(Plan& plan, std::size_t kernel, const Workspace& space, const Panel& panel, const Panel* previous) {
-  const auto is_needed = [&](const PackedOperand& operand) {
-    return !operand.is_prepared() && (previous == nullptr || !operand.shares(panel, *previous));
-  };
-  const bool packs_a = is_needed(space.a);
-  const bool packs_b = is_needed(space.b);
-  if (!packs_a && !packs_b) return;
-  plan.steps.emplace_back(KernelStep{kernel, [=](const Bindings& bindings, Launch& launch) {
-                                       bind_pack(bindings, packs_a ? space.a.job(bindings, panel) : kernels::PackJob{},
-                                                 packs_b ? space.b.job(bindings, panel) : kernels::PackJob{}, launch);
-                                     }});
-}
+/// Turns passes into the steps of a plan.
+class Planner {
+ public:
+  Planner(const MatmulKind& kind, const Scheme& scheme, const Core& core, bool strassen, const Workspace& space)
+      : kind_(kind),
+        scheme_(scheme),
+        core_(core),
+        strassen_(strassen),
+        space_(space),
+        packer_(plan_, kind, scheme, strassen) {}
 
-void add_core_step(Plan& plan, const MatmulKind& kind, const Core& core, const Workspace& space, const Panel& panel,
-                   bool has_residues) {
-  const bool partial = core.splits(panel.shape).count > 1;
-  const Core::Geometry geometry = core.geometry(panel.shape);
-  const bool follows_own_kernel = !plan.steps.empty();
-  const auto bind = [=](const Bindings& bindings, Launch& launch) {
-    const kernels::Output& output = bindings.as<Arguments>().output;
-    kernels::CoreArguments arguments = geometry.arguments;
-    arguments.a = space.a.planes(bindings, panel);
-    arguments.b = space.b.planes(bindings, panel);
-    if (has_residues) {
-      arguments.residues = residues_at(bindings.workspace + space.sums_offset, panel.shape);
-    } else if (partial) {
-      arguments.output = partial_sums_output(kind, output, panel.shape, bindings.workspace + space.sums_offset);
-    } else {
-      arguments.output = panel_output(output, kind.c, panel);
+  Plan plan(const std::vector<Pass>& passes) && {
+    plan_.workspace_bytes = space_.bytes;
+    if (space_.a.is_prepared()) plan_.packings[0] = packing(space_.a, std::nullopt);
+    if (space_.b.is_prepared()) plan_.packings[1] = packing(std::nullopt, space_.b);
+    const Pass* previous = nullptr;
+    for (const Pass& pass : passes) {
+      packer_.add_steps(plan_.steps, if_unpacked(space_.a, pass, previous), if_unpacked(space_.b, pass, previous),
+                        [pass](const Arguments& /*call*/) { return pass; });
+      add_core(pass);
+      if (scheme_.has_residues()) add_finish(pass);
+      if (const int64_t splits = core_.splits(pass.shape).count; splits > 1) {
+        add_join_step(
+            plan_, kind_, pass.shape, splits, space_.sums_offset,
+            [pass, type = kind_.c](const Arguments& call) { return targets_of(call.output, type, pass).outputs[0]; });
+      }
+      previous = strassen_ ? nullptr : &pass;
     }
-    launch.blocks = geometry.blocks;
-    launch.threads = geometry.threads;
-    launch.shared_bytes = geometry.shared_bytes;
-    launch.cluster = geometry.cluster;
-    launch.starts_early = follows_own_kernel;
-    launch.pass(arguments);
-  };
-  plan.steps.emplace_back(KernelStep{plan.add_kernel(core.kernel(kind, partial)), bind});
+    return std::move(plan_);
+  }
+
+ private:
+  using MaybeOperand = std::optional<PackedOperand>;
+
+  static MaybeOperand if_unpacked(const PackedOperand& operand, const Pass& pass, const Pass* previous) {
+    if (operand.is_prepared() || (previous != nullptr && operand.shares(pass, *previous))) return {};
+    return operand;
+  }
+
+  [[nodiscard]] Packing packing(const MaybeOperand& a, const MaybeOperand& b) const {
+    const PackedOperand& operand = a ? *a : *b;
+    Packing packing{operand.format(), operand.bytes(), {}};
+    packer_.add_steps(packing.steps, a, b, [operand](const Arguments& call) { return operand.changed_part(call); });
+    return packing;
+  }
+
+  void add_core(const Pass& pass) {
+    const bool partial = core_.splits(pass.shape).count > 1;
+    const auto bind = [=, kind = kind_, space = space_, has_residues = scheme_.has_residues(),
+                       geometry = core_.geometry(pass.shape),
+                       follows_own_kernel = !plan_.steps.empty()](const Bindings& bindings, Launch& launch) {
+      const kernels::Output& output = bindings.as<Arguments>().output;
+      std::byte* sums = bindings.workspace + space.sums_offset;
+      kernels::CoreArguments arguments = geometry.arguments;
+      arguments.a = space.a.planes(bindings, pass);
+      arguments.b = space.b.planes(bindings, pass);
+      if (has_residues) {
+        arguments.residues = residues_at(sums, pass.shape);
+      } else if (partial) {
+        arguments.targets = {{partial_sums_output(kind, output, pass.shape, sums)}, {pass.shape}, 1};
+      } else {
+        arguments.targets = targets_of(output, kind.c, pass);
+      }
+      launch.blocks = geometry.blocks;
+      launch.threads = geometry.threads;
+      launch.shared_bytes = geometry.shared_bytes;
+      launch.cluster = geometry.cluster;
+      launch.starts_early = follows_own_kernel;
+      launch.pass(arguments);
+    };
+    plan_.steps.emplace_back(KernelStep{plan_.add_kernel(core_.kernel(kind_, partial, strassen_)), bind});
+  }
+
+  void add_finish(const Pass& pass) {
+    const auto bind = [pass, type = kind_.c, moduli = scheme_.moduli, space = space_](const Bindings& bindings,
+                                                                                      Launch& launch) {
+      const kernels::Output& output = bindings.as<Arguments>().output;
+      kernels::FinishArguments arguments{};
+      arguments.residues = residues_at(bindings.workspace + space.sums_offset, pass.shape);
+      arguments.batch = static_cast<kernels::u32>(pass.shape.batch);
+      arguments.targets = targets_of(output, type, pass);
+      arguments.a = space.a.scaled(bindings, pass);
+      arguments.b = space.b.scaled(bindings, pass);
+      bind_finish(arguments, moduli, output.modulus, launch);
+    };
+    plan_.steps.emplace_back(KernelStep{plan_.add_kernel(finish_kernel(kind_, scheme_, strassen_)), bind});
+  }
+
+  MatmulKind kind_;
+  Scheme scheme_;
+  Core core_;
+  bool strassen_;
+  Workspace space_;
+  Plan plan_;
+  Packer packer_;
+};
+
+/// One pass, of which Strassen's method reads 12 / 7 terms of each operand, and updates as many of C.
+double pass_us(const DeviceInfo& device, const MatmulKind& kind, const Scheme& scheme, const Core& core,
+               const Shape& pass, bool strassen) {
+  const Shape padded{round_up(pass.m, kernels::kRowMultiple), round_up(pass.n, kernels::kRowMultiple),
+                     round_up(pass.k * scheme.packed_bytes(), kernels::kDepthMultiple), pass.batch};
+  const double reads = strassen ? 12.0 / 7 : scheme.scales ? 2 : 1;
+  const double planes_a = elements_of_a(kind, padded) * scheme.a.planes;
+  const double planes_b = elements_of_b(kind, padded) * scheme.b.planes;
+  const double packed = (kind.a_prepared ? 0 : reads * elements_of_a(kind, pass) * size_bytes(kind.a) + planes_a) +
+                        (kind.b_prepared ? 0 : reads * elements_of_b(kind, pass) * size_bytes(kind.b) + planes_b);
+  const double launches = (scheme.scales ? 4 : 1.5) + scheme.moduli / 8.0;
+  const double pack = packed == 0 ? 0 : launches * kKernelUs + memory_us(device, packed);
+
+  const double c_bytes = elements_of_c(pass) * size_bytes(kind.c) * (strassen ? 20.0 / 7 : 1);
+  const double residue_bytes = elements_of_c(padded) * scheme.moduli;
+  const double written = scheme.has_residues() ? residue_bytes : c_bytes;
+  const double multiply = overlapped(core.estimate_us(pass), memory_us(device, planes_a + planes_b + written));
+  const double finish = scheme.has_residues() ? kKernelUs + memory_us(device, residue_bytes + c_bytes)
+                                              : join_us(device, kind, pass, core.splits(pass).count);
+  return pack + multiply + finish;
 }
 
 }  // namespace
 
 Refusal PlanesStrategy::declines(const Problem& problem, const DeviceInfo& device) const {
-  if (device.capability < 80) return "it needs a GPU of compute capability 8.0 or more";
-  if (!is_integer(kind_of(problem).c)) return "it is for integers";
-  if (shape_of(problem).k == 0) return "there is nothing to multiply";
   const MatmulKind kind = kind_of(problem);
-  const Shape padded{shape_of(problem).m + 8, shape_of(problem).n + 8, shape_of(problem).k + 128,
-                     shape_of(problem).batch};
-  if (std::max(elements_of_a(kind, padded), elements_of_b(kind, padded)) > 0x1p40)
-    return "an operand is too large to pack";
+  const Shape shape = shape_of(problem);
+  if (device.capability < 80) return "it needs a GPU of compute capability 8.0 or more";
+  if (shape.k == 0) return "there is nothing to multiply";
+  if (const Refusal reason = declines_kind(kind, shape.k)) return reason;
+  if (product_of(std::max(shape.m, shape.n), shape.k, shape.batch) > 0x1p40) return "an operand is too large to pack";
   return {};
 }
 
 Refusal PlanesStrategy::rejects(const Problem& problem, const DeviceInfo& device, const Config& config) const {
-  return Core(scheme(kind_of(problem), shape_of(problem).k), device, config).rejects(shape_of(problem));
+  const Shape shape = shape_of(problem);
+  if (uses_strassen(config)) {
+    if (config.value_or("split", 1) > 1) return "Strassen's method does not split k";
+    if (const Refusal reason = rejects_strassen(kind_of(problem), shape)) return reason;
+  }
+  return Core(scheme(kind_of(problem), shape.k), device, config).rejects(shape);
 }
 
 double PlanesStrategy::estimate_us(const Problem& problem, const DeviceInfo& device, const Config& config) const {
   const MatmulKind kind = kind_of(problem);
   const Shape whole = shape_of(problem);
-  const Scheme planes = scheme(kind, whole.k);
+  const bool strassen = uses_strassen(config);
+  const Scheme planes = scheme(kind, strassen ? strassen_shape(whole).k : whole.k);
   const Core core(planes, device, config);
-
-  const int64_t panels = ceil_div(whole.k, std::min(core.most_k(), kLongestPanel));
+  const int64_t panels = ceil_div(whole.k, most_panel_k(core, strassen));
   const Shape panel{whole.m, whole.n, ceil_div(whole.k, panels), whole.batch};
-  const Shape padded{round_up(panel.m, kernels::kRowMultiple), round_up(panel.n, kernels::kRowMultiple),
-                     round_up(panel.k, kernels::kDepthMultiple), panel.batch};
-  const double planes_a = elements_of_a(kind, padded) * planes.a.planes;
-  const double planes_b = elements_of_b(kind, padded) * planes.b.planes;
-  const double packed = (kind.a_prepared ? 0 : elements_of_a(kind, panel) * size_bytes(kind.a) + planes_a) +
-                        (kind.b_prepared ? 0 : elements_of_b(kind, panel) * size_bytes(kind.b) + planes_b);
-  const double pack = packed == 0 ? 0 : kKernelUs * (1 + planes.moduli / 8.0) + memory_us(device, packed);
-
-  const double c_bytes = elements_of_c(panel) * size_bytes(kind.c);
-  const double residue_bytes = elements_of_c(padded) * planes.moduli;
-  const double written = planes.has_residues() ? residue_bytes : c_bytes;
-  const double multiply = overlapped(core.estimate_us(panel), memory_us(device, planes_a + planes_b + written));
-  const double finish = planes.has_residues() ? 2 * kKernelUs + memory_us(device, residue_bytes + c_bytes)
-                                              : join_us(device, kind, panel, core.splits(panel).count);
-  return static_cast<double>(panels) * (pack + multiply + finish);
+  return product_of(panels, strassen ? 7 : 1,
+                    pass_us(device, kind, planes, core, strassen ? strassen_shape(panel) : panel, strassen));
 }
 
 std::optional<Plan> PlanesStrategy::plan(const Problem& problem, const DeviceInfo& device, const Config& config,
                                          int64_t workspace_limit_bytes) const {
   const MatmulKind kind = kind_of(problem);
   const Shape whole = shape_of(problem);
-  const Scheme planes = scheme(kind, whole.k);
+  const bool strassen = uses_strassen(config);
+  const auto pass_shape = [&](const Shape& panel) { return strassen ? strassen_shape(panel) : panel; };
+  const Scheme planes = scheme(kind, pass_shape(whole).k);
   const Core core(planes, device, config);
 
-  const auto largest = panel_shape(whole, std::min(core.most_k(), kLongestPanel), [&](const Shape& panel) {
-    return counts_fit(panel, std::max<int64_t>(planes.moduli, core.most_splits())) &&
-           Workspace(problem, planes, core.most_splits(), panel).bytes <= workspace_limit_bytes;
+  const auto largest = panel_shape(whole, most_panel_k(core, strassen), is_integer(kind.c), [&](const Shape& panel) {
+    return counts_fit(pass_shape(panel), std::max(planes.moduli, core.most_splits())) &&
+           Workspace(problem, planes, core.most_splits(), pass_shape(panel)).bytes <= workspace_limit_bytes;
   });
   if (!largest) return {};
-  const Workspace space(problem, planes, core.most_splits(), *largest);
 
-  Plan plan;
-  plan.workspace_bytes = space.bytes;
-  const std::size_t pack = plan.add_kernel(pack_kernel(kind, planes));
-  if (space.a.is_prepared()) plan.packings[0] = space.a.packing(pack, planes);
-  if (space.b.is_prepared()) plan.packings[1] = space.b.packing(pack, planes);
-
-  const std::vector<Panel> panels = cut_into_panels(whole, *largest);
-  const Panel* previous = nullptr;
-  for (const Panel& panel : panels) {
-    add_pack_step(plan, pack, space, panel, previous);
-    add_core_step(plan, kind, core, space, panel, planes.has_residues());
-    if (planes.has_residues()) {
-      add_finish_step(plan, kind, planes, panel, space.sums_offset);
-    } else if (const int64_t splits = core.splits(panel.shape).count; splits > 1) {
-      add_join_step(plan, kind, panel.shape, splits, space.sums_offset,
-                    [=, type = kind.c](const Arguments& call) { return panel_output(call.output, type, panel); });
+  std::vector<Pass> passes;
+  for (const Panel& panel : cut_into_panels(whole, *largest)) {
+    if (strassen) {
+      add_strassen_passes(panel, passes);
+    } else {
+      passes.push_back(plain_pass(panel));
     }
-    previous = &panel;
   }
-  return plan;
+  return Planner(kind, planes, core, strassen, Workspace(problem, planes, core.most_splits(), pass_shape(*largest)))
+      .plan(passes);
 }
 
 }  // namespace tuned::internal::matmul

@@ -2,14 +2,12 @@
 #include <cmath>
 
 #include "matmul/core.hpp"
+#include "matmul/finish.hpp"
 #include "matmul/planes.hpp"
 #include "matmul/strategies.hpp"
 
 namespace tuned::internal::matmul {
 namespace {
-
-/// The core sums products of residues in 32 bits, and 255^2 * 65536 < 2^32.
-constexpr int64_t kMostK = 65536;
 
 /// An operand that is wider than the result becomes the nearest number to zero that is congruent to it, which has as
 /// many bits as the result, with a sign.
@@ -19,16 +17,11 @@ Encoding encode(const MatmulKind& kind, DType type, int bits) {
   return {result_bits, true, kind.is_modular()};
 }
 
-/// The fewest moduli whose product P tells all sums apart. A sum is at most k times the largest magnitudes of A and B,
-/// on one side of zero or on both. finish.cuh needs that span under (1 - 2^-10) P; asking for 2^-9 absorbs the rounding
-/// of these doubles.
-int moduli_for(const Encoding& a, const Encoding& b, int64_t k) {
+/// A sum is at most k times the largest magnitudes of A and B, on one side of zero or on both.
+double span_of_sums(const Encoding& a, const Encoding& b, int64_t k) {
   const auto magnitude_bits = [](const Encoding& operand) { return operand.bits - (operand.is_signed ? 1 : 0); };
   const int sides_bits = a.is_signed || b.is_signed ? 1 : 0;
-  const double span = std::ldexp(static_cast<double>(k), magnitude_bits(a) + magnitude_bits(b) + sides_bits);
-  int count = 0;
-  for (double room = 1 - 0x1p-9; room <= span; ++count) room *= kernels::small_modulus(count);
-  return count;
+  return std::ldexp(static_cast<double>(k), magnitude_bits(a) + magnitude_bits(b) + sides_bits);
 }
 
 /// One int8 product for each small modulus, joined by the Chinese remainder theorem: 18 for int64.
@@ -37,15 +30,21 @@ class Residues final : public PlanesStrategy {
   [[nodiscard]] std::string_view name() const override { return "residues"; }
 
   [[nodiscard]] const std::vector<Axis>& axes() const override {
-    static const std::vector<Axis> kAxes = Core::axes();
+    static const std::vector<Axis> kAxes = Core::axes({strassen_axis()});
     return kAxes;
   }
 
  private:
+  [[nodiscard]] Refusal declines_kind(const MatmulKind& kind, int64_t /*k*/) const override {
+    if (!is_integer(kind.c)) return "it is for integers";
+    return {};
+  }
+
   [[nodiscard]] Scheme scheme(const MatmulKind& kind, int64_t k) const override {
     Scheme scheme{encode(kind, kind.a, kind.a_bits), encode(kind, kind.b, kind.b_bits)};
-    scheme.moduli = scheme.a.planes = scheme.b.planes = moduli_for(scheme.a, scheme.b, std::min(k, kMostK));
-    scheme.most_k = kMostK;
+    scheme.moduli = scheme.a.planes = scheme.b.planes =
+        moduli_for(span_of_sums(scheme.a, scheme.b, std::min(k, kMostResidueK)));
+    scheme.most_k = kMostResidueK;
     return scheme;
   }
 };

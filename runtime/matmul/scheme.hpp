@@ -1,8 +1,16 @@
 #pragma once
 
+#include <optional>
+
+#include "core/dtype.hpp"
 #include "core/numeric.hpp"
 
 namespace tuned::internal::matmul {
+
+/// The core sums products of residues in 32 bits, and 255^2 * 65536 < 2^32.
+inline constexpr int64_t kMostResidueK = 65536;
+/// For sums that have no bound on k.
+inline constexpr int64_t kAnyK = int64_t{1} << 40;
 
 /// The numbers that an operand's elements become, and the byte planes that hold them.
 struct Encoding {
@@ -12,14 +20,17 @@ struct Encoding {
   int planes = 0;
 };
 
-/// How an integer product becomes int8 products: all that tells limbs from residues.
+/// How a product becomes products on the tensor cores: all that tells the strategies of that path apart.
 struct Scheme {
   Encoding a;
   Encoding b;
-  int moduli = 0;      ///< none for limbs
-  int diagonals = 1;   ///< the sums that the core keeps for each element
-  int64_t most_k = 0;  ///< for which those sums are exact
+  int moduli = 0;                 ///< none unless the planes are residues
+  int diagonals = 1;              ///< the sums that the core keeps for each element
+  int64_t most_k = 0;             ///< for which those sums are exact
+  std::optional<DType> floats{};  ///< the type of planes that hold floats and not bytes
+  bool scales = false;            ///< floats are scaled to integers first
 
+  [[nodiscard]] int packed_bytes() const { return floats ? size_bytes(*floats) : 1; }
   [[nodiscard]] bool has_residues() const { return moduli != 0; }
   /// The planes of an operand that meet in one tile.
   [[nodiscard]] int tile_planes(const Encoding& operand) const { return has_residues() ? 1 : operand.planes; }

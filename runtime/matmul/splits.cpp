@@ -24,6 +24,11 @@ DType sum_type(const MatmulKind& kind) {
   return kind.is_modular() || size_bits(kind.c) == 64 ? DType::uint64 : DType::uint32;
 }
 
+DType read_type(const MatmulKind& kind, DType type) {
+  const bool truncated = is_integer(type) && !kind.is_modular() && size_bits(type) >= kind.c_bits;
+  return truncated ? integer_type(size_bits(type), false) : type;
+}
+
 DType written_type(const MatmulKind& kind, bool partial) {
   if (partial) return sum_type(kind);
   return is_integer(kind.c) && !kind.is_modular() ? integer_type(size_bits(kind.c), false) : kind.c;

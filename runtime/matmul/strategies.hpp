@@ -9,6 +9,8 @@ const Strategy& double_fma_strategy();
 const Strategy& thin_strategy();
 const Strategy& limbs_strategy();
 const Strategy& residues_strategy();
+const Strategy& tensor_strategy();
+const Strategy& emulated_strategy();
 const Strategy& cpu_strategy();
 
 /// Operation::fallback for a GPU, and for the CPU.

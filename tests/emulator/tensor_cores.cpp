@@ -1,4 +1,4 @@
-// ldmatrix, mma.sync and wgmma on bytes, in the layouts of the PTX manual.
+// ldmatrix, mma.sync and wgmma, in the layouts of the PTX manual.
 //
 // Lane 4 g + t of a warp holds, of A, bytes 4 t to 4 t + 3 of rows g and g + 8, and then the same 16 bytes further on;
 // of B, those two runs of column g; and of every eight columns of sums, columns 2 t and 2 t + 1 of rows g and g + 8.
@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "emulator/machine.hpp"
+#include "kernel_templates/half.cuh"
 
 namespace tuned::emulator {
 namespace {
@@ -51,8 +52,8 @@ Line line_in_tile(const Block& block, unsigned tile, unsigned index) {
   return line;
 }
 
-WideLine widen(const Line& line, bool is_signed) {
-  const int sign = is_signed ? 0x80 : 0;
+WideLine widen(const Line& line, Element element) {
+  const int sign = element == Element::i8 ? 0x80 : 0;
   WideLine wide;
   for (std::size_t index = 0; index < line.size(); ++index)
     wide[index] = static_cast<std::int16_t>((line[index] ^ sign) - sign);
@@ -65,6 +66,24 @@ unsigned dot(const WideLine& a, const WideLine& b) {
   return static_cast<unsigned>(sum);
 }
 
+float float_at(const Line& line, Element element, std::size_t byte) {
+  std::uint32_t word = 0;
+  std::memcpy(&word, &line[byte], element == Element::tf32 ? 4 : 2);
+  if (element == Element::tf32) return std::bit_cast<float>(word & ~0x1FFFU);
+  const auto bits = static_cast<std::uint16_t>(word);
+  return element == Element::f16 ? static_cast<float>(std::bit_cast<kernels::f16>(bits))
+                                 : static_cast<float>(std::bit_cast<kernels::bf16>(bits));
+}
+
+/// Products are exact, and the sum is rounded once.
+void add_floats(unsigned& sum, const Line& a, const Line& b, Element element) {
+  double total = std::bit_cast<float>(sum);
+  for (std::size_t byte = 0; byte < a.size(); byte += element == Element::tf32 ? 4 : 2) {
+    total += double{float_at(a, element, byte)} * float_at(b, element, byte);
+  }
+  sum = std::bit_cast<unsigned>(static_cast<float>(total));
+}
+
 /// Calls visit(column, index of the sum in its first row) for this lane's columns.
 template <class Visit>
 void for_each_column(int sum_count, const Visit& visit) {
@@ -75,12 +94,20 @@ void for_each_column(int sum_count, const Visit& visit) {
 }
 
 template <class ReadColumn>
-void accumulate(unsigned* sums, int sum_count, const Rows& rows, Signs signs, const ReadColumn& read_column) {
+void accumulate(unsigned* sums, int sum_count, const Rows& rows, Elements elements, const ReadColumn& read_column) {
+  if (elements.a >= Element::f16) {
+    for_each_column(sum_count, [&](unsigned column, int sum) {
+      const Line line = read_column(column);
+      add_floats(sums[sum], rows[0], line, elements.a);
+      add_floats(sums[sum + 2], rows[1], line, elements.a);
+    });
+    return;
+  }
   if (rows == Rows{}) return;
-  const WideLine upper = widen(rows[0], signs.a);
-  const WideLine lower = widen(rows[1], signs.a);
+  const WideLine upper = widen(rows[0], elements.a);
+  const WideLine lower = widen(rows[1], elements.a);
   for_each_column(sum_count, [&](unsigned column, int sum) {
-    const WideLine line = widen(read_column(column), signs.b);
+    const WideLine line = widen(read_column(column), elements.b);
     sums[sum] += dot(upper, line);
     sums[sum + 2] += dot(lower, line);
   });
@@ -113,7 +140,7 @@ void finish(const PendingWgmma& pending) {
   const Wgmma& instruction = pending.instruction;
   if (checksum_operands(instruction) != pending.checksum) trap("shared memory changed while a wgmma was reading it");
   const Block& block = *this_thread().block;
-  accumulate(instruction.sums, instruction.sum_count, pending.rows, instruction.signs,
+  accumulate(instruction.sums, instruction.sum_count, pending.rows, instruction.elements,
              [&](unsigned column) { return line_in_tile(block, instruction.b_address, column); });
 }
 
@@ -132,10 +159,21 @@ void load_matrices(unsigned* to, unsigned from) {
   }
 }
 
-void mma(unsigned* sums, const unsigned* a, unsigned b0, unsigned b1, Signs signs) {
+void mma(unsigned* sums, const unsigned* a, unsigned b0, unsigned b1, Elements elements) {
   const Lanes& lanes = exchange({a[0], a[1], a[2], a[3], b0, b1}, "mma.sync");
-  accumulate(sums, 4, rows_in_registers(lanes), signs,
+  accumulate(sums, 4, rows_in_registers(lanes), elements,
              [&](unsigned column) { return line_in_registers(lanes, column, 4, 5); });
+}
+
+void mma_doubles(double* sums, double a0, double a1, double b) {
+  const Lanes& lanes = exchange(std::bit_cast<Lanes::value_type>(std::array{a0, a1, b}), "mma.sync");
+  const auto held = [&](unsigned holder) { return std::bit_cast<std::array<double, 3>>(lanes[holder]); };
+  for_each_column(4, [&](unsigned column, int sum) {
+    for (unsigned k = 0; k < 4; ++k) {
+      sums[sum] += held(lane() / 4 * 4 + k)[0] * held(4 * column + k)[2];
+      sums[sum + 2] += held(lane() / 4 * 4 + k)[1] * held(4 * column + k)[2];
+    }
+  });
 }
 
 void begin_wgmmas() { this_thread().began_wgmmas = true; }

@@ -15,15 +15,17 @@ struct Coordinates {
   Coordinate blocks;
 };
 
-struct Signs {
-  bool a;
-  bool b;
+enum class Element : unsigned char { u8, i8, f16, bf16, tf32 };
+
+struct Elements {
+  Element a;
+  Element b;
 };
 
 struct Wgmma {
   unsigned* sums;
   int sum_count;
-  Signs signs;
+  Elements elements;
   const unsigned* a_registers;  ///< null if A is in shared memory
   unsigned a_address;
   unsigned b_address;
@@ -48,7 +50,8 @@ void arrive(unsigned barrier, unsigned expected_bytes);
 void arrive_in_block(unsigned barrier, unsigned rank);
 
 void load_matrices(unsigned* to, unsigned from);
-void mma(unsigned* sums, const unsigned* a, unsigned b0, unsigned b1, Signs signs);
+void mma(unsigned* sums, const unsigned* a, unsigned b0, unsigned b1, Elements elements);
+void mma_doubles(double* sums, double a0, double a1, double b);
 void begin_wgmmas();
 void wgmma(const Wgmma& instruction);
 void commit_wgmmas();

@@ -1,8 +1,8 @@
 // Takes the place of kernel_templates/ptx.cuh, which has the contracts, and supplies CUDA's few keywords.
 #pragma once
 
+#include "half.cuh"
 #include "machine_calls.hpp"
-#include "types.cuh"
 
 #define __global__
 #define __grid_constant__
@@ -19,9 +19,9 @@ using emulator::arrive_in_block;
 using emulator::begin_wgmmas;
 using emulator::commit_copies;
 using emulator::commit_wgmmas;
-using emulator::copy_async;
 using emulator::init_barrier;
 using emulator::load_matrices;
+using emulator::mma_doubles;
 using emulator::shared_address;
 using emulator::shared_memory;
 using emulator::sync_cluster;
@@ -45,26 +45,44 @@ inline i64 clock_cycles() {
   return picked;
 }
 
+template <class T>
+void add_in_memory(T* to, T value) {
+  *to += value;
+}
+
+inline i64 round_to_integer(f64 value) { return __builtin_llrint(value); }
+
+inline void copy_async(u32 to, const void* from, bool wanted) {
+  if (wanted) emulator::copy_async(to, from);
+}
+
 template <int kPending>
 void wait_for_copies() {
   emulator::wait_for_copies(kPending);
 }
 
-template <bool kSignedA, bool kSignedB>
+template <class T>
+constexpr emulator::Element kElement = kIsSame<T, u8>     ? emulator::Element::u8
+                                       : kIsSame<T, i8>   ? emulator::Element::i8
+                                       : kIsSame<T, f16>  ? emulator::Element::f16
+                                       : kIsSame<T, bf16> ? emulator::Element::bf16
+                                                          : emulator::Element::tf32;
+
+template <class A, class B>
 void mma(u32* d, const u32 (&a)[4], u32 b0, u32 b1) {
-  emulator::mma(d, a, b0, b1, {kSignedA, kSignedB});
+  emulator::mma(d, a, b0, b1, {kElement<A>, kElement<B>});
 }
 
 /// The fields of a descriptor other than its address never vary, so the emulator has them built in.
 inline u64 tile_descriptor(u32 address) { return address >> 4; }
 
-template <bool kSignedA, bool kSignedB, int kSums, class A>
-void wgmma(u32 (&d)[kSums], const A& a, u64 b) {
+template <class A, class B, int kSums, class Source>
+void wgmma(u32 (&d)[kSums], const Source& a, u64 b) {
   static_assert(kSums == 4 || kSums == 8 || kSums == 16 || kSums == 48 || (kSums % 32 == 0 && kSums <= 128));
-  if constexpr (sizeof(A) == sizeof(u64)) {
-    emulator::wgmma({d, kSums, {kSignedA, kSignedB}, nullptr, u32(a << 4), u32(b << 4)});
+  if constexpr (sizeof(Source) == sizeof(u64)) {
+    emulator::wgmma({d, kSums, {kElement<A>, kElement<B>}, nullptr, u32(a << 4), u32(b << 4)});
   } else {
-    emulator::wgmma({d, kSums, {kSignedA, kSignedB}, &a[0], 0, u32(b << 4)});
+    emulator::wgmma({d, kSums, {kElement<A>, kElement<B>}, &a[0], 0, u32(b << 4)});
   }
 }
 

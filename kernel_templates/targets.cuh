@@ -1,0 +1,41 @@
+// How the tensor-core path writes C.
+#pragma once
+
+#include "planes.cuh"
+#include "writer.cuh"
+
+namespace tuned::kernels {
+
+/// A lane's `kSums` sums in the layout of the tensor cores, where a warp has 16 rows. Of each eight columns, lane 4 g +
+/// t has columns 2 t and 2 t + 1 of row g, and then of row g + 8. Config: type C; kModular; kStrassen.
+template <class Config, int kSums>
+struct Fragment {
+  static constexpr int kCount = smaller(kSums, 16);
+  static constexpr int kParts = kSums / kCount;
+  static constexpr int kWidth = 2;
+  TUNED_INLINE static constexpr Place of_part(int part) { return {0, part * 2 * kCount}; }
+  TUNED_INLINE static constexpr Place within(int index) { return {index / 2 % 2 * 8, index / 4 * 8 + index % 2}; }
+  TUNED_INLINE static u32 lane_row() { return threadIdx.x % 32 / 4; }
+  TUNED_INLINE static u32 lane_col() { return threadIdx.x % 4 * 2; }
+
+  using Sum = SumFor<typename Config::C, Config::kModular>;
+  using Sums = Sum[kParts][kCount];
+
+  /// `row` and `col` are the warp's.
+  TUNED_INLINE static void store(const Targets& targets, i64 batch, i64 row, i64 col, const Sums& sums) {
+    using Out = Writer<typename Config::C, Config::kModular, Fragment>;
+#pragma unroll 1
+    for (int i = 0; i < (Config::kStrassen ? targets.count : 1); ++i) {
+      const Output& out = targets.outputs[i];
+      if constexpr (Config::kStrassen) {
+        if (out.addend.data == out.c.data && out.beta.integer == 1) {
+          Out::add(out, targets.shapes[i], batch, row + lane_row(), col + lane_col(), sums);
+          continue;
+        }
+      }
+      Out::store(out, targets.shapes[i], batch, row + lane_row(), col + lane_col(), sums);
+    }
+  }
+};
+
+}  // namespace tuned::kernels

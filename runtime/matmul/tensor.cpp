@@ -1,0 +1,38 @@
+#include "matmul/core.hpp"
+#include "matmul/planes.hpp"
+#include "matmul/strategies.hpp"
+
+namespace tuned::internal::matmul {
+namespace {
+
+/// Floats on their own tensor cores. Packing only rearranges them, so any size and stride runs at the same speed.
+class Tensor final : public PlanesStrategy {
+ public:
+  [[nodiscard]] std::string_view name() const override { return "tensor"; }
+
+  [[nodiscard]] const std::vector<Axis>& axes() const override {
+    static const std::vector<Axis> kAxes = Core::axes({split_axis()});
+    return kAxes;
+  }
+
+ private:
+  [[nodiscard]] Refusal declines_kind(const MatmulKind& kind, int64_t /*k*/) const override {
+    if (is_integer(kind.c)) return "it is for floats";
+    if (kind.a == DType::float32 && kind.precision != Precision::tf32) return "float32 needs the precision tf32";
+    return {};
+  }
+
+  [[nodiscard]] Scheme scheme(const MatmulKind& kind, int64_t /*k*/) const override {
+    const Encoding whole{.bits = size_bits(kind.a), .planes = 1};
+    return {.a = whole, .b = whole, .most_k = kAnyK, .floats = kind.a};
+  }
+};
+
+}  // namespace
+
+const Strategy& tensor_strategy() {
+  static const Tensor kStrategy;
+  return kStrategy;
+}
+
+}  // namespace tuned::internal::matmul
