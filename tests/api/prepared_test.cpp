@@ -8,54 +8,19 @@
 #include "api/operands.hpp"
 #include "cpu/cpu.hpp"
 #include "helpers.hpp"
+#include "scripted_gpu.hpp"
 
 using namespace tuned::internal;
+using api_test::ScriptedGpu;
 using matmul::Arguments;
 using matmul::PackedForms;
 
 namespace {
 
-/// The CPU under another id, which can also lack room or be capturing.
-class ScriptedDevice final : public Device {
- public:
-  explicit ScriptedDevice(uint64_t id) : id_(id) {}
-
-  bool full = false;
-  bool capturing = false;
-  int allocations = 0;
-  std::vector<Stream> synchronized;
-
-  [[nodiscard]] const DeviceInfo& info() const override { return cpu::device().info(); }
-  [[nodiscard]] uint64_t id() const override { return id_; }
-  KernelLoader* kernels() override { return nullptr; }
-  std::byte* allocate(int64_t bytes) override {
-    if (full) return nullptr;
-    ++allocations;
-    return cpu::device().allocate(bytes);
-  }
-  void free(std::byte* memory) noexcept override {
-    --allocations;
-    cpu::device().free(memory);
-  }
-  std::byte* borrow(int64_t, Stream) override { return nullptr; }
-  void give_back(std::byte*, Stream) noexcept override {}
-  void trim() override {}
-  int64_t free_bytes() override { return 0; }
-  void upload(void*, const void*, int64_t, Stream) override {}
-  void download(void*, const void*, int64_t, Stream) override {}
-  void fill(void*, std::byte, int64_t, Stream) override {}
-  void synchronize(Stream stream) override { synchronized.push_back(stream); }
-  bool is_capturing(Stream) override { return capturing; }
-  std::unique_ptr<Errand> begin_errand() override { return cpu::device().begin_errand(); }
-
- private:
-  uint64_t id_;
-};
-
 constexpr int64_t kPackedBytes = sizeof(Arguments);
 
 struct Fixture {
-  ScriptedDevice device{1};
+  ScriptedGpu device;
   std::atomic<int> packings = 0;
   Arguments arguments;
   Call call{{}, &arguments, &device, {}, {}, {}};
@@ -93,7 +58,7 @@ TEST_CASE_FIXTURE(Fixture, "a form is packed once, waited for, and shared by pla
 }
 
 TEST_CASE_FIXTURE(Fixture, "each device, format, side and modulus has its own form") {
-  ScriptedDevice other(2);
+  ScriptedGpu other;
   PackedForms forms;
   for (int round = 0; round < 2; ++round) {
     arguments.output.modulus = {};
@@ -123,7 +88,7 @@ TEST_CASE_FIXTURE(Fixture, "nothing is packed without room or under capture, but
 }
 
 TEST_CASE_FIXTURE(Fixture, "a refresh packs its range here, and the whole at the next use elsewhere") {
-  ScriptedDevice other(2);
+  ScriptedGpu other;
   PackedForms forms;
   const std::byte* here = forms.packed(program(device), 0, call);
   const std::byte* elsewhere = forms.packed(program(other), 0, call);

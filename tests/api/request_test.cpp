@@ -9,6 +9,7 @@
 #include "cpu/cpu.hpp"
 #include "helpers.hpp"
 #include "matmul/operation.hpp"
+#include "scripted_gpu.hpp"
 
 using namespace api_test;
 using namespace tuned::internal;
@@ -231,9 +232,7 @@ TEST_CASE("a bad entry names its key") {
 }
 
 TEST_CASE("every common problem is distinct and has a variant") {
-  const DeviceInfo gpu{
-      .name = "a GPU", .architecture = "sm_80", .processors = 100, .shared_bytes = 99 << 10, .capability = 80};
-  for (const DeviceInfo& device : {gpu, cpu::device().info()}) {
+  for (const DeviceInfo& device : {ScriptedGpu().info(), cpu::device().info()}) {
     const std::vector<Problem> problems = operation().common_problems(device);
     CHECK(problems.size() >= 4);
     for (const Problem& problem : problems) {

@@ -1,0 +1,83 @@
+// The parts of a call that only a GPU reaches, with the real dispatcher and strategies.
+#include <algorithm>
+#include <tuned/tuned.hpp>
+#include <vector>
+
+#include "api/matmul_call.hpp"
+#include "helpers.hpp"
+#include "scripted_gpu.hpp"
+
+using tuned::row_major;
+
+namespace {
+
+constexpr std::int64_t kSize = 300;
+
+struct OnGpu {
+  api_test::ScriptedGpu gpu;
+  tuned::internal::Dispatcher dispatcher{{.mode = tuned::internal::Mode::lookup, .check = true}};
+  std::vector<int> a_values = std::vector(kSize * kSize, 1);
+  std::vector<int> c_values = a_values;
+  tuned::Matrix<int> a = row_major(a_values.data(), kSize, kSize);
+  tuned::Matrix<int> c = row_major(c_values.data(), kSize, kSize);
+
+  void run(const tuned::Input& x, const tuned::Input& y, const tuned::Output& z, const tuned::MatmulOptions& options) {
+    gpu.launched.clear();
+    const tuned_matmul_options given = options.raw();
+    tuned::internal::MatmulCall(&x.raw(), &y.raw(), &z.raw(), &given).run(dispatcher, gpu);
+  }
+  [[nodiscard]] auto launches(const char* entry) const { return std::ranges::count(gpu.launched, entry); }
+};
+
+}  // namespace
+
+TEST_CASE_FIXTURE(OnGpu, "one packed form serves any size of the other operand") {
+  const tuned::Prepared prepared = tuned::prepare(a);
+  run(a, prepared, c, {.variant = "limbs"});
+  CHECK(launches("tuned_pack") == 2);
+  const std::size_t bytes = prepared.memory_bytes();
+  CHECK(bytes >= sizeof(int) * kSize * kSize);
+
+  run(row_major(a.data, 200, kSize), prepared, row_major(c.data, 200, kSize), {.variant = "limbs"});
+  CHECK(launches("tuned_pack") == 1);
+  CHECK(prepared.memory_bytes() == bytes);
+
+  run(a, prepared, c.transposed(), {.variant = "limbs"});
+  CHECK(prepared.raw()->transposed.memory_bytes() > 0);
+}
+
+TEST_CASE_FIXTURE(OnGpu, "an operand that cannot be packed runs as if it were not prepared") {
+  run(a, a, c, {.variant = "limbs"});
+  const std::vector<std::string> unprepared = gpu.launched;
+  const tuned::Prepared prepared = tuned::prepare(a);
+  for (bool* obstacle : {&gpu.full, &gpu.capturing}) {
+    *obstacle = true;
+    run(prepared, prepared, c, {.variant = "limbs"});
+    CHECK(gpu.launched == unprepared);
+    CHECK(prepared.memory_bytes() == 0);
+    *obstacle = false;
+  }
+}
+
+TEST_CASE_FIXTURE(OnGpu, "the copy from a temporary ignores the forced variant") {
+  run(a, a, c, {.variant = "limbs"});
+  const std::size_t steps = gpu.launched.size();
+  run(a, a, a, {.variant = "limbs"});
+  CHECK(gpu.launched.size() == steps + 1);
+}
+
+TEST_CASE_FIXTURE(OnGpu, "the promise kernel finds the first offender, and is skipped under capture") {
+  run(a, a, c, {.a_bits = 2, .b_bits = 2});
+  CHECK(launches("tuned_promise") == 2);
+
+  a_values[299 * kSize + 7] = 2;
+  a_values[299 * kSize + 8] = 3;
+  api_test::check_refused([&] { run(a, a, c, {.b_bits = 2}); }, "b holds 2 at row 299, column 7",
+                          tuned::ErrorCode::broken_promise);
+  CHECK(gpu.launched.size() == 1);
+  CHECK(gpu.allocations == 0);
+
+  gpu.capturing = true;
+  run(a, a, c, {.b_bits = 2});
+  CHECK(launches("tuned_promise") == 0);
+}
