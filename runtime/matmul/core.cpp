@@ -1,5 +1,6 @@
 #include "matmul/core.hpp"
 
+#include <algorithm>
 #include <bit>
 #include <cmath>
 
@@ -27,6 +28,13 @@ std::vector<Axis> Core::axes(const std::vector<Axis>& more) {
                          {"tile_k", {64, 128}}, {"cluster_m", {1, 2}}, {"cluster_n", {1, 2}}};
   axes.insert(axes.end(), more.begin(), more.end());
   return axes;
+}
+
+std::vector<Axis> Core::residue_axes(const std::vector<Axis>& more) {
+  std::vector<Axis> all = axes(more);
+  std::erase_if(std::ranges::find(all, "tile_n", &Axis::name)->values,
+                [](int cols) { return cols % kernels::Residues::kCols != 0; });
+  return all;
 }
 
 Core::Core(const Scheme& scheme, const DeviceInfo& device, const Config& config)
@@ -80,7 +88,6 @@ Refusal Core::rejects(const Shape& shape) const {
   if (!wgmma_ && (tile_n_ < 16 || !std::has_single_bit(static_cast<unsigned>(tile_n_)))) {
     return "mma.sync needs a tile_n that is a power of two, from 16";
   }
-  if (scheme_.has_residues() && tile_n_ % kernels::Residues::kCols != 0) return "residues come in blocks of 32 columns";
   // A block starts with 128 registers a thread if it shares its processor, and one instruction must fit those.
   if (blocks_per_processor() == 1 ? registers() > 208 : registers() > 192 || tile_n_ > 192) {
     return "the tile needs too many registers";
