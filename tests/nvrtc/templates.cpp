@@ -6,6 +6,7 @@
 #include "core/parallel.hpp"
 #include "cuda/cuda.hpp"
 #include "kernel_templates/embedded.hpp"
+#include "support/generations.hpp"
 #include "support/runner.hpp"
 #include "support/sampler.hpp"
 
@@ -14,16 +15,6 @@ namespace {
 
 using internal::DeviceInfo;
 using internal::KernelSource;
-
-const std::vector<DeviceInfo>& generations() {
-  static const std::vector<DeviceInfo> kDevices{
-      {"Turing", "sm_75", 40, 64 << 10, 75, 4 << 20, 1.6, 320, 32},
-      {"Ampere", "sm_80", 108, 163 << 10, 80, 40 << 20, 1.4, 1555, 2},
-      {"Hopper", "sm_90a", 132, 227 << 10, 90, 50 << 20, 1.75, 3350, 2},
-      {"Blackwell", "sm_120", 170, 99 << 10, 120, 96 << 20, 2.4, 1790, 64},
-  };
-  return kDevices;
-}
 
 /// One config of each template, for each strategy that uses it on this device.
 std::vector<KernelSource> sources_for(const DeviceInfo& device) {
@@ -60,7 +51,7 @@ std::string fault_of(const KernelSource& source, const DeviceInfo& device) {
 
 TEST_CASE("NVRTC compiles every kernel template for every generation where it applies") {
   std::vector<std::pair<KernelSource, DeviceInfo>> jobs;
-  for (const DeviceInfo& device : generations()) {
+  for (const DeviceInfo& device : gpu_generations()) {
     if (!compiler_knows(device)) continue;
     for (KernelSource& source : sources_for(device)) jobs.emplace_back(std::move(source), device);
   }

@@ -181,6 +181,8 @@ int run_trials(const Runtime& runtime, int device, const std::vector<Trial>& tri
 
 uint64_t test_seed() { return number_in_environment("TUNED_TEST_SEED").value_or(1); }
 
+int test_series(int usual) { return static_cast<int>(number_in_environment("TUNED_TEST_SERIES").value_or(usual)); }
+
 void skip_all_tests(const std::string& reason) {
   std::fputs(fmt::format("skipped: {}\n", reason).c_str(), stderr);
   std::_Exit(77);

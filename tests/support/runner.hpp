@@ -14,6 +14,9 @@ int run_trials(const Runtime& runtime, int device, const std::vector<Trial>& tri
 /// TUNED_TEST_SEED, or else 1.
 uint64_t test_seed();
 
+/// TUNED_TEST_SERIES, or else the usual number.
+int test_series(int usual);
+
 /// Ends the program with the status that CTest reports as skipped.
 [[noreturn]] void skip_all_tests(const std::string& reason);
 

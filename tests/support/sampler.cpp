@@ -7,6 +7,7 @@
 #include <limits>
 #include <set>
 
+#include "core/text.hpp"
 #include "matmul/operation.hpp"
 
 namespace tuned::testing {
@@ -39,6 +40,9 @@ constexpr std::array<Arithmetic, 12> kCommon{{
     {int64, int64, uint64, 0xFFFFFFFFFFFFFFFF},
     {.a = int8, .b = uint64, .c = uint64, .a_bits = 3},
 }};
+
+constexpr std::array<Sizes, 5> kLarge{
+    {{4096, 4096, 4096}, {4096, 4096, 4096}, {1024, 1024, 1024}, {16384, 16, 16384}, {16384, 1, 16384}}};
 
 std::string setting_name(std::string_view axis, int value) { return fmt::format("{}={}", axis, value); }
 
@@ -143,28 +147,37 @@ class StrategySampler {
     std::size_t common = 0;
     for (int draw = 0; series < effort_.series && draw < effort_.series + kAttempts; ++draw) {
       const bool is_common = series % 2 == 0 && common < kCommon.size();
-      if (try_series(is_common ? kCommon[common++] : random_arithmetic(maker_.random()), 0)) ++series;
+      const Aim aim = series % 4 == 0 || series % 4 == 3 ? Aim::speed : Aim::variety;
+      if (try_series(is_common ? kCommon[common++] : random_arithmetic(maker_.random()), aim)) ++series;
     }
     if (series == 0) return {};
     for (int draw = 0; effort_.thorough && !unreached_.empty() && draw < kMostExtraDraws; ++draw) {
-      try_series(maker_.random().pick(kCommon), 1);
+      try_series(maker_.random().pick(kCommon), Aim::unreached);
     }
-    return {maker_.trials(), {unreached_.begin(), unreached_.end()}};
+    Sample sample{maker_.trials(), ""};
+    for (const std::string& setting : unreached_) internal::append_item(sample.unreached, setting);
+    return sample;
   }
 
  private:
-  /// Adds a series whose variant has at least that many unreached settings, if it finds one.
-  bool try_series(const Arithmetic& arithmetic, int least_unreached) {
+  /// How the variant of a series is chosen.
+  enum class Aim : std::uint8_t {
+    speed,      ///< one that tuning might choose for a large problem
+    variety,    ///< one with as many unreached settings as can be
+    unreached,  ///< the same, but at least one
+  };
+
+  bool try_series(const Arithmetic& arithmetic, Aim aim) {
     const Theme theme = random_theme(arithmetic, maker_.random());
     for (int attempt = 0; attempt < kAttempts; ++attempt) {
-      const Case first = maker_.draw(theme, least_unreached == 0 ? effort_.scale : effort_.last_scale);
+      const Case first = maker_.draw(theme, aim == Aim::unreached ? effort_.last_scale : effort_.scale);
       if (!is_typical(first)) continue;
-      const Problem problem = problem_of(first);
-      const std::vector<Estimate> ranked = internal::rank_variants({&strategy_, {}}, problem, device_);
+      const Case ranked_for = aim == Aim::speed ? random_case(theme, maker_.random().pick(kLarge), 0) : first;
+      const std::vector<Estimate> ranked = internal::rank_variants({&strategy_, {}}, problem_of(ranked_for), device_);
       if (ranked.empty()) continue;
-      const Variant& variant = choose(ranked);
-      if (count_among(unreached_, variant) < least_unreached) return false;
-      if (!plan_of(variant, problem, device_)) continue;
+      const Variant& variant = aim == Aim::speed ? one_of_the_best(ranked) : most_novel(ranked);
+      if (aim == Aim::unreached && count_among(unreached_, variant) == 0) return false;
+      if (!plan_of(variant, problem_of(first), device_)) continue;
       remove_from(unreached_, variant);
       maker_.add_series(theme, first, variant);
       return true;
@@ -177,16 +190,18 @@ class StrategySampler {
     return call.alpha != 0 && call.a.cols > 8 && call.c.rows * call.c.cols > 8;
   }
 
-  /// One of those with the most unreached settings. Once there are none, often one that tuning would choose.
-  const Variant& choose(const std::vector<Estimate>& ranked) {
-    const auto count = static_cast<int64_t>(ranked.size());
-    if (unreached_.empty() && maker_.random().one_in(2)) return ranked[maker_.random().between(0, count / 16)].variant;
-    const Variant* best = nullptr;
+  const Variant& one_of_the_best(const std::vector<Estimate>& ranked) {
+    return ranked[maker_.random().between(0, std::min<int64_t>(std::ssize(ranked) - 1, 3))].variant;
+  }
+
+  /// Chance decides between equals.
+  const Variant& most_novel(const std::vector<Estimate>& ranked) {
+    const Variant* best = &ranked.front().variant;
     uint64_t best_score = 0;
     for (const Estimate& each : ranked) {
       const uint64_t unreached = unreached_.empty() ? 0 : count_among(unreached_, each.variant);
       const uint64_t score = unreached << 32 | maker_.random().word() >> 32;
-      if (best != nullptr && score <= best_score) continue;
+      if (score <= best_score) continue;
       best = &each.variant;
       best_score = score;
     }

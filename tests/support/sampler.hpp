@@ -19,9 +19,16 @@ struct Effort {
   bool thorough = true;
 };
 
+/// For a real GPU, whose machine has many cores to compile on.
+inline constexpr Effort kGpuEffort{.series = 12,
+                                   .trials_in_series = 14,
+                                   .scale = {600, 20'000, 400'000, 40'000'000},
+                                   .last_scale = {3000, 300'000, 6'000'000, 3'000'000'000},
+                                   .spare_kernels = 1};
+
 struct Sample {
-  std::vector<Trial> trials;           ///< the first of every series come first, to compile side by side
-  std::vector<std::string> unreached;  ///< the settings, as "axis=value", that no trial has
+  std::vector<Trial> trials;  ///< the first of every series come first, to compile side by side
+  std::string unreached;      ///< the settings, as "axis=value", that no trial has
 };
 
 /// Trials of one strategy. Knows nothing of it but its interface. None if it declines everything on this device.
