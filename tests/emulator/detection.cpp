@@ -38,7 +38,7 @@ extern "C" void sample(const Kernel::Arguments arguments) {
   const auto* chunks = reinterpret_cast<Vector<u32, 4>*>(shared_memory());
   const u32 t = threadIdx.x, first = shared_address(chunks), full = first + 4096, empty = full + 8;
   if (t == 0) init_barrier(full, 1), init_barrier(empty, 128);
-  copy_async(first + 16 * t + (fault == 5 ? 32 : 0), data + t + (fault == 6 ? 1 : 0));
+  copy_async(first + 16 * t + (fault == 5 ? 32 : 0), data + t + (fault == 6 ? 1 : 0), true);
   commit_copies();
   if (fault != 2) wait_for_copies<0>();
   if (fault != 1) __syncthreads();
@@ -53,7 +53,7 @@ extern "C" void sample(const Kernel::Arguments arguments) {
   if (t >= 128) {
     u32 d[4] = {};
     begin_wgmmas();
-    wgmma<false, false>(d, tile_descriptor(first), tile_descriptor(first));
+    wgmma<u8, u8>(d, tile_descriptor(first), tile_descriptor(first));
     commit_wgmmas();
     if (fault == 8) arrive(empty);
     wait_for_wgmmas<0>();
