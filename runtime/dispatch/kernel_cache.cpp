@@ -19,9 +19,9 @@ DeviceCommons& commons_of(const Device& device) {
     std::mutex mutex;
     std::map<uint64_t, DeviceCommons> by_id;
   };
-  static auto* const kRegistry = new Registry;
-  const std::scoped_lock lock(kRegistry->mutex);
-  return kRegistry->by_id[device.id()];
+  static auto* const registry = new Registry;
+  const std::scoped_lock lock(registry->mutex);
+  return registry->by_id[device.id()];
 }
 
 }  // namespace tuned::internal

@@ -85,7 +85,8 @@ Program KernelSupply::link(Plan plan) {
   std::vector<KernelHandle> handles;
   handles.reserve(plan.kernels.size());
   for (const KernelSource& source : plan.kernels) handles.push_back(load(find(source)));
-  return {*device_, std::move(plan), std::move(handles)};
+  Program program(*device_, std::move(plan), std::move(handles));
+  return program;
 }
 
 std::vector<cache::Cubin> KernelSupply::cubins(const Plan& plan) {

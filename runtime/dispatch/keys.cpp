@@ -18,9 +18,9 @@ std::string template_digest(std::string_view text) {
     std::mutex mutex;
     std::map<const void*, std::string> by_address;
   };
-  static auto* const kKnown = new Digests;  // leaked, for calls that are made at exit
-  const std::scoped_lock lock(kKnown->mutex);
-  std::string& digest = kKnown->by_address[text.data()];
+  static auto* const known = new Digests;  // leaked, for calls that are made at exit
+  const std::scoped_lock lock(known->mutex);
+  std::string& digest = known->by_address[text.data()];
   if (digest.empty()) digest = cache::Digest().add(text).hex();
   return digest;
 }

@@ -20,6 +20,14 @@ constexpr double kTinyUs = 5;
 constexpr double kPlausible = 2;
 constexpr std::size_t kMostRunnersUp = 32;
 
+/// For a shell: it sends the tuner's result to where this runtime will look.
+std::string database_flag(const Settings& settings) {
+  if (settings.database == cache::Database::kInMemory) return "";
+  std::string quoted;
+  for (const char letter : settings.database) quoted += letter == '\'' ? "'\\''" : std::string(1, letter);
+  return fmt::format(" --db '{}'", quoted);
+}
+
 /// The steps from a problem to its plan, in their order. Each gives nothing if it cannot serve.
 class Resolver {
  public:
@@ -155,9 +163,9 @@ class Resolver {
   [[noreturn]] void fail_untuned() {
     if (!request_.only_explains) ++*miss_counter();
     fail(ErrorCode::not_tuned,
-         "strict mode: {} for {} on {}. To tune it, run: echo '[{}]' | tuner --device {} --workload /dev/stdin",
+         "strict mode: {} for {} on {}. To tune it, run: echo '[{}]' | tuner --device {} --workload /dev/stdin{}",
          stored_ ? "only a stale record is stored" : "no record is stored", to_string(problem_), device_.name,
-         workload_json(WorkloadEntry{problem_}), device_.is_gpu() ? "0" : "cpu");
+         workload_json(WorkloadEntry{problem_}), device_.is_gpu() ? "0" : "cpu", database_flag(settings_));
   }
 
   void log_choice(const Choice& choice) const {

@@ -67,6 +67,9 @@ TEST_CASE_FIXTURE(Tuned, "strict mode serves only what is stored") {
               [&] { process.run(kSize + 1); }));
   CHECK(process.dispatcher.misses().size() == 1);
 
+  Process named({.database = folder / "it's.db", .mode = Mode::strict});
+  CHECK(fails(ErrorCode::not_tuned, "--db '" + folder / R"(it'\''s.db')", [&] { named.run(); }));
+
   Process lacking({.shipped = {path, folder / "absent.db"}, .mode = Mode::strict});
   for (int call = 0; call < 2; ++call) CHECK(fails(ErrorCode::database_error, "absent.db", [&] { lacking.run(); }));
 }
