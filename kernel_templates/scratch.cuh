@@ -2,7 +2,7 @@
 // It is untyped, so that one compilation serves every problem.
 #pragma once
 
-#include "types.cuh"
+#include "half.cuh"
 
 namespace tuned::kernels {
 
@@ -104,23 +104,17 @@ struct Filling {
 
 TUNED_INLINE u64 repeated_byte(u8 byte, int times) { return byte * 0x0101010101010101ULL & low_mask(8 * times); }
 
-/// The float of 4 or 8 bytes that has these bits.
-TUNED_INLINE f64 real_from_bits(u64 bits, int bytes) {
-  union {
-    u64 whole;
-    f64 real;
-  } wide{bits};
-  union {
-    u32 whole;
-    f32 real;
-  } narrow{u32(bits)};
-  return bytes == 8 ? wide.real : narrow.real;
+/// The float of 2, 4 or 8 bytes that has these bits. `is_brain` tells bfloat16 from float16.
+TUNED_INLINE f64 real_from_bits(u64 bits, int bytes, bool is_brain) {
+  if (bytes > 2) return bytes == 8 ? bits_as<f64>(bits) : bits_as<f32>(u32(bits));
+  return is_brain ? f32(bits_as<bf16>(u16(bits))) : f32(bits_as<f16>(u16(bits)));
 }
 
 /// What an element of the output must be.
 struct Expected {
   u64 bits;
   f64 tolerance;  ///< of a float
+  bool is_brain = false;
 };
 
 /// Compares an output with its table, and its padding and guard bands with the poison.
@@ -137,8 +131,9 @@ struct Checking {
   [[nodiscard]] TUNED_INLINE bool is_right(u64 bits, int entry) const {
     if (entry == kPaddingEntry) return bits == repeated_byte(poison, tiling.slot_bytes);
     const Expected expected = table[entry];
-    if (!is_float) return bits == expected.bits;
-    const f64 error = real_from_bits(bits, tiling.slot_bytes) - real_from_bits(expected.bits, tiling.slot_bytes);
+    if (!is_float || bits == expected.bits) return bits == expected.bits;  // an infinity has no distance from itself
+    const f64 error = real_from_bits(bits, tiling.slot_bytes, expected.is_brain) -
+                      real_from_bits(expected.bits, tiling.slot_bytes, expected.is_brain);
     return error <= expected.tolerance && -error <= expected.tolerance;  // false for a NaN
   }
 

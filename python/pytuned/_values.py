@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
-# The values of tuned_dtype. NumPy has no bfloat16, which is 10.
+# The values of tuned_dtype.
 _INTEGERS = ("int8", "uint8", "int16", "uint16", "int32", "uint32", "int64", "uint64")
 _DTYPES = {np.dtype(name): code for code, name in enumerate(_INTEGERS, start=1)}
 _DTYPES |= {np.dtype("float16"): 9, np.dtype("float32"): 11, np.dtype("float64"): 12}
+_BFLOAT16 = 10  # NumPy has none; that of ml_dtypes, which CuPy uses too, is known by its name
 
 INT64_MAX = 2**63 - 1
 UINT64_MAX = 2**64 - 1
@@ -17,6 +18,8 @@ UINT64_MAX = 2**64 - 1
 
 def dtype_code(name: str, dtype: np.dtype[Any]) -> int:
     code = _DTYPES.get(dtype)
+    if code is None and dtype.name == "bfloat16" and dtype.isnative:
+        return _BFLOAT16
     if code is None:
         raise TypeError(f"{name} has the type {dtype}; it must be an integer or float type in native byte order")
     return code

@@ -81,6 +81,19 @@ def test_floats(xp, rng, dtype):
     assert_same(pytuned.matmul(xp.asarray(a), xp.asarray(b), out=out, alpha=0.25), a @ b / 4)
 
 
+@pytest.mark.parametrize("result", ["float16", "float32"])
+def test_float16_is_summed_in_float32_and_rounded_once(xp, rng, result):
+    a, b = (rng.integers(-40, 40, shape).astype("float16") for shape in ((5, 300), (300, 7)))
+    right = (a.astype("float32") @ b.astype("float32")).astype(result)
+    assert_same(pytuned.matmul(xp.asarray(a), xp.asarray(b), dtype=result), right)
+
+
+def test_bfloat16(rng):
+    bfloat16 = pytest.importorskip("ml_dtypes").bfloat16
+    a, b = (rng.integers(-40, 40, shape).astype("float32") for shape in ((5, 300), (300, 7)))
+    assert_same(pytuned.matmul(a.astype(bfloat16), b.astype(bfloat16)), (a @ b).astype(bfloat16))
+
+
 @pytest.mark.parametrize("shape", [(6, 6), (3, 6, 6), (3, 3, 6, 6)])
 def test_out_may_overlap_the_inputs(xp, rng, shape):
     before = values(rng, shape, "int32")

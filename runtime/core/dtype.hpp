@@ -37,6 +37,11 @@ constexpr int size_bytes(DType type) {
 }
 constexpr int size_bits(DType type) { return 8 * size_bytes(type); }
 
+/// The significant bits of a float type, with the implicit one.
+constexpr int mantissa_bits(DType type) {
+  return type == DType::float64 ? 53 : type == DType::float32 ? 24 : type == DType::float16 ? 11 : 8;
+}
+
 /// The narrowest integer type of at least `bits` bits, for bits <= 64.
 constexpr DType integer_type(int bits, bool with_sign) {
   for (const DType type : kIntegerTypes) {

@@ -15,10 +15,8 @@ class CpuStrategy final : public Strategy {
   [[nodiscard]] std::string_view name() const override { return "cpu"; }
   [[nodiscard]] const std::vector<Axis>& axes() const override { return axes_; }
 
-  [[nodiscard]] Refusal declines(const Problem& problem, const DeviceInfo& device) const override {
+  [[nodiscard]] Refusal declines(const Problem& /*problem*/, const DeviceInfo& device) const override {
     if (device.is_gpu()) return "it works on host memory";
-    const DType type = kind_of(problem).a;
-    if (type == DType::float16 || type == DType::bfloat16) return "it has no 16-bit floats";
     return std::nullopt;
   }
 

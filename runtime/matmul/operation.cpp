@@ -21,7 +21,7 @@ constexpr CommonProblem kCommonOnGpus[] = {
     {"float32", "256x256x256"},  {"float32", "1024x1024x1024"}, {"float32", "4096x4096x4096"},
     {"float64", "256x256x256"},  {"float64", "1024x1024x1024"}, {"float64", "4096x4096x4096"},
     {"int32", "16384x1x16384"},  {"int32", "16384x16x16384"},   {"int8->int32", "4096x4096x4096"},
-    {"int16", "4096x4096x4096"},
+    {"int16", "4096x4096x4096"}, {"float16", "4096x4096x4096"}, {"bfloat16", "4096x4096x4096"},
 };
 
 constexpr CommonProblem kCommonOnCpus[] = {

@@ -1,5 +1,6 @@
 #include "matmul/reference.hpp"
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <cmath>
@@ -17,8 +18,12 @@ SignedMagnitude integer_of(Word word, bool with_sign) {
   return {sign != 0, (word ^ -sign) + sign};
 }
 
-long double real_of(Word word, DType type) {
-  return type == DType::float64 ? std::bit_cast<double>(word) : std::bit_cast<float>(static_cast<uint32_t>(word));
+/// The most by which rounding to the nearest changes a normal number, relative to it.
+long double unit_of(DType type) { return std::ldexp(1.0L, -mantissa_bits(type)); }
+
+/// A bound on (1 + unit)^roundings - 1, for the type in which products of `input` are summed.
+long double growth(long double roundings, DType input) {
+  return std::expm1(roundings * unit_of(input == DType::float64 ? input : DType::float32));
 }
 
 /// A natural number of three words, which holds 2^64 products of two words.
@@ -43,7 +48,13 @@ struct Natural {
 
 Word word_of_real(long double value, DType type) {
   if (type == DType::float64) return std::bit_cast<Word>(static_cast<double>(value));
-  return std::bit_cast<uint32_t>(static_cast<float>(value));
+  const auto narrow = static_cast<float>(value);
+  if (type == DType::float32) return std::bit_cast<uint32_t>(narrow);
+  return type == DType::float16 ? kernels::f16(narrow).bits : kernels::bf16(narrow).bits;
+}
+
+double real_of(Word word, DType type) {
+  return kernels::real_from_bits(word, size_bytes(type), type == DType::bfloat16);
 }
 
 Reference::Reference(const MatmulKind& kind, uint64_t modulus, int64_t k)
@@ -74,20 +85,23 @@ void Reference::add_integers(Sum& sum, std::span<const Word> row, std::span<cons
 }
 
 void Reference::add_reals(Sum& sum, std::span<const Word> row, std::span<const Word> col, int64_t times) const {
-  long double value = 0;
-  long double magnitude = 0;
+  const double most_whole = kind_.precision == Precision::tf32 ? 0x1p11 : 0x1p53;
+  const auto is_whole = [&](double real) { return std::rint(real) == real && std::abs(real) <= most_whole; };
+  Sum once;
   for (std::size_t at = 0; at < row.size(); ++at) {
-    const long double product = real_of(row[at], kind_.a) * real_of(col[at], kind_.b);
-    value += product;
-    magnitude += std::abs(product);
+    const double a = real_of(row[at], kind_.a);
+    const double b = real_of(col[at], kind_.b);
+    const long double product = static_cast<long double>(a) * b;
+    once.value += product;
+    once.magnitude += std::abs(product);
+    once.row_squares += a * a;
+    once.col_squares += b * b;
+    sum.whole = sum.whole && is_whole(a) && is_whole(b);
   }
-  sum.value += value * times;
-  sum.magnitude += magnitude * times;
-
-  const auto is_whole = [](long double real) { return std::rint(real) == real; };
-  for (std::size_t at = 0; at < row.size() && sum.whole; ++at) {
-    sum.whole = is_whole(real_of(row[at], kind_.a)) && is_whole(real_of(col[at], kind_.b));
-  }
+  sum.value += once.value * times;
+  sum.magnitude += once.magnitude * times;
+  sum.row_squares += once.row_squares * times;
+  sum.col_squares += once.col_squares * times;
 }
 
 /// (2^64 - 1)^2 + 2^64 - 1 < 2^128.
@@ -102,21 +116,38 @@ kernels::Expected Reference::element(const Sum& sum, kernels::Factor alpha, kern
   return {multiply_add(alpha.integer, sum.residue, multiply_add(beta.integer, residue, 0)), 0};
 }
 
-// Whatever the order, a product passes through at most k roundings on its way into the sum, each of relative size
-// `unit`. There are none if all factors are whole and the magnitudes add up to at most 1 / unit, since every partial
-// sum is then a whole number that the type holds. Two more cover the errors of this reference, and three the output.
-kernels::Expected Reference::real_element(const Sum& sum, double alpha, double beta, Word addend) const {
-  const long double unit = kind_.c == DType::float64 ? 0x1p-53L : 0x1p-24L;
-  const auto growth = [&](long double roundings) { return std::expm1(roundings * unit); };
-  const bool cuts_inputs = kind_.precision == Precision::tf32;  // each by up to 2^-10
-  const bool exact = !cuts_inputs && sum.whole && sum.magnitude * unit <= 1;
-  const long double roundings = static_cast<long double>(k_) + 2 + (cuts_inputs ? 0x1p-9L / unit : 0);
+// Whatever the order, a product passes through at most k roundings on its way into the sum. Each counts twice, since
+// tensor cores truncate, and two more cover this reference. There are none if all factors are whole and the magnitudes
+// add up to at most 1 / unit, since every partial sum is then a whole number that the type holds.
+long double Reference::sum_error(const Sum& sum) const {
+  const auto k = static_cast<long double>(k_);
+  const bool exact = sum.whole && sum.magnitude <= (kind_.a == DType::float64 ? 0x1p53L : 0x1p24L);
+  const long double cuts = kind_.precision == Precision::tf32 ? 0x1p15L : 0;  // two inputs, by 2^14 units each
+  const long double ordinary = exact ? 0 : sum.magnitude * growth(2 * k + 2 + cuts, kind_.a);
+  if (kind_.precision != Precision::emulated) return ordinary;
+  // A line is scaled to a norm of at least 2^30 (2^57), and rounding moves it by at most sqrt(k) / 2. For two lines
+  // that is half of this grain. The integer result is then rounded into the type.
+  const long double grain = kind_.a == DType::float64 ? 0x1p-56L : 0x1p-29L;
+  return ordinary + grain * std::sqrt(k * sum.row_squares * sum.col_squares) + sum.magnitude * growth(2, kind_.a);
+}
 
-  const long double scaled_addend = beta * real_of(addend, kind_.c);
-  const long double sum_error = exact ? 0 : std::abs(alpha) * sum.magnitude * growth(roundings);
-  const long double size = std::abs(alpha) * sum.magnitude + sum_error + std::abs(scaled_addend);
-  const long double output_error = alpha == 1 && beta == 0 ? 0 : size * growth(3);
-  return {word_of_real(alpha * sum.value + scaled_addend, kind_.c), static_cast<double>(sum_error + output_error)};
+kernels::Expected Reference::real_element(const Sum& sum, double alpha, double beta, Word addend) const {
+  const long double scaled_addend = static_cast<long double>(beta) * real_of(addend, kind_.c);
+  const long double value = alpha * sum.value + scaled_addend;
+  long double error = std::abs(alpha) * sum_error(sum);
+  if (alpha != 1 || beta != 0) {
+    error += (std::abs(alpha) * sum.magnitude + error + std::abs(scaled_addend)) * growth(4, kind_.a);
+  }
+  const Word bits = word_of_real(value, kind_.c);
+  if (size_bits(kind_.c) == 16) {
+    // Rounding is monotonic, so the result lies between what the two ends round to. One of those may be infinite.
+    const auto distance = [&](long double end) {
+      const Word other = word_of_real(end, kind_.c);
+      return other == bits ? 0 : std::abs(real_of(other, kind_.c) - real_of(bits, kind_.c));
+    };
+    error = std::max(distance(value - error), distance(value + error));
+  }
+  return {bits, static_cast<double>(error), kind_.c == DType::bfloat16};
 }
 
 }  // namespace tuned::internal::matmul

@@ -10,8 +10,9 @@
 
 namespace tuned::internal::matmul {
 
-/// The word of the float32 or float64 that is nearest to a value.
+/// The word of the float that is nearest to a value; for a 16-bit type, to the nearest float32.
 Word word_of_real(long double value, DType type);
+double real_of(Word word, DType type);
 
 class Reference {
  public:
@@ -20,7 +21,9 @@ class Reference {
     uint64_t residue = 0;       ///< of integers
     long double value = 0;      ///< of floats
     long double magnitude = 0;  ///< the sum of the products' magnitudes
-    bool whole = true;          ///< every factor is a whole number
+    long double row_squares = 0;
+    long double col_squares = 0;
+    bool whole = true;  ///< every factor is a whole number, and one that the precision may not cut
   };
 
   /// `modulus` matters only to a modular kind.
@@ -37,6 +40,7 @@ class Reference {
   void add_integers(Sum& sum, std::span<const Word> row, std::span<const Word> col, int64_t times) const;
   void add_reals(Sum& sum, std::span<const Word> row, std::span<const Word> col, int64_t times) const;
   [[nodiscard]] uint64_t multiply_add(uint64_t a, uint64_t b, uint64_t c) const;
+  [[nodiscard]] long double sum_error(const Sum& sum) const;
   [[nodiscard]] kernels::Expected real_element(const Sum& sum, double alpha, double beta, Word addend) const;
 
   MatmulKind kind_;

@@ -104,6 +104,12 @@ Access access_of(const Operand& operand) {
   return offsets % 16 == 0 ? Access::aligned : Access::unaligned;
 }
 
+/// A precision is a permission. A type that has no use for it poses the same problem as without it.
+Precision precision_for(DType input, Precision allowed) {
+  const bool has_use = input == DType::float32 || (input == DType::float64 && allowed == Precision::emulated);
+  return has_use ? allowed : Precision::full;
+}
+
 MatmulKind kind_for(const Product& product, const Arithmetic& arithmetic, Precision precision) {
   const auto& [a, b, c, addend, a_bits, b_bits, transposed] = product;
   return {.a = a.type,
@@ -116,7 +122,7 @@ MatmulKind kind_for(const Product& product, const Arithmetic& arithmetic, Precis
           .a_layout = layout_of(a),
           .b_layout = layout_of(b),
           .access = std::max({access_of(a), access_of(b), access_of(c)}),
-          .precision = precision,
+          .precision = precision_for(a.type, precision),
           .a_broadcast = is_broadcast(a),
           .b_broadcast = is_broadcast(b),
           .a_prepared = a.prepared,

@@ -102,8 +102,8 @@ Arithmetic float_arithmetic(const Request& request) {
   refuse("b_bits", request.b_bits);
   refuse("c_bits", request.c_bits);
 
-  const int bits = size_bits(request.c.type);
-  Arithmetic result{.a_bits = bits, .b_bits = bits, .c_bits = bits};
+  Arithmetic result{
+      .a_bits = size_bits(request.a.type), .b_bits = size_bits(request.b.type), .c_bits = size_bits(request.c.type)};
   result.alpha.real = real_value("alpha", request.alpha, 1);
   result.beta.real = real_value("beta", request.beta, 0);
   result.has_product = request.a.cols != 0 && result.alpha.real != 0;

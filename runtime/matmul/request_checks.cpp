@@ -47,11 +47,11 @@ void check_types(const Request& request) {
   const DType b = request.b.type;
   const DType c = request.c.type;
   const bool integers = is_integer(a) && is_integer(b) && is_integer(c);
-  const bool floats = a == c && b == c && (c == DType::float32 || c == DType::float64);
+  const bool floats = !is_integer(a) && a == b && (c == a || (size_bits(a) == 16 && c == DType::float32));
   if (!integers && !floats) {
     fail(ErrorCode::unsupported,
-         "cannot multiply {} by {} into {}: a, b and c must be all integers, all float32 or "
-         "all float64",
+         "cannot multiply {} by {} into {}: a, b and c must be all integers or all of one float type, except that "
+         "16-bit floats may give float32",
          name_of(a), name_of(b), name_of(c));
   }
   if (request.addend && request.addend->type != c) {

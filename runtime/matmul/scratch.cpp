@@ -32,7 +32,7 @@ Layouts lay_out(const MatmulKind& kind, const Shape& shape) {
 }
 
 std::string format_element(Word bits, DType type) {
-  if (!is_integer(type)) return fmt::format("{}", kernels::real_from_bits(bits, size_bytes(type)));
+  if (!is_integer(type)) return fmt::format("{}", real_of(bits, type));
   const int spare = 64 - size_bits(type);
   return is_signed(type) ? fmt::format("{}", static_cast<int64_t>(bits << spare) >> spare) : fmt::format("{}", bits);
 }

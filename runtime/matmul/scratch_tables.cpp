@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "core/error.hpp"
-
 namespace tuned::internal::matmul {
 namespace {
 
@@ -51,9 +49,9 @@ class Values {
   /// A line of signs times another, or times a line with one large odd number in each period, has a sum that is exact
   /// in any order. The first shows a lost term at any k, and the second a lost bit of the mantissa.
   [[nodiscard]] Word real(int line, int depth, Word noise) const {
-    const int digits = type_ == DType::float64 ? 53 : 24;
+    const int sum_bits = mantissa_bits(type_ == DType::float64 ? type_ : DType::float32);
     const auto laps = static_cast<Word>(std::max<int64_t>(ceil_div(k_, kDepthPeriod), 1));
-    const Word large = low_mask(digits) / laps;
+    const Word large = std::min(low_mask(mantissa_bits(type_)), low_mask(sum_bits) / laps);
     const Word odd = (large - noise % (large / 4 + 1) - 1) | 1;
     switch (line) {
       case 0: return word_of_real(noise % 2 == 0 ? 1 : -1, type_);
@@ -71,7 +69,10 @@ class Values {
 
 /// A float is poisoned with NaN. An integer has no such value, but cannot equal the poison of both trials.
 std::array<ScratchTables::Trial, 2> blank_trials(const MatmulKind& kind, uint64_t modulus) {
-  if (!is_integer(kind.c)) return {{{{.real = 1}, {.real = 0}, 0xFF}, {{.real = -1234567}, {.real = 7654321}, 0xFF}}};
+  if (!is_integer(kind.c)) {
+    // Factors that float32 holds and a 16-bit type does not, and that let few results overflow float16.
+    return {{{{.real = 1}, {.real = 0}, 0xFF}, {{.real = -1234567 * 0x1p-20}, {.real = 7654321 * 0x1p-20}, 0xFF}}};
+  }
   const auto factor = [&](Word odd) -> kernels::Factor {
     return {modulus == 0 ? odd : std::max<Word>(odd % modulus, 2) % modulus};
   };
@@ -99,9 +100,6 @@ void add_expected(ScratchTables& tables, const MatmulKind& kind, const Shape& sh
 }  // namespace
 
 ScratchTables make_tables(const MatmulKind& kind, const Shape& shape) {
-  for (const DType type : {kind.a, kind.b, kind.c}) {
-    if (!is_integer(type) && size_bytes(type) < 4) fail(ErrorCode::unsupported, "{} has no reference", name_of(type));
-  }
   Random random;
   ScratchTables tables{modulus_of_length(kind.modulus_bits)};
   tables.a = Values(kind.a, kind.a_bits, tables.modulus, shape.k).lines(kRowPeriod, random);

@@ -85,7 +85,13 @@ TEST_CASE_FIXTURE(Operands, "bad types are refused") {
   refuse(a, with_type(b, 0), c, {}, "b has the unknown dtype 0");
   refuse(with_type(a, TUNED_FLOAT32), b, c, {}, "float32 by int32 into int32", ErrorCode::unsupported);
   for (const int half : {TUNED_FLOAT16, TUNED_BFLOAT16}) {
-    refuse(with_type(a, half), with_type(b, half), with_type(c, half), {}, "float16", ErrorCode::unsupported);
+    const auto refuse_types = [&](int b_type, int c_type) {
+      refuse(with_type(a, half), with_type(b, b_type), with_type(c, c_type), {}, "float16", ErrorCode::unsupported);
+    };
+    refuse_types(half, TUNED_FLOAT64);
+    refuse_types(half, TUNED_INT32);
+    refuse_types(TUNED_FLOAT16 + TUNED_BFLOAT16 - half, TUNED_FLOAT32);
+    refuse_types(TUNED_FLOAT32, TUNED_FLOAT32);
   }
   refuse({.addend = with_type(b, TUNED_UINT32)}, "the addend is uint32");
 }

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <array>
+
 namespace tuned::testing {
 namespace {
 
@@ -56,14 +58,16 @@ std::string decimal(Int128 value) {
 }
 
 std::string to_string(const Case& call) {
-  const auto& [a, b, c, modulus, a_bits, b_bits, c_bits] = call.arithmetic;
+  const auto& [a, b, c, modulus, a_bits, b_bits, c_bits, precision] = call.arithmetic;
   const auto factor = [&](Int128 value) {
     return is_integer(call.arithmetic.c) ? decimal(value) : fmt::format("{}", real_factor(value));
   };
   return fmt::format(
-      "  seed {}, {}x{}x{}, modulus {}, c_bits {}, alpha {}, beta {}\n  a: {}\n  b: {}\n  c: {}, {}\n  addend: {}",
-      call.seed, call.c.rows, call.c.cols, call.a.cols, modulus, c_bits, factor(call.alpha), factor(call.beta),
-      describe_input(a, a_bits, call.a, call.a_values, call.a_prepared),
+      "  seed {}, {}x{}x{}, modulus {}, c_bits {}, precision {}, alpha {}, beta {}\n  a: {}\n  b: {}\n  c: {}, {}\n  "
+      "addend: {}",
+      call.seed, call.c.rows, call.c.cols, call.a.cols, modulus, c_bits,
+      std::array{"full", "tf32", "emulated"}.at(static_cast<std::size_t>(precision)), factor(call.alpha),
+      factor(call.beta), describe_input(a, a_bits, call.a, call.a_values, call.a_prepared),
       describe_input(b, b_bits, call.b, call.b_values, call.b_prepared), name_of(c), to_string(call.c),
       call.addend ? to_string(*call.addend) : "c");
 }

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <tuned/options.hpp>
 
 #include "core/dtype.hpp"
 #include "core/numeric.hpp"
@@ -24,6 +25,7 @@ struct Arithmetic {
   int a_bits = 0;
   int b_bits = 0;
   int c_bits = 0;
+  Precision precision = Precision::full;
 };
 
 struct Sizes {

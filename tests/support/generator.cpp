@@ -158,7 +158,7 @@ Sizes random_sizes(const Scale& scale, Random& random) {
 Case random_case(const Theme& theme, const Sizes& sizes, uint64_t seed) {
   Random random(seed);
   const auto& [m, n, k, batch] = sizes;
-  const auto& [a, b, c, modulus, a_bits, b_bits, c_bits] = theme.arithmetic;
+  const auto& [a, b, c, modulus, a_bits, b_bits, c_bits, precision] = theme.arithmetic;
   Case call = dense_case(theme.arithmetic, sizes);
   call.seed = seed;
   call.a_prepared = theme.a_prepared;

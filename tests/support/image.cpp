@@ -5,6 +5,7 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "kernel_templates/half.cuh"
 #include "support/random.hpp"
 
 namespace tuned::testing {
@@ -99,6 +100,8 @@ Int128 Image::integer(Position at) const {
 
 double Image::real(Position at) const {
   const std::byte* from = &bytes_[offset_bytes(at)];
+  if (type_ == DType::float16) return static_cast<float>(load<kernels::f16>(from));
+  if (type_ == DType::bfloat16) return static_cast<float>(load<kernels::bf16>(from));
   return type_ == DType::float32 ? load<float>(from) : load<double>(from);
 }
 
@@ -114,6 +117,8 @@ void Image::set_integer(Position at, Int128 value) {
 
 void Image::set_real(Position at, double value) {
   std::byte* to = &bytes_[offset_bytes(at)];
+  if (type_ == DType::float16) return store(to, kernels::f16(static_cast<float>(value)));
+  if (type_ == DType::bfloat16) return store(to, kernels::bf16(static_cast<float>(value)));
   type_ == DType::float32 ? store(to, static_cast<float>(value)) : store(to, value);
 }
 

@@ -37,11 +37,11 @@ struct Source {
     return bytes;
   }
 
-  [[nodiscard]] double real(Random& random) const {
+  [[nodiscard]] double real(DType type, Random& random) const {
     if (values.pattern == Values::Pattern::constant) return static_cast<double>(values.constant);
     const double fraction = std::ldexp(static_cast<double>(static_cast<int64_t>(random.word())), -63);
     if (values.pattern == Values::Pattern::random) return fraction;
-    return std::ldexp(fraction, static_cast<int>(random.between(-20, 20)));
+    return std::ldexp(fraction, static_cast<int>(random.between(-20, type == DType::float16 ? 6 : 20)));
   }
 
   /// The element at a position depends on the seed and on `original` of that position alone.
@@ -55,7 +55,7 @@ struct Source {
       if (is_integer(type)) {
         matrix.set_integer(at, wrapped_value(word(type, random), type, bits));
       } else {
-        matrix.set_real(at, real(random));
+        matrix.set_real(at, real(type, random));
       }
     });
   }
@@ -69,7 +69,7 @@ Scalar scalar_of(Int128 factor, DType type) {
 }  // namespace
 
 Operands make_operands(const Case& call) {
-  const auto& [a, b, c, modulus, a_bits, b_bits, c_bits] = call.arithmetic;
+  const auto& [a, b, c, modulus, a_bits, b_bits, c_bits, precision] = call.arithmetic;
   Operands operands{{a, call.a}, {b, call.b}, {c, call.c, kGuardBytes}, std::nullopt};
   if (call.addend) operands.addend.emplace(c, *call.addend);
 
@@ -89,8 +89,8 @@ Operands make_operands(const Case& call) {
 }
 
 MatmulOptions options_of(const Case& call) {
-  const auto& [a, b, c, modulus, a_bits, b_bits, c_bits] = call.arithmetic;
-  return {scalar_of(call.alpha, c), scalar_of(call.beta, c), std::nullopt, modulus, a_bits, b_bits, c_bits};
+  const auto& [a, b, c, modulus, a_bits, b_bits, c_bits, precision] = call.arithmetic;
+  return {scalar_of(call.alpha, c), scalar_of(call.beta, c), std::nullopt, modulus, a_bits, b_bits, c_bits, precision};
 }
 
 }  // namespace tuned::testing

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
-#include <limits>
 #include <map>
 
 namespace tuned::testing {
@@ -84,38 +83,53 @@ class Integers {
 };
 
 /// In any order, k products and their sum, alpha and the addend put at most k + 3 roundings on a term. Each is at most
-/// half an epsilon; the other half covers the higher orders and the reference's own rounding.
+/// an epsilon, where tensor cores truncate, or else the least subnormal; one more covers the reference's own rounding.
+/// NaN and the infinities propagate alike in any order, for as long as finite terms do not overflow.
 class Floats {
  public:
   using Element = double;
   struct Product {
     long double value = 0;
-    long double magnitude = 0;  ///< the sum of the terms' magnitudes
+    long double error = 0;  ///< the most that it may be off by
   };
 
   explicit Floats(const Case& call)
       : alpha_(real_factor(call.alpha)),
         beta_(real_factor(call.beta)),
-        tolerance_(static_cast<double>(call.a.cols + 3) * (call.arithmetic.c == DType::float32
-                                                               ? std::numeric_limits<float>::epsilon()
-                                                               : std::numeric_limits<double>::epsilon())) {}
+        is_double_(call.arithmetic.a == DType::float64),
+        cuts_inputs_(call.arithmetic.a == DType::float32 && call.arithmetic.precision == Precision::tf32),
+        emulates_(size_bits(call.arithmetic.a) > 16 && call.arithmetic.precision == Precision::emulated),
+        roundings_(static_cast<double>(call.a.cols + 4)) {}
 
   static Element read(const Image& matrix, Position at) { return matrix.real(at); }
 
   [[nodiscard]] Product scaled_dot(const std::vector<Element>& row, const std::vector<Element>& col) const {
     Product product;
+    long double magnitude = 0;
     for (std::size_t index = 0; index < row.size(); ++index) {
-      const long double term = alpha_ * row[index] * col[index];
-      product.value += term;
-      product.magnitude += std::abs(term);
+      product.value += alpha_ * row[index] * col[index];
+      magnitude += size_of(row[index]) * size_of(col[index]);
     }
+    product.error = magnitude * (roundings_ * epsilon() + (cuts_inputs_ ? 0x1p-9L : 0)) + roundings_ * least();
+    if (emulates_) {
+      product.error += std::sqrt(row.size() * squares(row) * squares(col)) * (is_double_ ? 0x1p-56L : 0x1p-29L);
+    }
+    product.error *= std::abs(alpha_);
     return product;
   }
 
-  [[nodiscard]] std::optional<std::string> correct(Element result, DType /*type*/, Product product,
-                                                   Element addend) const {
+  [[nodiscard]] std::optional<std::string> correct(Element result, DType type, Product product, Element addend) const {
     const long double right = product.value + beta_ * addend;
-    const long double bound = tolerance_ * (product.magnitude + std::abs(beta_ * addend));
+    if (!std::isfinite(right)) {
+      const bool is_same = std::isnan(right) ? std::isnan(result) : result == right;
+      return is_same ? std::nullopt : std::optional(text(static_cast<double>(right)));
+    }
+    long double bound = product.error + 4 * (epsilon() * std::abs(beta_ * addend) + least());
+    if (size_bits(type) == 16) {
+      const bool is_half = type == DType::float16;
+      if (is_half && std::isinf(result) && (result > 0 ? right : -right) + bound >= 65520) return std::nullopt;
+      bound += std::ldexp(std::abs(right) + bound, -mantissa_bits(type)) + (is_half ? 0x1p-25L : 0x1p-134L);
+    }
     if (std::abs(result - right) <= bound) return std::nullopt;
     return fmt::format("{} to within {:.3}", static_cast<double>(right), static_cast<double>(bound));
   }
@@ -123,15 +137,39 @@ class Floats {
   static std::string text(Element value) { return fmt::format("{}", value); }
 
  private:
+  [[nodiscard]] long double epsilon() const { return is_double_ ? 0x1p-52L : 0x1p-23L; }
+  [[nodiscard]] long double least() const { return is_double_ ? 0x1p-1074L : 0x1p-149L; }
+
+  /// Cutting changes a subnormal input as much as it does the least normal one.
+  [[nodiscard]] long double size_of(Element input) const {
+    return cuts_inputs_ && input != 0 ? std::max(std::abs(input), 0x1p-126) : std::abs(input);
+  }
+
+  static long double squares(const std::vector<Element>& line) {
+    long double sum = 0;
+    for (const long double element : line) sum += element * element;
+    return sum;
+  }
+
   long double alpha_;
   long double beta_;
-  double tolerance_;
+  bool is_double_;
+  bool cuts_inputs_;
+  bool emulates_;
+  double roundings_;
 };
 
 /// The rows of A or the columns of B, equal ones kept once.
 template <class Element>
 struct Lines {
-  std::map<std::vector<Element>, std::size_t> numbers;  ///< counting from 0
+  /// NaN has no place in the order of values.
+  struct ByBytes {
+    bool operator()(const std::vector<Element>& x, const std::vector<Element>& y) const {
+      return !x.empty() && std::memcmp(x.data(), y.data(), x.size() * sizeof(Element)) < 0;
+    }
+  };
+
+  std::map<std::vector<Element>, std::size_t, ByBytes> numbers;  ///< counting from 0
   std::vector<std::size_t> number_at;
 
   template <class Read>

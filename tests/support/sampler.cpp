@@ -26,19 +26,26 @@ constexpr int kMostExtraDraws = 400;
 constexpr int64_t kMostCallerWorkspaceBytes = int64_t{64} << 20;
 
 /// What users bring most. Every other series has one of these, for as long as they last.
-constexpr std::array<Arithmetic, 12> kCommon{{
+constexpr std::array<Arithmetic, 19> kCommon{{
     {int32},
     {int64},
     {uint64, uint64, uint64, 0xFFFFFFFF00000001},
     {float32},
     {int8, int8, int32},
+    {float16},
     {uint32, uint32, uint32, 0x7FFFFFFF},
+    {bfloat16, bfloat16, float32},
     {uint8, uint32, uint32},
     {int16},
     {float64},
     {int32, int32, int64},
     {int64, int64, uint64, 0xFFFFFFFFFFFFFFFF},
     {.a = int8, .b = uint64, .c = uint64, .a_bits = 3},
+    {.a = float32, .precision = Precision::tf32},
+    {.a = float32, .precision = Precision::emulated},
+    {.a = float64, .precision = Precision::emulated},
+    {bfloat16},
+    {float16, float16, float32},
 }};
 
 constexpr std::array<Sizes, 5> kLarge{
@@ -145,10 +152,13 @@ class StrategySampler {
   Sample sample() {
     int series = 0;
     std::size_t common = 0;
+    bool accepted = true;
     for (int draw = 0; series < effort_.series && draw < effort_.series + kAttempts; ++draw) {
-      const bool is_common = series % 2 == 0 && common < kCommon.size();
+      // A strategy for floats accepts no random arithmetic, and so goes on through the common ones.
+      const bool is_common = (series % 2 == 0 || !accepted) && common < kCommon.size();
       const Aim aim = series % 4 == 0 || series % 4 == 3 ? Aim::speed : Aim::variety;
-      if (try_series(is_common ? kCommon[common++] : random_arithmetic(maker_.random()), aim)) ++series;
+      accepted = try_series(is_common ? kCommon[common++] : random_arithmetic(maker_.random()), aim);
+      if (accepted) ++series;
     }
     if (series == 0) return {};
     for (int draw = 0; effort_.thorough && !unreached_.empty() && draw < kMostExtraDraws; ++draw) {

@@ -29,7 +29,7 @@ std::string to_string(const Trial& trial) {
 }
 
 internal::Problem problem_of(const Case& call) {
-  const auto& [a, b, c, modulus, a_bits, b_bits, c_bits] = call.arithmetic;
+  const auto& [a, b, c, modulus, a_bits, b_bits, c_bits, precision] = call.arithmetic;
   const MatmulOptions options = options_of(call);
   matmul::Request request{.a = placeholder(a, call.a, call.a_prepared),
                           .b = placeholder(b, call.b, call.b_prepared),
@@ -39,7 +39,8 @@ internal::Problem problem_of(const Case& call) {
                           .modulus = modulus,
                           .a_bits = a_bits,
                           .b_bits = b_bits,
-                          .c_bits = c_bits};
+                          .c_bits = c_bits,
+                          .precision = static_cast<matmul::Precision>(precision)};
   if (call.addend) request.addend = placeholder(c, *call.addend, false);
   return canonicalize(request).value().problem;
 }

@@ -8,7 +8,19 @@
 #include <tuned/numbers.hpp>
 #include <type_traits>
 
+// CUDA's 16-bit floats, which a pointer needs no more of.
+struct __half;         // NOLINT(bugprone-reserved-identifier,readability-identifier-naming)
+struct __nv_bfloat16;  // NOLINT(bugprone-reserved-identifier,readability-identifier-naming)
+
 namespace tuned {
+
+/// Storage for 16-bit floats, in programs without CUDA's headers.
+struct Float16 {
+  std::uint16_t bits;
+};
+struct BFloat16 {
+  std::uint16_t bits;
+};
 
 /// Element types map by size and sign, so `long` and `long long` are one type here.
 template <class T>
@@ -18,8 +30,12 @@ constexpr tuned_dtype dtype_of() {
     return TUNED_FLOAT32;
   } else if constexpr (std::is_same_v<Element, double>) {
     return TUNED_FLOAT64;
+  } else if constexpr (std::is_same_v<Element, Float16> || std::is_same_v<Element, ::__half>) {
+    return TUNED_FLOAT16;
+  } else if constexpr (std::is_same_v<Element, BFloat16> || std::is_same_v<Element, ::__nv_bfloat16>) {
+    return TUNED_BFLOAT16;
   } else {
-    static_assert(detail::kIsInteger<Element>, "elements are integers of 8 to 64 bits, float or double");
+    static_assert(detail::kIsInteger<Element>, "elements are integers of 8 to 64 bits, or floats of 16 to 64 bits");
     constexpr bool kSigned = std::is_signed_v<Element>;
     if (sizeof(Element) == 1) return kSigned ? TUNED_INT8 : TUNED_UINT8;
     if (sizeof(Element) == 2) return kSigned ? TUNED_INT16 : TUNED_UINT16;

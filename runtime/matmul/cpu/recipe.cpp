@@ -24,7 +24,7 @@ constexpr int64_t kNearBytes = 256 << 10;
 double real(int64_t count) { return static_cast<double>(count); }
 
 Form form_of(const MatmulKind& kind) {
-  if (!is_integer(kind.c)) return kind.c == DType::float32 ? Form::float32 : Form::float64;
+  if (!is_integer(kind.c)) return kind.c == DType::float64 ? Form::float64 : Form::float32;
   if (kind.is_modular()) return Form::modular;
   return kind.c_bits <= 32 ? Form::wrap32 : Form::wrap64;
 }

@@ -9,6 +9,8 @@
 namespace tuned::internal::matmul::host {
 namespace {
 
+using kernels::bf16;
+using kernels::f16;
 using kernels::f32;
 using kernels::f64;
 using kernels::i64;
@@ -41,7 +43,7 @@ std::array<Loop, 3> nest(const Box& box, const View& callers, const View& packed
 
 template <class From, class To>
 void convert_run(const From* __restrict from, To* __restrict to, Loop run) {
-  using Wide = std::conditional_t<std::is_integral_v<From>, std::common_type_t<From, int>, From>;
+  using Wide = std::conditional_t<std::is_integral_v<From> && sizeof(From) < sizeof(int), int, From>;
   if (run.callers == 1 && run.packed == 1) {
     for (int64_t at = 0; at < run.count; ++at) to[at] = static_cast<To>(Wide{from[at]});
   } else {
@@ -110,6 +112,8 @@ auto for_integer(DType type, const Pick& pick) {
 }  // namespace
 
 Convert converter(DType from, Form to) {
+  if (from == DType::float16) return convert<f16, f32>;
+  if (from == DType::bfloat16) return convert<bf16, f32>;
   if (!is_integer(from)) return to == Form::float32 ? convert<f32, f32> : convert<f64, f64>;
   return for_integer(from,
                      [&]<class T>(T) -> Convert { return to == Form::wrap32 ? convert<T, u32> : convert<T, u64>; });
@@ -119,6 +123,8 @@ Reduce reducer(bool with_sign) { return with_sign ? reduce<i64> : reduce<u64>; }
 
 // Wrapping gives a signed type the same bits as the unsigned one.
 Store storer(Form from, DType to) {
+  if (to == DType::float16) return store<f32, f16>;
+  if (to == DType::bfloat16) return store<f32, bf16>;
   switch (from) {
     case Form::wrap32: return for_integer(to, []<class C>(C) -> Store { return store<u32, std::make_unsigned_t<C>>; });
     case Form::wrap64: return store<u64, u64>;

@@ -11,3 +11,7 @@ int square_in_cxx17(int value) {
 }
 
 void* default_stream_with_per_thread_streams() { return tuned::MatmulOptions{}.raw().stream; }
+
+static_assert(tuned::dtype_of<const __half>() == TUNED_FLOAT16 && tuned::dtype_of<tuned::Float16>() == TUNED_FLOAT16);
+static_assert(tuned::dtype_of<__nv_bfloat16>() == TUNED_BFLOAT16);
+static_assert(tuned::dtype_of<tuned::BFloat16>() == TUNED_BFLOAT16);
