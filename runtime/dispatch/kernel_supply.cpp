@@ -80,13 +80,12 @@ void KernelSupply::compile(std::span<const KernelSource> sources, const std::fun
   }
 }
 
-Program KernelSupply::link(Plan plan) {
+Program KernelSupply::link(Plan plan) {  // NOLINT(performance-unnecessary-value-param): it is moved
   compile(plan.kernels);
   std::vector<KernelHandle> handles;
   handles.reserve(plan.kernels.size());
   for (const KernelSource& source : plan.kernels) handles.push_back(load(find(source)));
-  Program program(*device_, std::move(plan), std::move(handles));
-  return program;
+  return {*device_, std::move(plan), std::move(handles)};
 }
 
 std::vector<cache::Cubin> KernelSupply::cubins(const Plan& plan) {
