@@ -10,8 +10,6 @@
 
 namespace tuned::internal {
 
-/// A CUstream; null is the default stream. A CPU has no streams, and works at once.
-using Stream = void*;
 /// A loaded kernel. It stays loaded for as long as its device lives, since graphs may refer to it.
 using KernelHandle = void*;
 
@@ -54,6 +52,8 @@ class Device {
   [[nodiscard]] virtual uint64_t id() const = 0;
   /// Null where plans hold host steps only.
   virtual KernelLoader* kernels() = 0;
+  /// Null where none is installed. The first call opens it, which is slow, and belongs inside an errand.
+  virtual VendorLibrary* vendor() { return nullptr; }
 
   /// Aligned to kSlotAlignment; null if there is no room. May synchronise, so not for the hot path.
   virtual std::byte* allocate(int64_t bytes) = 0;

@@ -12,6 +12,7 @@
 
 #include "core/kernel_source.hpp"
 #include "core/numeric.hpp"
+#include "core/vendor.hpp"
 
 namespace tuned::internal {
 
@@ -57,6 +58,9 @@ struct KernelStep {
 using HostStep = std::function<void(const Bindings&)>;
 using Step = std::variant<KernelStep, HostStep>;
 
+/// Poses a call to the vendor's library. False if it cannot express these pointers, strides or scalars.
+using VendorStep = std::function<bool(const Bindings&, Gemm&)>;
+
 /// How a prepared operand is packed into its slot, ahead of the plan's steps.
 struct Packing {
   std::string format;  ///< plans that name one format, for one operand and modulus, share the packed bytes
@@ -68,6 +72,7 @@ struct Packing {
 struct Plan {
   std::vector<KernelSource> kernels;
   std::vector<Step> steps;
+  VendorStep vendor_step;  ///< in place of all other steps, if there is one
   int64_t workspace_bytes = 0;
   std::array<std::optional<Packing>, kPackedSlots> packings;
 

@@ -1,11 +1,22 @@
 #include "core/program.hpp"
 
+#include "core/error.hpp"
+
 namespace tuned::internal {
 
 Program::Program(Device& device, Plan plan, std::vector<KernelHandle> kernels)
-    : device_(&device), plan_(std::move(plan)), kernels_(std::move(kernels)) {}
+    : device_(&device), plan_(std::move(plan)), kernels_(std::move(kernels)) {
+  if (plan_.vendor_step && device.vendor() == nullptr) fail(ErrorCode::unsupported, "cuBLASLt is not installed");
+}
 
-void Program::run(const Bindings& bindings, Stream stream) const { run_steps(plan_.steps, bindings, stream); }
+bool Program::run(const Bindings& bindings, Stream stream) const {
+  if (plan_.vendor_step) {
+    Gemm gemm;
+    return plan_.vendor_step(bindings, gemm) && device_->vendor()->multiply(gemm, stream);
+  }
+  run_steps(plan_.steps, bindings, stream);
+  return true;
+}
 
 void Program::pack(std::size_t slot, const Bindings& bindings, Stream stream) const {
   if (const auto& packing = plan_.packings.at(slot)) run_steps(packing->steps, bindings, stream);

@@ -11,13 +11,14 @@ namespace tuned::internal {
 /// A plan whose kernels are loaded on a device.
 class Program {
  public:
-  /// `kernels` are the plan's, in its order.
+  /// `kernels` are the plan's, in its order. Throws unsupported if the plan needs a library that is not installed.
   Program(Device& device, Plan plan, std::vector<KernelHandle> kernels);
 
   [[nodiscard]] Device& device() const { return *device_; }
   [[nodiscard]] const Plan& plan() const { return plan_; }
 
-  void run(const Bindings& bindings, Stream stream) const;
+  /// False, with the output unharmed, if a vendor step refuses the call. Other plans take every call.
+  bool run(const Bindings& bindings, Stream stream) const;  // NOLINT(modernize-use-nodiscard)
   /// Fills `bindings.packed[slot]`, for a slot that has a packing.
   void pack(std::size_t slot, const Bindings& bindings, Stream stream) const;
 

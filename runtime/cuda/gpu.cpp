@@ -5,8 +5,10 @@
 #include "core/error.hpp"
 #include "core/parallel.hpp"
 #include "cuda/compiler.hpp"
+#include "cuda/cublas.hpp"
 #include "cuda/cuda.hpp"
 #include "cuda/errand.hpp"
+#include "cuda/libraries.hpp"
 
 namespace tuned::internal::cuda {
 namespace {
@@ -61,6 +63,14 @@ Gpu::Gpu(CUcontext context, uint64_t context_id, int ordinal)
 bool Gpu::is_alive() const noexcept {
   unsigned long long id = 0;
   return driver().context_id(context_, &id) == CUDA_SUCCESS && id == context_id_;
+}
+
+VendorLibrary* Gpu::vendor() {
+  std::call_once(vendor_opened_, [&] {
+    const RelaxedCapture relaxed;
+    if (const auto api = find_cublas(open_toolkit_library("cublasLt", "cublas"))) vendor_ = start_cublas(*api);
+  });
+  return vendor_.get();
 }
 
 std::byte* Gpu::allocate(int64_t bytes) {

@@ -17,6 +17,7 @@ class Gpu final : public Device, public KernelLoader {
   [[nodiscard]] const DeviceInfo& info() const override { return info_; }
   [[nodiscard]] uint64_t id() const override { return context_id_ + 1; }  // 0 is the CPU
   KernelLoader* kernels() override { return this; }
+  VendorLibrary* vendor() override;
 
   std::byte* allocate(int64_t bytes) override;
   void free(std::byte* memory) noexcept override;
@@ -52,6 +53,8 @@ class Gpu final : public Device, public KernelLoader {
   CUmemoryPool pool_ = nullptr;  ///< null where the driver has no pools
   std::once_flag delay_loaded_;
   KernelHandle delay_ = nullptr;
+  std::once_flag vendor_opened_;
+  std::unique_ptr<VendorLibrary> vendor_;
 };
 
 }  // namespace tuned::internal::cuda

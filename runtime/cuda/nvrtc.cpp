@@ -8,32 +8,17 @@
 
 #include "core/error.hpp"
 #include "core/parallel.hpp"
-#include "cuda/driver.hpp"
+#include "cuda/libraries.hpp"
 
 namespace tuned::internal::cuda {
 namespace {
 
-constexpr int kNewestMajor = 13;
-constexpr int kOldestMajor = 12;
-
-/// Looks where the loader does, and then beside the toolkit of the build.
 void* open_library() {
-  int newest = kNewestMajor;
-  if (const Driver* active = active_driver()) {
-    check(active->driver_version(&newest), "tell its version");
-    newest /= 1000;
-  }
-  for (int major = newest; major >= kOldestMajor; --major) {
-    for (const char* folder : {"", TUNED_CUDA_ROOT "/lib64/", TUNED_CUDA_ROOT "/lib/", "/usr/local/cuda/lib64/"}) {
-      if (void* library = dlopen(fmt::format("{}libnvrtc.so.{}", folder, major).c_str(), RTLD_NOW | RTLD_LOCAL)) {
-        return library;
-      }
-    }
-  }
+  if (void* library = open_toolkit_library("nvrtc", "cuda_nvrtc")) return library;
   fail(ErrorCode::compile_error,
        "NVRTC (libnvrtc.so.{}) was not found: install the CUDA toolkit, add its library folder to LD_LIBRARY_PATH, or "
        "use a database that holds this problem",
-       newest);
+       newest_usable_major());
 }
 
 /// NVRTC asks the loader for its companion by bare name, which fails outside the search path unless it is loaded.

@@ -46,6 +46,7 @@ int64_t offset_of_copy(const Plan& plan, int copy) {
 }
 
 int64_t launches_of(const Plan& plan) {
+  if (plan.vendor_step) return 3;  // a call of the library takes the host about as long
   return std::ranges::count_if(plan.steps, [](const Step& step) { return std::holds_alternative<KernelStep>(step); });
 }
 
@@ -68,6 +69,8 @@ void DeviceBench::build(std::span<const Variant> variants) {
       sources.insert(sources.end(), plan->kernels.begin(), plan->kernels.end());
   }
   supply_->compile(sources, [&] {
+    const auto is_vendor = [](const Variant& variant) { return variant.strategy->is_vendor(); };
+    if (std::ranges::any_of(variants, is_vendor)) device_->vendor();  // so that opening it counts as building
     if (scratch_) return;
     const Linker link = [supply = supply_](Plan plan) { return supply->link(std::move(plan)); };
     scratch_ = setup_.problem.operation->make_scratch(setup_.problem, *device_, errand_->stream(), link);
@@ -126,6 +129,7 @@ double DeviceBench::run_trial(const Variant& variant, int trial) {
   if (const int64_t used_bytes = offset_of_copy(tried.plan(), 1); used_bytes > 0) {
     device_->fill(room_.get(), kPoison, used_bytes, errand_->stream());
   }
+  if (tried.plan().vendor_step && !vendor_takes(tried, trial)) return 0;
   const Bindings bindings = bind(tried.plan(), scratch_->begin_trial(trial), 0);
   pack(tried, bindings);
   const double time_us = time_runs(tried, {&bindings, 1});
@@ -135,6 +139,13 @@ double DeviceBench::run_trial(const Variant& variant, int trial) {
     throw Rejection(Rejection::Cause::wrong_result, std::string(kWrongResult) + *fault);
   }
   return time_us;
+}
+
+// The run also lets the library choose and load its kernel, which must not be timed.
+bool DeviceBench::vendor_takes(const Program& program, int trial) {
+  if (program.run(bind(program.plan(), scratch_->begin_trial(trial), 0), errand_->stream())) return true;
+  if (trial == 0) throw Rejection(Rejection::Cause::cannot_run, "the library refuses the problem");
+  return false;
 }
 
 void DeviceBench::reserve(const Plan& plan) {
@@ -167,7 +178,9 @@ double DeviceBench::time_runs(const Program& program, std::span<const Bindings> 
   std::exception_ptr failure;
   const double time_us = errand_->time_us(launches_of(program.plan()) * std::ssize(runs), [&] {
     try {
-      for (const Bindings& bindings : runs) program.run(bindings, errand_->stream());
+      for (const Bindings& bindings : runs) {
+        if (!program.run(bindings, errand_->stream())) fail(ErrorCode::unsupported, "the library refused a run");
+      }
     } catch (...) {
       failure = std::current_exception();
     }

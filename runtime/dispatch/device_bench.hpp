@@ -46,6 +46,8 @@ class DeviceBench final : public search::Bench {
 
   Built& built(const Variant& variant);
   double run_trial(const Variant& variant, int trial);
+  /// A later trial that it refuses is no fault: dispatch gives such calls to the next plan.
+  bool vendor_takes(const Program& program, int trial);
   /// Makes room for a plan's workspace, and for its packed operands in every copy of the scratch.
   void reserve(const Plan& plan);
   Bindings bind(const Plan& plan, const void* arguments, int copy);

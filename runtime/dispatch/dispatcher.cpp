@@ -5,6 +5,7 @@
 #include <set>
 
 #include "core/memory.hpp"
+#include "dispatch/keys.hpp"
 #include "dispatch/resolver.hpp"
 #include "dispatch/tuning.hpp"
 
@@ -34,7 +35,9 @@ bool serves(const Route& route, Device& device, const Request& request) {
   return !route.only_under_capture || device.is_capturing(request.call.stream);
 }
 
-bool follow(const Route& route, const Call& call, std::byte* workspace) {
+enum class Fate : std::uint8_t { queued, not_packed, refused, no_workspace };
+
+Fate follow(const Route& route, const Call& call, std::byte* workspace) {
   Bindings bindings{call.arguments, workspace};
   for (std::size_t slot = 0; slot < kPackedSlots; ++slot) {
     if (!route.program->plan().packings[slot]) continue;
@@ -42,11 +45,25 @@ bool follow(const Route& route, const Call& call, std::byte* workspace) {
       fail(ErrorCode::internal_error, "{} packs operand {}, which is not prepared", route.choice.variant, slot);
     }
     bindings.packed[slot] = call.prepared[slot]->packed(route.program, slot, call);
-    if (bindings.packed[slot] == nullptr) return false;
+    if (bindings.packed[slot] == nullptr) return Fate::not_packed;
   }
-  route.program->run(bindings, call.stream);
+  if (!route.program->run(bindings, call.stream)) return Fate::refused;
   if (route.missed_calls) route.missed_calls->fetch_add(1, std::memory_order_relaxed);
-  return true;
+  return Fate::queued;
+}
+
+Fate follow_with_workspace(const Route& route, Device& device, const Call& call) {
+  const int64_t bytes = route.program->plan().workspace_bytes;
+  if (bytes == 0) return follow(route, call, nullptr);
+  if (call.workspace) return follow(route, call, aligned_part(*call.workspace).data());
+  const Loan loan = try_borrow(device, bytes, call.stream);
+  return loan ? follow(route, call, loan.get()) : Fate::no_workspace;
+}
+
+/// Whether a vendor's algorithm won with another version of the library than is installed.
+bool has_outdated_vendor(const cache::Record& record, const Problem& problem, Device& device) {
+  if (best_own(record, problem, device.info()) == &record.winner()) return false;
+  return device.vendor() != nullptr && !has_mark_of(record.winner().fingerprint, *device.vendor());
 }
 
 }  // namespace
@@ -70,7 +87,8 @@ struct Dispatcher::State {
     ColdCall cold(knowledge, device);
     const std::scoped_lock lock(commons_of(device).searching);
     const std::optional<Stored> stored = knowledge.store.find(problem, device.info());
-    if (stored && stored->fresh && stored->record.complete && !options.force) {
+    if (stored && stored->fresh && stored->record.complete && !options.force &&
+        !has_outdated_vendor(stored->record, problem, device)) {
       // Another process may have stored it since this one settled for a guess.
       knowledge.table.forget(problem, device.id());
       knowledge.misses.forget(problem, device.id());
@@ -100,10 +118,13 @@ bool Dispatcher::run(Device& device, const Call& call) {
   Request request = request_of(call);
   while (true) {
     const std::shared_ptr<const Route> route = state_->route(device, request);
+    const Fate fate = follow_with_workspace(*route, device, call);
+    if (fate == Fate::queued || fate == Fate::not_packed) return fate == Fate::queued;
+    if (fate == Fate::refused) {
+      request.vendor_refused = true;
+      continue;
+    }
     const int64_t bytes = route->program->plan().workspace_bytes;
-    if (bytes == 0) return follow(*route, call, nullptr);
-    if (call.workspace) return follow(*route, call, aligned_part(*call.workspace).data());
-    if (const Loan loan = try_borrow(device, bytes, call.stream)) return follow(*route, call, loan.get());
     // Powers of two, so that the calls to come find these routes in the table.
     request.workspace_limit_bytes = static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(bytes - 1)));
     request.borrowing_failed = true;

@@ -12,6 +12,8 @@
 namespace tuned::internal {
 namespace {
 
+constexpr std::string_view kVendorMark = "+vendor-";
+
 /// A search digests hundreds of sources, which share a few long templates. Each of those has a constant address.
 std::string template_digest(std::string_view text) {
   struct Digests {
@@ -57,6 +59,20 @@ std::string fingerprint(const Variant& variant, const Problem& problem, const De
   return digest.hex();
 }
 
+std::string vendor_mark(const VendorLibrary& library) { return fmt::format("{}{}", kVendorMark, library.version()); }
+
+bool has_mark_of(std::string_view fingerprint, const VendorLibrary& library) {
+  return fingerprint.ends_with(vendor_mark(library));
+}
+
+const cache::Candidate* best_own(const cache::Record& record, const Problem& problem, const DeviceInfo& device) {
+  for (const cache::Candidate& candidate : record.candidates) {
+    const auto variant = stored_variant(candidate.variant, problem, device);
+    if (candidate.time_us && !(variant && variant->strategy->is_vendor())) return &candidate;
+  }
+  return nullptr;
+}
+
 std::optional<Variant> stored_variant(std::string_view text, const Problem& problem, const DeviceInfo& device) {
   try {
     Variant variant = parse_variant(*problem.operation, text);
@@ -69,11 +85,14 @@ std::optional<Variant> stored_variant(std::string_view text, const Problem& prob
 
 bool is_stale(const cache::Candidate& candidate, const Problem& problem, const DeviceInfo& device) {
   const auto variant = stored_variant(candidate.variant, problem, device);
-  return !variant || candidate.fingerprint.empty() || fingerprint(*variant, problem, device) != candidate.fingerprint;
+  const std::string digest = candidate.fingerprint.substr(0, candidate.fingerprint.find(kVendorMark));
+  return !variant || digest.empty() || fingerprint(*variant, problem, device) != digest;
 }
 
 bool is_stale(const cache::Record& record, const Problem& problem, const DeviceInfo& device) {
-  return record.candidates.empty() || !record.winner().time_us || is_stale(record.winner(), problem, device);
+  if (record.candidates.empty() || !record.winner().time_us || is_stale(record.winner(), problem, device)) return true;
+  const cache::Candidate* own = best_own(record, problem, device);
+  return own != nullptr && own != &record.winner() && is_stale(*own, problem, device);
 }
 
 }  // namespace tuned::internal

@@ -23,12 +23,20 @@ std::string kernel_key(std::string_view target, const KernelSource& source);
 /// workspace limit. It needs no device or compiler. Empty if the variant cannot serve the problem.
 std::string fingerprint(const Variant& variant, const Problem& problem, const DeviceInfo& device);
 
+/// What a vendor's measurement adds to its fingerprint. Staleness ignores it, since it takes the library to know.
+std::string vendor_mark(const VendorLibrary& library);
+/// Whether a vendor's measurement was made with this version of the library.
+bool has_mark_of(std::string_view fingerprint, const VendorLibrary& library);
+
+/// The fastest of a record's variants that needs no vendor's library; null if none was timed.
+const cache::Candidate* best_own(const cache::Record& record, const Problem& problem, const DeviceInfo& device);
+
 /// The variant that a database names; nothing unless it exists, is complete and accepts the problem.
 std::optional<Variant> stored_variant(std::string_view text, const Problem& problem, const DeviceInfo& device);
 
 /// Whether this library would run other code than was measured, or none at all.
 bool is_stale(const cache::Candidate& candidate, const Problem& problem, const DeviceInfo& device);
-/// A record is stale if its winner is.
+/// A record is stale if its winner is, or the one that stands in for a vendor's.
 bool is_stale(const cache::Record& record, const Problem& problem, const DeviceInfo& device);
 
 }  // namespace tuned::internal

@@ -28,6 +28,7 @@ struct RouteKey {
   uint64_t device_id = 0;
   int64_t limit_class = 0;
   std::string_view variant;
+  bool vendor_refused = false;
 
   bool operator==(const RouteKey&) const = default;
 };

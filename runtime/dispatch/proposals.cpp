@@ -63,6 +63,7 @@ Proposals borrow(const std::vector<cache::Winner>& winners, const Problem& probl
     seen.insert(winner->variant);
     if (auto variant = stored_variant(winner->variant, problem, device)) {
       const std::string where = winner->device == own ? "" : " on " + winner->device.name;
+      if (theirs != problem) variant->config = variant->strategy->for_other_sizes(variant->config);
       proposals.push_back(
           {std::move(*variant), TUNED_ORIGIN_NEIGHBOUR, fmt::format("the winner of {}{}", to_string(theirs), where)});
     }
@@ -80,7 +81,8 @@ Proposals measured_variants(const Stored& stored, const Problem& problem, const 
     auto variant = candidate.time_us ? stored_variant(candidate.variant, problem, device) : std::nullopt;
     if (!variant || (pattern != nullptr && !matches(*variant, *pattern))) continue;
     if (is_stale(candidate, problem, device)) continue;
-    proposals.push_back({std::move(*variant), stored.origin, provenance(stored), candidate.time_us});
+    proposals.push_back(
+        {std::move(*variant), stored.origin, provenance(stored), candidate.time_us, candidate.fingerprint});
   }
   return proposals;
 }

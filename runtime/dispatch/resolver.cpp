@@ -38,7 +38,8 @@ class Resolver {
         problem_(request.call.problem),
         device_(device.info()),
         selector_(cold_.kernels, problem_,
-                  request.workspace_limit_bytes ? *request.workspace_limit_bytes : cold_.workspace_limit_bytes()) {}
+                  request.workspace_limit_bytes ? *request.workspace_limit_bytes : cold_.workspace_limit_bytes(),
+                  request.vendor_refused) {}
 
   std::shared_ptr<const Route> resolve() {
     auto route = std::make_shared<Route>(find_route());
@@ -121,7 +122,7 @@ class Resolver {
     if (is_tuned()) return kMeasuredCannotRun;
     if (is_empty()) return "the problem is empty";
     if (settings_.mode != Mode::tune) return "lookup mode times nothing";
-    if (ranked_.empty() || ranked_.front().time_us < kTinyUs) return "the problem is too small to be worth tuning";
+    if (own_estimate_us() < kTinyUs) return "the problem is too small to be worth tuning";
     tunes_after_capture_ = cold_.device.is_capturing(request_.call.stream);
     if (tunes_after_capture_) return "nothing is timed under graph capture";
     return request_.only_explains ? "the first call will tune the problem" : "";
@@ -151,7 +152,13 @@ class Resolver {
   [[nodiscard]] bool is_tuned() const { return stored_ && stored_->fresh; }
   [[nodiscard]] bool is_empty() const { return std::ranges::count(problem_.extents, 0) > 0; }
   [[nodiscard]] bool is_plausible(const Variant& variant) const {
-    return variant.strategy->estimate_us(problem_, device_, variant.config) <= kPlausible * ranked_.front().time_us;
+    return variant.strategy->estimate_us(problem_, device_, variant.config) <= kPlausible * own_estimate_us();
+  }
+  /// The best of our own kernels, or 0. A vendor's estimate is only a limit, and its library may be absent.
+  [[nodiscard]] double own_estimate_us() const {
+    const auto own =
+        std::ranges::find(ranked_, false, [](const auto& each) { return each.variant.strategy->is_vendor(); });
+    return own != ranked_.end() ? own->time_us : 0;
   }
 
   std::shared_ptr<CallCounter> miss_counter() { return cold_.knowledge.misses.counter(problem_, cold_.device.id()); }

@@ -11,10 +11,11 @@ struct Request {
   const Call& call;
   std::optional<int64_t> workspace_limit_bytes{};  ///< nothing stands for the runtime's own
   bool borrowing_failed = false;                   ///< which is why there is a limit
+  bool vendor_refused = false;                     ///< its library has been offered this very call
   bool only_explains = false;                      ///< then nothing is tuned, stored or counted
 
   [[nodiscard]] RouteKey key(const Device& device) const {
-    return {call.problem, device.id(), limit_class(workspace_limit_bytes), call.variant};
+    return {call.problem, device.id(), limit_class(workspace_limit_bytes), call.variant, vendor_refused};
   }
 };
 

@@ -8,8 +8,11 @@
 
 namespace tuned::internal {
 
-Selector::Selector(KernelSupply& kernels, const Problem& problem, int64_t workspace_limit_bytes)
-    : kernels_(&kernels), problem_(problem), workspace_limit_bytes_(workspace_limit_bytes) {}
+Selector::Selector(KernelSupply& kernels, const Problem& problem, int64_t workspace_limit_bytes, bool vendor_refused)
+    : kernels_(&kernels),
+      problem_(problem),
+      workspace_limit_bytes_(workspace_limit_bytes),
+      vendor_refused_(vendor_refused) {}
 
 void Selector::avoid_wrong_variants(const cache::Record& record) {
   for (const cache::Candidate& candidate : record.candidates) {
@@ -21,6 +24,10 @@ void Selector::avoid_wrong_variants(const cache::Record& record) {
 
 std::optional<Route> Selector::first_of(const Proposals& proposals) {
   for (const Proposal& proposal : proposals) {
+    if (const Refusal reason = vendor_obstacle(proposal)) {
+      if (proposal.origin != TUNED_ORIGIN_GUESS) note_obstacle(ErrorCode::unsupported, proposal.variant, *reason);
+      continue;
+    }
     std::optional<Program> program = try_link(proposal.variant);
     if (!program) continue;
     const int64_t bytes = program->plan().workspace_bytes;
@@ -42,6 +49,15 @@ void Selector::fail_for_obstacle(ErrorCode no_room) const {
   if (!cause) fail(ErrorCode::unsupported, "no strategy accepts {}", subject);
   fail(cause->code() == ErrorCode::out_of_memory ? no_room : cause->code(), "cannot run {}: {}", subject,
        cause->what());
+}
+
+Refusal Selector::vendor_obstacle(const Proposal& proposal) const {
+  if (!proposal.variant.strategy->is_vendor()) return {};
+  if (vendor_refused_) return "does not take this call's strides, addend or factors";
+  const VendorLibrary* library = kernels_->device().vendor();
+  if (library == nullptr) return "needs cuBLASLt, which is not installed";
+  if (proposal.fingerprint.empty() || has_mark_of(proposal.fingerprint, *library)) return {};
+  return "was timed with another version of cuBLASLt";
 }
 
 std::optional<Program> Selector::try_link(const Variant& variant) {

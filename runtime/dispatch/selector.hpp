@@ -10,10 +10,11 @@
 
 namespace tuned::internal {
 
-/// Takes the first proposal whose workspace and cubins can be had, and remembers why it passed over the others.
+/// Takes the first proposal whose workspace, cubins and library can be had, and remembers why it passed over the
+/// others.
 class Selector {
  public:
-  Selector(KernelSupply& kernels, const Problem& problem, int64_t workspace_limit_bytes);
+  Selector(KernelSupply& kernels, const Problem& problem, int64_t workspace_limit_bytes, bool vendor_refused);
 
   /// From now on it passes over the variants that gave a wrong result in this search, unless their code has changed.
   void avoid_wrong_variants(const cache::Record& record);
@@ -22,12 +23,15 @@ class Selector {
   [[noreturn]] void fail_for_obstacle(ErrorCode no_room) const;
 
  private:
+  /// Why a vendor's variant cannot serve.
+  [[nodiscard]] Refusal vendor_obstacle(const Proposal& proposal) const;
   std::optional<Program> try_link(const Variant& variant);
   void note_obstacle(ErrorCode code, const Variant& variant, std::string_view what);
 
   KernelSupply* kernels_;
   Problem problem_;
   int64_t workspace_limit_bytes_;
+  bool vendor_refused_;
   std::vector<std::string> wrong_;
   std::optional<Error> obstacle_;  ///< the first
   std::optional<Error> compile_error_;

@@ -14,9 +14,15 @@ namespace {
 
 using Cause = search::Rejection::Cause;
 
+bool is_timed_and_own(const search::Outcome& outcome) {
+  return outcome.time_us && !outcome.variant.strategy->is_vendor();
+}
+
 [[noreturn]] void fail_without_winner(const search::Result& result, const Problem& problem) {
   const auto fail_if_any = [&](Cause cause, ErrorCode code) {
-    const auto found = std::ranges::find(result.outcomes, std::optional(cause), &search::Outcome::rejected);
+    const auto found = std::ranges::find_if(result.outcomes, [&](const search::Outcome& outcome) {
+      return outcome.rejected == cause && !outcome.variant.strategy->is_vendor();
+    });
     if (found == result.outcomes.end()) return;
     fail(code, "no variant passed for {}; {}: {}", to_string(problem), to_string(found->variant), found->note);
   };
@@ -35,15 +41,18 @@ int64_t creation_time_us(const std::optional<Stored>& earlier) {
   return std::max(now_us, earlier->record.created_us + 1);
 }
 
-cache::Record record_of(const search::Result& result, const Problem& problem, const DeviceInfo& device) {
+cache::Record record_of(const search::Result& result, const Problem& problem, Device& device) {
   cache::Record record;
-  record.device = device_key(device);
+  record.device = device_key(device.info());
   record.problem = problem_key(problem);
   record.complete = result.complete;
   for (const search::Outcome& outcome : result.outcomes) {
     const bool ran = outcome.time_us || outcome.rejected == Cause::wrong_result;
     record.candidates.push_back({to_string(outcome.variant), outcome.time_us, outcome.note,
-                                 ran ? fingerprint(outcome.variant, problem, device) : ""});
+                                 ran ? fingerprint(outcome.variant, problem, device.info()) : ""});
+    if (ran && outcome.variant.strategy->is_vendor()) {
+      record.candidates.back().fingerprint += vendor_mark(*device.vendor());
+    }
   }
   return record;
 }
@@ -96,9 +105,12 @@ cache::Record tune(ColdCall& call, const Problem& problem, search::Effort effort
   call.device.synchronize(call.errand->stream());
   if (!result.has_winner()) fail_without_winner(result, problem);
 
-  cache::Record record = record_of(result, problem, task.device);
+  cache::Record record = record_of(result, problem, call.device);
   record.created_us = creation_time_us(earlier);
-  std::vector<cache::Cubin> cubins = call.kernels.cubins(bench.program(result.outcomes.front().variant).plan());
+  // The winner's cubins, or else those of the variant that stands in for a vendor's.
+  std::vector<cache::Cubin> cubins;
+  const auto own = std::ranges::find_if(result.outcomes, is_timed_and_own);
+  if (own != result.outcomes.end()) cubins = call.kernels.cubins(bench.program(own->variant).plan());
   add_fallback(call, task, result, record, cubins);
   knowledge.store.add(record, cubins);
   knowledge.table.forget(problem, call.device.id());

@@ -11,6 +11,7 @@ const Strategy& limbs_strategy();
 const Strategy& residues_strategy();
 const Strategy& tensor_strategy();
 const Strategy& emulated_strategy();
+const Strategy& vendor_strategy();
 const Strategy& cpu_strategy();
 
 /// Operation::fallback for a GPU, and for the CPU.

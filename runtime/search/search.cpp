@@ -1,6 +1,7 @@
 #include "search/search.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "core/operation.hpp"
 #include "search/finals.hpp"
@@ -14,6 +15,8 @@ constexpr std::size_t kBestOverall = 4;
 constexpr double kContender = 2;
 /// Moves also start from the runner-up strategy if its time is within this factor of the leader's.
 constexpr double kRunnerUp = 1.25;
+/// The same behind a vendor's algorithm, which is tuned already, while ours is only a seed.
+constexpr double kRunnerUpToVendor = 1.5;
 /// About what the fallback's trials cost.
 constexpr int kFallbackRuns = 3;
 
@@ -30,9 +33,10 @@ class Search {
 
   Result run() {
     note_refusals();
+    try_all(space_.vendors());
     bool complete = true;
     if (task_.effort.exhaustive) {
-      try_everything();
+      try_all(space_.ranked());
     } else if (!space_.ranked().empty()) {
       complete = climb();
     }
@@ -40,6 +44,7 @@ class Search {
     if (Outcome* fallback = ledger_.find(fallback_); fallback != nullptr && fallback->time_us) {
       passes_every_trial(*fallback, bench_);
     }
+    if (winner != nullptr && winner->variant.strategy->is_vendor()) check_best_own();
     Result result{ledger_.ranking(winner), complete};
     for (const Outcome& outcome : result.outcomes) {
       if (outcome.rejected == Rejection::Cause::short_of_memory) result.complete = false;
@@ -50,17 +55,24 @@ class Search {
  private:
   void note_refusals() {
     for (const Strategy* strategy : task_.problem.operation->strategies()) {
-      if (!space_.best_of(*strategy).empty()) continue;
+      if (strategy->is_vendor() ? !space_.vendors().empty() : !space_.best_of(*strategy).empty()) continue;
       const Refusal reason = strategy->declines(task_.problem, task_.device);
       ledger_.entry({{strategy, {}}}).note = "declined: " + std::string(reason.value_or("it rejects every config"));
     }
   }
 
-  void try_everything() {
+  void try_all(const std::vector<Estimate>& candidates) {
     std::vector<Wish> wishes;
-    wishes.reserve(space_.ranked().size());
-    for (const Estimate& candidate : space_.ranked()) wishes.push_back({candidate, Need::always});
+    wishes.reserve(candidates.size());
+    for (const Estimate& candidate : candidates) wishes.push_back({candidate, Need::always});
     rounds_.run(wishes);
+  }
+
+  /// It serves the calls that the vendor's library does not.
+  void check_best_own() {
+    for (Outcome* outcome : ledger_.by_time()) {
+      if (!outcome->variant.strategy->is_vendor() && passes_every_trial(*outcome, bench_)) return;
+    }
   }
 
   /// Whether it got through most of the first round of moves.
@@ -99,10 +111,12 @@ class Search {
       seeds.push_back({*incumbent, Need::always});
     }
     std::vector<Wish> outsiders;
+    // With a vendor in the lead the budget no longer allows everything, but one of ours must be ready to stand in.
+    Need need = ledger_.leader() != nullptr ? Need::always : vital_;
     for (const Estimate& seed : seed_of_each_strategy()) {
       const bool contends = seed.time_us <= kContender * space_.ranked().front().time_us;
       if (contends && !is_at_hand(seed.variant)) budget_.make_cold();
-      (contends ? seeds : outsiders).push_back({seed, contends ? vital_ : Need::if_cheap});
+      (contends ? seeds : outsiders).push_back({seed, contends ? std::exchange(need, vital_) : Need::if_cheap});
     }
     if (const auto fallback = space_.estimate(fallback_)) seeds.push_back({*fallback, vital_, kFallbackRuns});
     for (std::size_t rank = 0; rank < std::min(kBestOverall, space_.ranked().size()); ++rank) {
@@ -141,8 +155,9 @@ class Search {
     const std::vector<Outcome*> timed = ledger_.by_time();
     if (timed.empty()) return {};
     const Outcome* leader = timed.front();
+    const double margin = leader->variant.strategy->is_vendor() ? kRunnerUpToVendor : kRunnerUp;
     for (const Outcome* outcome : timed) {
-      if (*outcome->time_us > kRunnerUp * *leader->time_us) break;
+      if (*outcome->time_us > margin * *leader->time_us) break;
       if (outcome->variant.strategy != leader->variant.strategy) return {leader, outcome};
     }
     return {leader};

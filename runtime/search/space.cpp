@@ -4,7 +4,11 @@
 
 namespace tuned::internal::search {
 
-Space::Space(const Task& task) : task_(&task), ranked_(rank_variants(task.problem, task.device)) {}
+Space::Space(const Task& task) : task_(&task) {
+  for (Estimate& each : rank_variants(task.problem, task.device)) {
+    (each.variant.strategy->is_vendor() ? vendors_ : ranked_).push_back(std::move(each));
+  }
+}
 
 std::vector<Estimate> Space::best_of(const Strategy& strategy) const {
   constexpr std::size_t kMost = 32;

@@ -12,8 +12,9 @@ class Space {
  public:
   explicit Space(const Task& task);
 
-  /// The lowest estimate first.
+  /// Those of our own kernels, the lowest estimate first.
   [[nodiscard]] const std::vector<Estimate>& ranked() const { return ranked_; }
+  [[nodiscard]] const std::vector<Estimate>& vendors() const { return vendors_; }
   /// The first few of a strategy, whose estimates are too close to tell apart; none if it accepts nothing.
   [[nodiscard]] std::vector<Estimate> best_of(const Strategy& strategy) const;
   /// Nothing if the variant is refused.
@@ -24,6 +25,7 @@ class Space {
  private:
   const Task* task_;
   std::vector<Estimate> ranked_;
+  std::vector<Estimate> vendors_;
 };
 
 }  // namespace tuned::internal::search

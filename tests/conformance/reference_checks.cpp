@@ -62,5 +62,18 @@ TEST_CASE("reference: a float may be off by roundings, but not by more, and may 
   }
 }
 
+TEST_CASE("reference: NaN and infinity must stand where they belong, and nowhere else") {
+  const Case call = constant_case({float16}, 4, 3, 5);
+  Operands before = make_operands(call);
+  before.a.set_real({0, 1, 0}, INFINITY);
+  Image result = all_equal(before.c, 60);
+  CHECK(mentions(find_fault(call, before, result), "3 of 6"));
+  for (const int64_t col : {0, 1, 2}) result.set_real({0, 1, col}, INFINITY);
+  CHECK(find_fault(call, before, result) == std::nullopt);
+  result.set_real({0, 1, 0}, NAN);
+  result.set_real({0, 0, 0}, INFINITY);
+  CHECK(mentions(find_fault(call, before, result), "2 of 6"));
+}
+
 }  // namespace
 }  // namespace tuned::testing

@@ -18,11 +18,24 @@ struct Faults {
   std::optional<std::string> crashes;
 };
 
-class FakeDevice final : public Device, public KernelLoader {
+class FakeDevice final : public Device, public KernelLoader, public VendorLibrary {
  public:
   [[nodiscard]] const DeviceInfo& info() const override { return description; }
   [[nodiscard]] uint64_t id() const override { return id_; }
   KernelLoader* kernels() override { return this; }
+  VendorLibrary* vendor() override {
+    opened_vendor = true;
+    return vendor_version != 0 ? this : nullptr;
+  }
+
+  [[nodiscard]] int64_t version() const override { return vendor_version; }
+  bool multiply(const Gemm& gemm, Stream stream) override {
+    const auto& arguments = *static_cast<const Arguments*>(gemm.a);
+    if (!strikes(faults.writes_nothing, "vendor")) *arguments.output = 2 * arguments.input;
+    thread_clock_us() += gemm.alpha;
+    vendor_calls += stream != this ? 1 : 0;
+    return true;
+  }
 
   std::byte* allocate(int64_t bytes) override {
     if (bytes > largest_block_bytes) return nullptr;
@@ -89,9 +102,12 @@ class FakeDevice final : public Device, public KernelLoader {
   int64_t largest_block_bytes = int64_t{1} << 30;
   int64_t reported_free_bytes = int64_t{64} << 30;
   bool capturing = false;
+  int64_t vendor_version = 1;  ///< 0 if the library is absent
   std::function<void()> before_timing;
 
   std::atomic<double> clock_s{0};
+  std::atomic<bool> opened_vendor{false};
+  std::atomic<int> vendor_calls{0};  ///< of callers
   std::atomic<int> compiles{0};
   std::atomic<int> timings{0};
   std::atomic<int> errands{0};

@@ -16,6 +16,7 @@ struct Arguments {
   int64_t* output = nullptr;
   int trial = -1;  ///< -1 for a caller's own call
   int copy = 0;
+  bool is_awkward = false;  ///< so that the vendor's library cannot take it
 };
 
 /// What a fake kernel is launched with.
@@ -120,6 +121,31 @@ class TiledStrategy : public FakeStrategy {
   }
 };
 
+/// Its third algorithm takes half as long as kFastest. It cannot take the last trial.
+class VendorStrategy : public FakeStrategy {
+ public:
+  VendorStrategy() : FakeStrategy("vendor", {{"algorithm", {0, 1, 2, 3}}}) {}
+
+  [[nodiscard]] bool is_vendor() const override { return true; }
+  [[nodiscard]] Config for_other_sizes(Config) const override { return {{"algorithm", 0}}; }
+  [[nodiscard]] double estimate_us(const Problem& problem, const DeviceInfo&, const Config&) const override {
+    return unit_us(problem) / 1000;
+  }
+  [[nodiscard]] double true_us(const Problem& problem, const Config& config) const override {
+    return slowness * unit_us(problem) * (config["algorithm"] == 2 ? 0.05 : 0.5);
+  }
+  [[nodiscard]] std::optional<Plan> plan(const Problem& problem, const DeviceInfo&, const Config& config,
+                                         int64_t) const override {
+    Plan plan;
+    plan.vendor_step = [time_us = true_us(problem, config)](const Bindings& bindings, Gemm& gemm) {
+      gemm.a = bindings.arguments;
+      gemm.alpha = time_us;
+      return !bindings.as<Arguments>().is_awkward && bindings.as<Arguments>().trial != 2;
+    };
+    return plan;
+  }
+};
+
 inline constexpr const char* kFastest = "tiled{tile=5,stages=3,order=1}";
 inline constexpr const char* kSecondFastest = "tiled{tile=5,stages=3,order=0}";
 inline constexpr const char* kBestGuess = "tiled{tile=1,stages=1,order=0}";
@@ -159,7 +185,9 @@ class FakeOperation final : public Operation {
   }
 
   [[nodiscard]] std::string_view name() const override { return "double"; }
-  [[nodiscard]] std::span<const Strategy* const> strategies() const override { return strategies_; }
+  [[nodiscard]] std::span<const Strategy* const> strategies() const override {
+    return std::span(strategies_).first(has_vendor ? 4 : 3);
+  }
   [[nodiscard]] Variant fallback(const Problem&, const DeviceInfo&) const override { return {&plain, {{"width", 1}}}; }
   [[nodiscard]] std::span<const std::string_view> extent_names() const override { return kExtentNames; }
   [[nodiscard]] Fields describe(const Kind& kind) const override {
@@ -185,12 +213,14 @@ class FakeOperation final : public Operation {
   FakeStrategy plain{"plain", {{"width", {1, 2}}}};
   TiledStrategy tiled;
   FakeStrategy shy{"shy", {{"width", {1, 2}}}};
+  VendorStrategy vendor;
+  bool has_vendor = false;
   int64_t scratch_bytes = 256;
 
  private:
   static constexpr std::array<std::string_view, 1> kExtentNames{"size"};
 
-  std::array<const Strategy*, 3> strategies_{&plain, &tiled, &shy};
+  std::array<const Strategy*, 4> strategies_{&plain, &tiled, &shy, &vendor};
 };
 
 }  // namespace tuned::internal::fake

@@ -121,7 +121,13 @@ class Runner {
     std::optional<GuardedWorkspace> workspace;
     if (trial.workspace_bytes) options.workspace = workspace.emplace(device_, *trial.workspace_bytes).view();
 
-    call(trial, staged, options);
+    try {
+      call(trial, staged, options);
+    } catch (const Error& error) {
+      // The vendor's library may be absent, and does not take every call.
+      if (error.code() != ErrorCode::unsupported || !trial.variant.starts_with("vendor")) throw;
+      return staged.c.download().bytes() == staged.before.c.bytes() ? "" : "a refused call wrote to c";
+    }
     if (workspace && !workspace->guards_hold()) return "a guard byte of the workspace was written";
     const std::string fault = staged.fault();
     return fault.empty() && trial.answer ? compare_with_answer(trial, staged.c.download()) : fault;

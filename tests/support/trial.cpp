@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "core/operation.hpp"
-#include "matmul/request.hpp"
 
 namespace tuned::testing {
 namespace {
@@ -28,7 +27,7 @@ std::string to_string(const Trial& trial) {
                      to_string(trial.call));
 }
 
-internal::Problem problem_of(const Case& call) {
+matmul::Request request_of(const Case& call) {
   const auto& [a, b, c, modulus, a_bits, b_bits, c_bits, precision] = call.arithmetic;
   const MatmulOptions options = options_of(call);
   matmul::Request request{.a = placeholder(a, call.a, call.a_prepared),
@@ -42,8 +41,10 @@ internal::Problem problem_of(const Case& call) {
                           .c_bits = c_bits,
                           .precision = static_cast<matmul::Precision>(precision)};
   if (call.addend) request.addend = placeholder(c, *call.addend, false);
-  return canonicalize(request).value().problem;
+  return request;
 }
+
+internal::Problem problem_of(const Case& call) { return canonicalize(request_of(call)).value().problem; }
 
 std::optional<internal::Plan> plan_of(const internal::Variant& variant, const internal::Problem& problem,
                                       const internal::DeviceInfo& device, int64_t workspace_limit_bytes) {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/variant.hpp"
+#include "matmul/request.hpp"
 #include "support/operands.hpp"
 
 namespace tuned::testing {
@@ -24,6 +25,8 @@ struct Trial {
 
 std::string to_string(const Trial& trial);
 
+/// The case with placeholders for its addresses.
+internal::matmul::Request request_of(const Case& call);
 /// The problem that a case with a non-empty output poses.
 internal::Problem problem_of(const Case& call);
 

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <string_view>
+
+namespace tuned::internal::cuda {
+
+/// The newest major version of CUDA whose code the driver can load.
+int newest_usable_major();
+
+/// Opens lib<stem>.so of that version or an older one, for good; null if there is none. It looks where the loader does,
+/// in the toolkit, beside CUDA's libraries that are loaded already, and where pip puts NVIDIA's `package`.
+void* open_toolkit_library(std::string_view stem, std::string_view package);
+
+}  // namespace tuned::internal::cuda

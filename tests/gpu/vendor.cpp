@@ -1,0 +1,88 @@
+// The conformance suite lets the vendor strategy refuse a call. These are the calls that it must take.
+#include <doctest/doctest.h>
+
+#include "conformance/suite/target.hpp"
+#include "cuda/cuda.hpp"
+#include "gpu/driver.hpp"
+#include "support/staged.hpp"
+
+namespace tuned::testing {
+namespace {
+
+using enum DType;
+
+constexpr Sizes kSizes{256, 192, 2048, 2};
+
+bool has_library() {
+  const bool found = internal::cuda::GpuScope(target().device).device().vendor() != nullptr;
+  if (!found) MESSAGE("skipped: cuBLASLt is not installed");
+  return found;
+}
+
+Case along_k(const Arithmetic& arithmetic) {
+  Case call = dense_case(arithmetic, kSizes);
+  std::swap(call.b.row_stride = kSizes.k, call.b.col_stride);
+  return call;
+}
+
+std::vector<Case> usual_cases() {
+  std::vector<Case> cases{along_k({int8, int8, int32})};
+  for (const Arithmetic& arithmetic : {Arithmetic{float16},
+                                       {bfloat16, bfloat16, float32},
+                                       {float32},
+                                       {.a = float32, .precision = Precision::tf32},
+                                       {float64}}) {
+    cases.push_back(dense_case(arithmetic, {33, 1, 77}));
+    Case call = dense_case(arithmetic, {67, 45, 131});
+    call.alpha = call.beta = -3;
+    cases.push_back(call);
+    call = along_k(arithmetic);
+    call.beta = 4;
+    call.addend = Geometry{.cols = kSizes.n, .col_stride = 1};
+    cases.push_back(call);
+  }
+  return cases;
+}
+
+TEST_CASE("vendor: every algorithm serves the usual calls") {
+  if (!has_library()) return;
+  for (const Case& call : usual_cases()) {
+    CAPTURE(to_string(call));
+    Staged staged(target().device, call);
+    MatmulOptions options = staged.options();
+    for (int algorithm = 0; algorithm < internal::Gemm::kAlgorithms; ++algorithm) {
+      options.variant = fmt::format("vendor{{algorithm={}}}", algorithm);
+      CAPTURE(options.variant);
+      staged.reset();
+      CHECK_NOTHROW(staged.run(shared_runtime(), options));
+      CHECK(staged.fault() == "");
+    }
+  }
+}
+
+TEST_CASE("vendor: a first call can be captured") {
+  if (!has_library()) return;
+  const Staged staged(target().device, dense_case({float32}, {96, 80, 5000}));
+  const OwnStream stream;
+  const Graph graph(stream, [&] { staged.run(shared_runtime(), {.stream = stream.handle(), .variant = "vendor"}); });
+  graph.replay();
+  CHECK(staged.fault() == "");
+}
+
+TEST_CASE("vendor: a search times every algorithm, and a call with reversed rows is served all the same") {
+  if (!has_library()) return;
+  const Runtime runtime({.database = ":memory:", .mode = Mode::tune});
+  Case call = dense_case({float16}, {1024, 1024, 1024});
+  for (int turn = 0; turn < 2; ++turn, call.a.row_stride *= -1) {
+    const Staged staged(target().device, call);
+    staged.run(runtime);
+    CHECK(staged.fault() == "");
+    for (int algorithm = 0; algorithm < internal::Gemm::kAlgorithms; ++algorithm) {
+      const MatmulOptions options{.variant = fmt::format("vendor{{algorithm={}}}", algorithm)};
+      CHECK(runtime.explain(staged.a.view(), staged.b.view(), staged.c.view(), options).time_us.has_value());
+    }
+  }
+}
+
+}  // namespace
+}  // namespace tuned::testing
