@@ -1,9 +1,17 @@
-// Packing bytes into words.
+// Residues of words, and packing bytes into words.
 #pragma once
 
+#include "moduli.cuh"
 #include "ptx.cuh"
 
 namespace tuned::kernels {
+
+template <class Word>
+TUNED_INLINE u32 residue_of(Word number, const Reducer& reducer) {
+  u32 sum = dot_bytes(u32(number), reducer.low_weights, reducer.start);
+  if constexpr (sizeof(Word) == 8) sum = dot_bytes(u32(number >> 32), reducer.high_weights, sum);
+  return subtract_quotient(sum, reducer.reciprocal, reducer.modulus);
+}
 
 /// Byte `index` of each of 16 words.
 TUNED_INLINE Vector<u32, 4> gather_bytes(const u32 (&words)[16], u32 index) {

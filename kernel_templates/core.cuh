@@ -106,7 +106,7 @@ struct Core {
       typename Part::Sums totals;
 #pragma unroll
       for (int i = 0; i < kSums; ++i) {
-        auto& total = totals[i / Part::kCount][i % Part::kCount];
+        auto& total = totals[i / Part::kCount][Part::index_of(i % Part::kCount)];
         if constexpr (kIsFloat<typename Config::C>) {
           total = bits_as<typename Part::Sum>(sums[0][i]);
         } else {
@@ -144,18 +144,13 @@ struct Core {
                                           const u32 (&sums)[kSums]) {
     const Residues& residues = arguments.residues;
     if (row / Residues::kRows >= residues.blocks_m) return;
-    const u32 modulus = arguments.moduli[tile.layer];
-    const u32 reciprocal = 0xFFFFFFFFU / modulus;
+    const Reducer reducer = arguments.reducers[tile.layer];
     u8* to = residues.block(tile.layer, tile.batch, row / Residues::kRows, col / Residues::kCols);
 #pragma unroll
     for (int block = 0; block < kSums / 16; ++block) {
       u32 rests[16];
 #pragma unroll
-      for (int i = 0; i < 16; ++i) {
-        // The quotient is short by at most one, and rest - modulus wraps upwards unless it was.
-        const u32 rest = sums[16 * block + i] - multiply_high(sums[16 * block + i], reciprocal) * modulus;
-        rests[i] = smaller(rest, rest - modulus);
-      }
+      for (int i = 0; i < 16; ++i) rests[i] = residue_of(sums[16 * block + i], reducer);
       if (col / Residues::kCols + block < residues.blocks_n) {
         reinterpret_cast<Vector<u32, 4>*>(to + block * Residues::kBlockBytes)[threadIdx.x % 32] =
             gather_bytes(rests, 0);

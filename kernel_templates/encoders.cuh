@@ -33,36 +33,6 @@ struct LimbEncoder {
   }
 };
 
-/// The inverse, modulo one small modulus, of the product of the other `count` - 1.
-TUNED_INLINE constexpr u32 cofactor_inverse(int index, int count) {
-  const u32 modulus = small_modulus(index);
-  u32 cofactor = 1;
-  for (int other = 0; other < count; ++other) {
-    if (other != index) cofactor = cofactor * small_modulus(other) % modulus;
-  }
-  u32 inverse = 1;
-  while (inverse * cofactor % modulus != 1) ++inverse;
-  return inverse;
-}
-
-/// The residue of scale * (x - 2^(bits - 1) if `biased`) is that of `start` plus the dot product of x's bytes with
-/// these.
-struct ByteWeights {
-  u32 low;
-  u32 high;
-  u32 start;
-};
-
-TUNED_INLINE constexpr ByteWeights byte_weights(u32 modulus, u32 scale, int bytes, bool biased) {
-  u64 weights = 0;
-  u32 top = 0;
-  for (int byte = 0; byte < bytes; ++byte, scale = scale * 256 % modulus) {
-    weights |= u64(scale) << 8 * byte;
-    top = scale;
-  }
-  return {u32(weights), u32(weights >> 32), biased ? (modulus - top * 128 % modulus) % modulus : 0};
-}
-
 /// Residues by the small moduli. If Side::kInverts, they are multiplied by the inverses of their cofactors.
 template <class Side>
 struct ResidueEncoder {
@@ -97,15 +67,10 @@ struct ResidueEncoder {
   /// In the low byte.
   template <int kPlane>
   TUNED_INLINE static u32 residue(Word number) {
-    constexpr u32 kModulus = small_modulus(kPlane);
     constexpr u32 kScale = Side::kInverts ? cofactor_inverse(kPlane, Side::kPlanes) : 1;
-    constexpr ByteWeights kWeights = byte_weights(kModulus, kScale, sizeof(Word), Side::kSigned);
-    if constexpr (kModulus == 256) return u32(number) * kScale;
-    if constexpr (Side::kSigned) number ^= Word(1) << (kBitsOf<Word> - 1);
-    u32 sum = dot_bytes(u32(number), kWeights.low, kWeights.start);
-    if constexpr (sizeof(Word) == 8) sum = dot_bytes(u32(u64(number) >> 32), kWeights.high, sum);
-    // The rounded-up reciprocal is off by under 2^-32, and sum < 2^20, so the quotient is off by under 2^-12 < 1 / m.
-    return sum - multiply_high(sum, 0xFFFFFFFFU / kModulus + 1) * kModulus;
+    constexpr Reducer kReducer = make_reducer(kPlane, kScale, sizeof(Word), Side::kSigned);
+    if constexpr (small_modulus(kPlane) == 256) return u32(number) * kScale;
+    return residue_of(Side::kSigned ? number ^ Word(1) << (kBitsOf<Word> - 1) : number, kReducer);
   }
 };
 

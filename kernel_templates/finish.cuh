@@ -42,8 +42,9 @@ class Finish {
     auto& sums = all[0];
     bool finite = true;
 #pragma unroll
-    for (int i = 0; i < Part::kCount; ++i) {
-      const u128 total = join(arguments, bytes, i);
+    for (int byte = 0; byte < Part::kCount; ++byte) {
+      const int i = Part::index_of(byte);
+      const u128 total = join(arguments, bytes, byte);
       if constexpr (kIsFloat<C>) {
         const auto [r, c] = position(arguments, row, col, i);
         const i32 exponent_a = arguments.a.exponent(batch, r);

@@ -6,7 +6,7 @@
 
 namespace tuned::kernels {
 
-/// Packs one operand. `Side` has kAlongK, and what its encoder needs.
+/// Packs one operand. `Side` has kAlongK, kRunWidth, and what its encoder needs.
 template <class Config, class Side>
 class Packer {
  public:
@@ -33,6 +33,7 @@ class Packer {
 #pragma unroll
     for (int r = 0; r < kRows; ++r) {
       const i32 exponent = kScales && row + r < job.rows ? job.scaled.exponent(batch, row + r) : 0;
+      const u32 slab_row = shuffled_row(group * kRows + r, Side::kRunWidth);
       typename Encoder::Word words[kDepth];
 #pragma unroll
       for (int i = 0; i < kDepth; ++i) {
@@ -43,7 +44,7 @@ class Packer {
       unroll<Side::kPlanes * kChunks>([&](auto index) {
         constexpr int kPlane = decltype(index)::value / kChunks;
         constexpr int kChunk = decltype(index)::value % kChunks;
-        u8* place = to + kPlane * job.planes.plane_stride + swizzled_offset(group * kRows + r, first_chunk + kChunk);
+        u8* place = to + kPlane * job.planes.plane_stride + swizzled_offset(slab_row, first_chunk + kChunk);
         *reinterpret_cast<Chunk*>(place) = Encoder::template chunk<kPlane>(words, kChunk);
       });
     }

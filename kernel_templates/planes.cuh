@@ -1,6 +1,7 @@
 // What the host shares with the tensor-core path: the packed format, and the arguments of pack, core and finish.
 #pragma once
 
+#include "moduli.cuh"
 #include "output.cuh"
 
 namespace tuned::kernels {
@@ -8,8 +9,8 @@ namespace tuned::kernels {
 /// A plane holds a byte, or a float, for each element of an operand whose rows run along k. It is a sequence of slabs,
 /// each with 64 bytes of every row, so any tile of a slab is one run of memory, whatever the tile's size.
 constexpr int kSlabDepth = 64;
-/// Rows are padded to a multiple of this, with bytes that reach no result; k is padded with zeros to pairs of slabs.
-constexpr int kRowMultiple = 8;
+/// Rows are padded to whole groups (see below), with bytes that reach no result; k is padded with zeros to pairs of
+/// slabs.
 constexpr int kDepthMultiple = 2 * kSlabDepth;
 /// Tiles read past the last row, into the next slab or into this much slack: two tiles of the largest size.
 constexpr int kSlackBytes = 2 * 256 * kSlabDepth;
@@ -18,6 +19,12 @@ constexpr int kSlackBytes = 2 * 256 * kSlabDepth;
 /// are.
 TUNED_INLINE constexpr u32 swizzled_offset(u32 row, u32 chunk) {
   return row * kSlabDepth + (chunk ^ (row >> 1 & 3)) * 16;
+}
+
+/// The tensor cores give a lane two neighbours in each eight columns. B's rows are shuffled within groups of 4 `width`,
+/// so that those become `width` neighbours in C, which one instruction stores. This is a row's place in its slab.
+TUNED_INLINE constexpr u32 shuffled_row(u32 row, u32 width) {
+  return row - row % (4 * width) + row % width / 2 * 8 + row / width % 4 * 2 + row % 2;
 }
 
 /// A packed operand, from a row and a value of k that are multiples of the above. Strides are in bytes.
@@ -108,14 +115,6 @@ struct Targets {
 
 // ---- Core ----
 
-/// The pairwise coprime moduli up to 256, the largest first. They hold 147 bits, and no product needs more than 144.
-constexpr int kMostModuli = 19;
-TUNED_INLINE constexpr u32 small_modulus(int index) {
-  constexpr u32 kModuli[kMostModuli] = {256, 255, 253, 251, 247, 241, 239, 233, 229, 227,
-                                        223, 217, 211, 199, 197, 193, 191, 181, 179};
-  return kModuli[index];
-}
-
 /// The residues of the sums, as the core leaves them for finish: for each modulus, blocks of 16 rows by 32 columns, in
 /// which each lane of a warp has the 16 bytes that came from its own registers.
 struct Residues {
@@ -146,7 +145,7 @@ struct CoreArguments {
   u32 band_units;   ///< units go down bands of this height, so that those that run together share the L2 cache
   Targets targets;  ///< unless there are residues; split s writes batch s * batch + b
   Residues residues;
-  u32 moduli[kMostModuli];
+  Reducer reducers[kMostModuli];
 };
 
 /// A stage holds `slabs` slabs of a tile, for every plane of A and then of B.

@@ -22,6 +22,16 @@ TUNED_INLINE u32 dot_bytes(u32 a, u32 b, u32 c) { return __dp4a(a, b, c); }
 /// Byte i of the result is the byte of high:low that nibble i of the selector names.
 TUNED_INLINE u32 pick_bytes(u32 low, u32 high, u32 selector) { return __byte_perm(low, high, selector); }
 
+/// value - floor(value * reciprocal) * divisor, for a value under 2^23. Such an integer has the bits of a subnormal
+/// float, and arithmetic on those rounds to integers; so this runs on the float units, far faster than a wide multiply.
+TUNED_INLINE u32 subtract_quotient(u32 value, f32 reciprocal, f32 divisor) {
+  u32 rest;
+  asm("{\n.reg .f32 quotient;\nmul.rz.f32 quotient, %1, %2;\nfma.rn.f32 %0, quotient, %3, %1;\n}"
+      : "=r"(rest)
+      : "r"(value), "f"(reciprocal), "f"(-divisor));
+  return rest;
+}
+
 /// Adds to a u32 or u64 in global memory, without waiting for its old value.
 template <class T>
 TUNED_INLINE void add_in_memory(T* to, T value) {

@@ -88,6 +88,8 @@ Refusal Core::rejects(const Shape& shape) const {
   if (!wgmma_ && (tile_n_ < 16 || !std::has_single_bit(static_cast<unsigned>(tile_n_)))) {
     return "mma.sync needs a tile_n that is a power of two, from 16";
   }
+  if (tile_n_ % (4 * scheme_.run_width) != 0) return "the tile is narrower than a group of columns";
+  if (scheme_.has_residues() && tile_n_ % kernels::Residues::kCols != 0) return "residues come in blocks of 32 columns";
   // A block starts with 128 registers a thread if it shares its processor, and one instruction must fit those.
   if (blocks_per_processor() == 1 ? registers() > 208 : registers() > 192 || tile_n_ > 192) {
     return "the tile needs too many registers";
@@ -138,7 +140,10 @@ KernelSource Core::kernel(const MatmulKind& kind, bool partial, bool strassen) c
       .type("TopB", top_type(scheme_.b))
       .flag("kResidues", scheme_.has_residues());
   if (!scheme_.has_residues()) {
-    config.type("C", written_type(kind, partial)).flag("kModular", kind.is_modular()).flag("kStrassen", strassen);
+    config.type("C", written_type(kind, partial))
+        .flag("kModular", kind.is_modular())
+        .flag("kStrassen", strassen)
+        .number("kRunWidth", scheme_.run_width);
   }
   return config.instantiate(wgmma_ ? "wgmma_core" : "mma_core");
 }
@@ -151,7 +156,7 @@ Core::Geometry Core::geometry(const Shape& shape) const {
   arguments.steps_per_layer = static_cast<u32>(splits(shape).k_each / step());
   arguments.units_m = static_cast<u32>(ceil_div(shape.m, int64_t{tile_m_} * cluster_m_));
   arguments.units_n = static_cast<u32>(ceil_div(shape.n, int64_t{tile_n_} * cluster_n_));
-  for (int i = 0; i < kernels::kMostModuli; ++i) arguments.moduli[i] = kernels::small_modulus(i);
+  for (int i = 0; i < kernels::kMostModuli; ++i) arguments.reducers[i] = kernels::make_reducer(i, 1, 4, false);
 
   // The tiles that run together read the least from memory when they take as many bytes of A as of B.
   const int resident = device_->processors * blocks_per_processor();

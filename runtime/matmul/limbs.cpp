@@ -56,6 +56,7 @@ class Limbs final : public PlanesStrategy {
     scheme.diagonals = scheme.a.planes + scheme.b.planes - 1;
     if (!kind.is_modular()) scheme.diagonals = std::min(scheme.diagonals, bytes_for(kind.c_bits));
     scheme.most_k = most_exact_k(kind, scheme);
+    scheme.run_width = run_width_for(kind.c);
     return scheme;
   }
 };

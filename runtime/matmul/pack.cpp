@@ -10,12 +10,11 @@ namespace tuned::internal::matmul {
 namespace {
 
 using kernels::kDepthMultiple;
-using kernels::kRowMultiple;
 using kernels::kSlabDepth;
 using kernels::u32;
 
 KernelSource pack_kernel(const MatmulKind& kind, const Scheme& scheme, bool strassen) {
-  const auto side = [&](DType type, bool along_k, const Encoding& encoding, bool inverts) {
+  const auto side = [&](DType type, bool along_k, const Encoding& encoding, bool is_a) {
     return KernelConfig()
         .type("T", read_type(kind, type))
         .flag("kAlongK", along_k)
@@ -23,7 +22,8 @@ KernelSource pack_kernel(const MatmulKind& kind, const Scheme& scheme, bool stra
         .flag("kSigned", encoding.is_signed)
         .flag("kReduces", encoding.reduces)
         .number("kPlanes", encoding.planes)
-        .flag("kInverts", inverts);
+        .number("kRunWidth", is_a ? 2 : scheme.run_width)
+        .flag("kInverts", is_a);
   };
   return KernelConfig()
       .flag("kResidues", scheme.has_residues())
@@ -60,7 +60,7 @@ PackedOperand::PackedOperand(std::size_t slot, const Problem& problem, const Sch
       prepared_(slot == 0 ? kind_of(problem).a_prepared : kind_of(problem).b_prepared),
       held_(prepared_ ? shape_of(problem) : largest_pass),
       workspace_offset_(workspace_offset) {
-  strides_.slab_stride = round_up(rows_of(held_), kRowMultiple) * kSlabDepth;
+  strides_.slab_stride = round_up(rows_of(held_), group_rows()) * kSlabDepth;
   strides_.plane_stride =
       strides_.slab_stride * (round_up(held_.k * scheme.packed_bytes(), kDepthMultiple) / kSlabDepth);
   strides_.batch_stride = broadcast_ ? 0 : strides_.plane_stride * encoding_.planes;
@@ -77,8 +77,9 @@ int64_t PackedOperand::bytes() const {
 
 std::string PackedOperand::format() const {
   const char* form = scheme_.has_residues() ? "residues" : scheme_.floats ? "floats" : "limbs";
-  return fmt::format("{} {} of {}: {} bits, signed {}, reduced {}, {} batches", encoding_.planes, form,
-                     slot_ == 0 ? "a" : "b", encoding_.bits, encoding_.is_signed, encoding_.reduces, batches_of(held_));
+  return fmt::format("{} {} of {}: {} bits, signed {}, reduced {}, {} batches, runs of {}", encoding_.planes, form,
+                     slot_ == 0 ? "a" : "b", encoding_.bits, encoding_.is_signed, encoding_.reduces, batches_of(held_),
+                     run_width());
 }
 
 bool PackedOperand::shares(const Pass& one, const Pass& other) const {
@@ -91,7 +92,7 @@ Pass PackedOperand::changed_part(const Arguments& arguments) const {
   // A changed element may change the scale of its whole row.
   const Range changed_k = scheme_.scales ? Range{} : slot_ == 0 ? arguments.pack_cols : arguments.pack_rows;
   const Range k = widened(changed_k, held_.k, kDepthMultiple);
-  const Range rows = widened(slot_ == 0 ? arguments.pack_rows : arguments.pack_cols, rows_of(held_), kRowMultiple);
+  const Range rows = widened(slot_ == 0 ? arguments.pack_rows : arguments.pack_cols, rows_of(held_), group_rows());
   const int64_t row_count = rows.end - rows.first;
   return plain_pass({{rows.first, rows.first, k.first, 0}, {row_count, row_count, k.end - k.first, held_.batch}});
 }

@@ -32,6 +32,8 @@ class PackedOperand {
 
  private:
   [[nodiscard]] int64_t rows_of(const Shape& shape) const { return slot_ == 0 ? shape.m : shape.n; }
+  [[nodiscard]] int run_width() const { return slot_ == 0 ? 2 : scheme_.run_width; }
+  [[nodiscard]] int64_t group_rows() const { return int64_t{4} * run_width(); }
   [[nodiscard]] int64_t batches_of(const Shape& shape) const { return broadcast_ ? 1 : shape.batch; }
   [[nodiscard]] const std::array<Term, 2>& terms_of(const Pass& pass) const { return slot_ == 0 ? pass.a : pass.b; }
   [[nodiscard]] int64_t planes_bytes() const;

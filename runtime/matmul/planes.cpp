@@ -135,7 +135,7 @@ class Planner {
 /// One pass, of which Strassen's method reads 12 / 7 terms of each operand, and updates as many of C.
 double pass_us(const DeviceInfo& device, const MatmulKind& kind, const Scheme& scheme, const Core& core,
                const Shape& pass, bool strassen) {
-  const Shape padded{round_up(pass.m, kernels::kRowMultiple), round_up(pass.n, kernels::kRowMultiple),
+  const Shape padded{round_up(pass.m, 8), round_up(pass.n, 4 * scheme.run_width),
                      round_up(pass.k * scheme.packed_bytes(), kernels::kDepthMultiple), pass.batch};
   const double reads = strassen ? 12.0 / 7 : scheme.scales ? 2 : 1;
   const double planes_a = elements_of_a(kind, padded) * scheme.a.planes;

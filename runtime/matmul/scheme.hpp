@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <optional>
 
 #include "core/dtype.hpp"
@@ -30,10 +31,15 @@ struct Scheme {
   std::optional<DType> floats{};  ///< the type of planes that hold floats and not bytes
   bool scales = false;            ///< floats are scaled to integers first
 
+  int run_width = 2;  ///< the neighbours in C that a lane has: see kernels::shuffled_row()
+
   [[nodiscard]] int packed_bytes() const { return floats ? size_bytes(*floats) : 1; }
   [[nodiscard]] bool has_residues() const { return moduli != 0; }
   /// The planes of an operand that meet in one tile.
   [[nodiscard]] int tile_planes(const Encoding& operand) const { return has_residues() ? 1 : operand.planes; }
 };
+
+/// A run of 16 bytes of C, as far as the 32 columns of a group allow.
+constexpr int run_width_for(DType c) { return std::min(16 / size_bytes(c), 8); }
 
 }  // namespace tuned::internal::matmul

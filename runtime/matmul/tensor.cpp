@@ -24,7 +24,7 @@ class Tensor final : public PlanesStrategy {
 
   [[nodiscard]] Scheme scheme(const MatmulKind& kind, int64_t /*k*/) const override {
     const Encoding whole{.bits = size_bits(kind.a), .planes = 1};
-    return {.a = whole, .b = whole, .most_k = kAnyK, .floats = kind.a};
+    return {.a = whole, .b = whole, .most_k = kAnyK, .floats = kind.a, .run_width = run_width_for(kind.c)};
   }
 };
 

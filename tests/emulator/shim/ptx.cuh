@@ -45,6 +45,10 @@ inline i64 clock_cycles() {
   return picked;
 }
 
+inline u32 subtract_quotient(u32 value, f32 reciprocal, f32 divisor) {
+  return value - u32(f64(value) * reciprocal) * u32(divisor);
+}
+
 template <class T>
 void add_in_memory(T* to, T value) {
   *to += value;
