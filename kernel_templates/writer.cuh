@@ -58,6 +58,8 @@ class Writer {
   }
 
   TUNED_INLINE static void store_vectors(const Output& out, C* corner, const Sums& sums) {
+    // Runs of one element are vectors at any stride.
+    const View c{corner, out.c.row_stride, kWidth == 1 ? out.c.col_stride : 1, 0};
 #pragma unroll
     for (int first = 0; first < Places::kParts * kCount; first += kWidth) {
       Vector<C, kWidth> run;
@@ -68,8 +70,7 @@ class Writer {
       }
       const Place part = Places::of_part(first / kCount);
       const Place place = Places::within(first % kCount);
-      *reinterpret_cast<decltype(run)*>(corner + (part.row + place.row) * out.c.row_stride + part.col + place.col) =
-          run;
+      *reinterpret_cast<decltype(run)*>(corner + c.offset(0, part.row + place.row, part.col + place.col)) = run;
     }
   }
 

@@ -23,18 +23,13 @@ double mma_rate(const DeviceInfo& device, bool doubles) {
 
 }  // namespace
 
-std::vector<Axis> Core::axes(const std::vector<Axis>& more) {
-  std::vector<Axis> axes{{"wgmma", {0, 1}},     {"tile_m", {64, 128}}, {"tile_n", {8, 16, 32, 64, 96, 128, 192, 256}},
+std::vector<Axis> Core::axes(int narrowest_tile, const std::vector<Axis>& more) {
+  std::vector<int> widths{8, 16, 32, 64, 96, 128, 192, 256};
+  std::erase_if(widths, [&](int width) { return width < narrowest_tile; });
+  std::vector<Axis> axes{{"wgmma", {0, 1}},     {"tile_m", {64, 128}}, {"tile_n", widths},
                          {"tile_k", {64, 128}}, {"cluster_m", {1, 2}}, {"cluster_n", {1, 2}}};
   axes.insert(axes.end(), more.begin(), more.end());
   return axes;
-}
-
-std::vector<Axis> Core::residue_axes(const std::vector<Axis>& more) {
-  std::vector<Axis> all = axes(more);
-  std::erase_if(std::ranges::find(all, "tile_n", &Axis::name)->values,
-                [](int cols) { return cols % kernels::Residues::kCols != 0; });
-  return all;
 }
 
 Core::Core(const Scheme& scheme, const DeviceInfo& device, const Config& config)
@@ -89,7 +84,6 @@ Refusal Core::rejects(const Shape& shape) const {
     return "mma.sync needs a tile_n that is a power of two, from 16";
   }
   if (tile_n_ % (4 * scheme_.run_width) != 0) return "the tile is narrower than a group of columns";
-  if (scheme_.has_residues() && tile_n_ % kernels::Residues::kCols != 0) return "residues come in blocks of 32 columns";
   // A block starts with 128 registers a thread if it shares its processor, and one instruction must fit those.
   if (blocks_per_processor() == 1 ? registers() > 208 : registers() > 192 || tile_n_ > 192) {
     return "the tile needs too many registers";

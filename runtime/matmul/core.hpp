@@ -11,9 +11,7 @@ namespace tuned::internal::matmul {
 class Core {
  public:
   /// Its own axes, where tile_k is in bytes, and then those of the strategy.
-  static std::vector<Axis> axes(const std::vector<Axis>& more);
-  /// The same for residues, which come in blocks of 32 columns.
-  static std::vector<Axis> residue_axes(const std::vector<Axis>& more);
+  static std::vector<Axis> axes(int narrowest_tile, const std::vector<Axis>& more);
 
   Core(const Scheme& scheme, const DeviceInfo& device, const Config& config);
 

@@ -15,7 +15,7 @@ class Emulated final : public PlanesStrategy {
   [[nodiscard]] std::string_view name() const override { return "emulated"; }
 
   [[nodiscard]] const std::vector<Axis>& axes() const override {
-    static const std::vector<Axis> kAxes = Core::residue_axes({});
+    static const std::vector<Axis> kAxes = Core::axes(kernels::Residues::kCols, {});
     return kAxes;
   }
 

@@ -40,7 +40,7 @@ class Limbs final : public PlanesStrategy {
   [[nodiscard]] std::string_view name() const override { return "limbs"; }
 
   [[nodiscard]] const std::vector<Axis>& axes() const override {
-    static const std::vector<Axis> kAxes = Core::axes({split_axis(), strassen_axis()});
+    static const std::vector<Axis> kAxes = Core::axes(8, {split_axis(), strassen_axis()});
     return kAxes;
   }
 

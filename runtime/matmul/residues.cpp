@@ -30,7 +30,7 @@ class Residues final : public PlanesStrategy {
   [[nodiscard]] std::string_view name() const override { return "residues"; }
 
   [[nodiscard]] const std::vector<Axis>& axes() const override {
-    static const std::vector<Axis> kAxes = Core::residue_axes({strassen_axis()});
+    static const std::vector<Axis> kAxes = Core::axes(kernels::Residues::kCols, {strassen_axis()});
     return kAxes;
   }
 

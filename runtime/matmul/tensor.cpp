@@ -11,7 +11,7 @@ class Tensor final : public PlanesStrategy {
   [[nodiscard]] std::string_view name() const override { return "tensor"; }
 
   [[nodiscard]] const std::vector<Axis>& axes() const override {
-    static const std::vector<Axis> kAxes = Core::axes({split_axis()});
+    static const std::vector<Axis> kAxes = Core::axes(16, {split_axis()});
     return kAxes;
   }
 

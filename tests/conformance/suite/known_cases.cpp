@@ -85,6 +85,15 @@ Trial interleaved_batches() {
   return trial;
 }
 
+/// Whole tiles with no addend take the kernels' shortest way to C, which must still mind its strides.
+Trial spaced_output() {
+  Trial trial{.call = dense_case({int32}, {130, 70, 9}), .name = "whole tiles of an output with gaps"};
+  trial.call.c.col_stride = 3;
+  trial.call.c.row_stride = 3 * 70;
+  if (target().info.is_gpu()) trial.variant = "double_fma{tile_m=64,tile_n=64}";
+  return trial;
+}
+
 std::vector<Trial> known_cases() {
   constexpr Int128 kWide = (Int128{1} << 32) + 1;
   constexpr uint64_t kPrime = 4294967291;
@@ -106,6 +115,7 @@ std::vector<Trial> known_cases() {
       no_depth(2),
       constants("beta = 0 with a NaN in c", {float32}, {}, 2, 3, 6),
       interleaved_batches(),
+      spaced_output(),
   };
   if (target().effort.thorough) cases.push_back(many_batches());
   return cases;
