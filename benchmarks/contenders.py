@@ -31,7 +31,7 @@ def _rotating(problem: Problem, device: Device, bind: Callable[[Array, Array], C
 
 
 def ours(problem: Problem, device: Device) -> Contender:
-    keywords: dict[str, Any] = {"dtype": problem.dtypes[2], "modulus": problem.modulus}
+    keywords: dict[str, Any] = {"dtype": problem.dtypes[2], "modulus": problem.modulus, "precision": problem.precision}
     bound: list[tuple[Array, Array]] = []
 
     def bind(a: Array, b: Array) -> Call:
@@ -66,6 +66,28 @@ def torch_int_mm(problem: Problem, device: Device) -> Contender:
     return _rotating(problem, device, lambda a, b: functools.partial(torch._int_mm, *map(torch.from_dlpack, (a, b))))
 
 
+def torch_matmul(problem: Problem, device: Device) -> Contender:
+    """cuBLAS's own choice, with sums of full precision, and with tf32 only where the problem allows it."""
+    import torch
+
+    settings = torch.backends.cuda.matmul
+    settings.allow_tf32 = problem.precision == "tf32"
+    settings.allow_fp16_reduced_precision_reduction = settings.allow_bf16_reduced_precision_reduction = False
+
+    def tensor(array: Array) -> Array:
+        """By way of integers, since not every version of CuPy can hand over bfloat16."""
+        if array.strides[-1] != array.itemsize:
+            return tensor(array.swapaxes(-1, -2)).transpose(-1, -2)
+        return torch.from_dlpack(array.view(f"i{array.itemsize}")).view(getattr(torch, array.dtype.name))
+
+    def bind(a: Array, b: Array) -> Call:
+        c = device.library.empty((*a.shape[:-1], problem.n), a.dtype)
+        multiply = functools.partial(torch.matmul, tensor(a), tensor(b), out=tensor(c))
+        return lambda: (multiply(), c)[1]
+
+    return _rotating(problem, device, bind)
+
+
 def copy(problem: Problem, device: Device) -> Contender:
     """Reads half as many bytes as the operands have, and writes them."""
     source = device.random((problem.operand_bytes // 2,), np.dtype(np.uint8))
@@ -88,6 +110,7 @@ PEERS: dict[str, Callable[[Problem, Device], Contender]] = {
     "NumPy": array_library,
     "cuBLAS float32": functools.partial(cublas, "float32"),
     "cuBLAS float64": functools.partial(cublas, "float64"),
+    "cuBLAS": torch_matmul,
     "torch._int_mm": torch_int_mm,
     "cuBLASLt int8": torch_int_mm,  # which hands a column-major B straight to it
     "copy": copy,

@@ -13,6 +13,7 @@ import numpy as np
 Array = Any
 Call = Callable[[], Array]
 POISON = 0x5A
+DIGITS = {"bfloat16": 8, "float16": 11, "float32": 24, "float64": 53}  # significant bits
 
 
 class Cpu:
@@ -25,7 +26,7 @@ class Cpu:
 
     def random(self, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:
         """Integers of the type's full range, or floats in [-1, 1]."""
-        if dtype.kind == "f":
+        if dtype.name in DIGITS:
             return self._random.uniform(-1, 1, shape).astype(dtype)
         return self._random.integers(np.iinfo(dtype).min, np.iinfo(dtype).max, shape, dtype, endpoint=True)
 
@@ -73,8 +74,7 @@ class Gpu:
         count = math.prod(shape)
         words = self.library.empty(-(-count * dtype.itemsize // 8), np.uint64)
         seed = np.uint64(self._random.integers(2**63))
-        float_bytes = np.int32(dtype.itemsize if dtype.kind == "f" else 0)
-        self._launch(self._fill, words.size, words, np.int64(words.size), seed, float_bytes)
+        self._launch(self._fill, words.size, words, np.int64(words.size), seed, np.int32(DIGITS.get(dtype.name, 0)))
         return words.view(dtype)[:count].reshape(shape)
 
     def sample(self, array: Array, indices: Sequence[Array]) -> Array:

@@ -11,8 +11,8 @@ extern "C" __global__ void hold(unsigned long long duration_ns) {
   }
 }
 
-/// Random bits by SplitMix64; or, for a `float_bytes` of 4 or 8, floats in [-1, 1].
-extern "C" __global__ void fill(unsigned long long* words, long long count, unsigned long long seed, int float_bytes) {
+/// Random bits by SplitMix64; or, for `digits` other than 0, floats in [-1, 1] with so many significant bits.
+extern "C" __global__ void fill(unsigned long long* words, long long count, unsigned long long seed, int digits) {
   const long long index = blockIdx.x * static_cast<long long>(blockDim.x) + threadIdx.x;
   if (index >= count) return;
   unsigned long long word = seed + index * 0x9E3779B97F4A7C15ULL;
@@ -22,8 +22,14 @@ extern "C" __global__ void fill(unsigned long long* words, long long count, unsi
   const auto as_float = [](unsigned long long bits) -> unsigned long long {
     return __float_as_uint(static_cast<int>(bits) * 0x1p-31F);
   };
-  if (float_bytes == 4) word = as_float(word >> 32) << 32 | as_float(word);
-  if (float_bytes == 8) word = __double_as_longlong(static_cast<long long>(word) * 0x1p-63);
+  for (int shift = 0; shift < 64 && (digits == 8 || digits == 11); shift += 16) {
+    const float value = static_cast<short>(word >> shift) * 0x1p-15F;
+    unsigned short bits = __float_as_uint(value) >> 16;
+    if (digits == 11) asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(value));
+    word ^= ((word >> shift ^ bits) & 0xFFFF) << shift;
+  }
+  if (digits == 24) word = as_float(word >> 32) << 32 | as_float(word);
+  if (digits == 53) word = __double_as_longlong(static_cast<long long>(word) * 0x1p-63);
   words[index] = word;
 }
 

@@ -1,12 +1,14 @@
 """A product to time, random operands for it, and the check of a result."""
 
 import functools
+import importlib
+import math
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
-from devices import Array, Device
+from devices import DIGITS, Array, Device
 
 SAMPLED_INDICES = 6  # along each of batch, m and n
 
@@ -27,6 +29,7 @@ class Problem:
     prepared: str = ""  # likewise
     variant: str | None = None
     on_cpu: bool = False
+    precision: Literal["full", "tf32", "emulated"] = "full"
 
     def __str__(self) -> str:
         parts = [
@@ -36,6 +39,7 @@ class Problem:
             f"mod {self.modulus:#x}" if self.modulus else "",
             f"{self.col_major.upper()} col-major" if self.col_major else "",
             f"{self.prepared.upper()} prepared" if self.prepared else "",
+            self.precision if self.precision != "full" else "",
             f"forced {self.variant}" if self.variant else "",
             "CPU" if self.on_cpu else "",
         ]
@@ -44,6 +48,8 @@ class Problem:
     @property
     def dtypes(self) -> list[np.dtype[Any]]:
         names = self.types.split(",")
+        if "bfloat16" in names:
+            importlib.import_module("ml_dtypes")  # which teaches NumPy that name
         return [np.dtype(name) for name in (names if len(names) == 3 else names * 3)]
 
     @property
@@ -59,7 +65,7 @@ def sampled_indices(extent: int) -> Array:
 
 
 def reference(a: Array, b: Array, dtype: np.dtype[Any], modulus: int | None) -> Array:
-    if dtype.kind == "f":
+    if dtype.name in DIGITS:
         return a.astype(np.float64) @ b.astype(np.float64)
     if modulus:
         return (a.astype(object) @ b.astype(object) % modulus).astype(dtype)
@@ -87,6 +93,12 @@ class Operands:
         b = self._device.sample(self.b, [*self._batches, depth, self._cols])
         return reference(a, b, self._problem.dtypes[2], self._problem.modulus)
 
+    def _tolerance(self) -> float:
+        """Sums of full precision err with k. Short inputs or outputs err with the size of a sum, about its root."""
+        k = self._problem.k
+        digits = 10 if self._problem.precision == "tf32" else DIGITS[self._problem.dtypes[2].name]
+        return 2.0 ** (1 - digits) * (k if digits >= DIGITS["float32"] else 2 * math.sqrt(k))
+
     def check(self, c: Array) -> None:
         """Integers must be equal. Floats get a bound that the type's own rounding meets, and tf32 does not."""
         dtype, shape = self._problem.dtypes[2], (*self.a.shape[:-1], self._problem.n)
@@ -94,9 +106,7 @@ class Operands:
             raise WrongResultError(f"the result is {c.dtype} {c.shape}, not {dtype} {shape}")
         indices = [*self._batches, self._rows, self._cols]
         found, expected = self._device.sample(c, indices), self._expected
-        right = (
-            abs(found - expected) <= np.finfo(dtype).eps * self._problem.k if dtype.kind == "f" else found == expected
-        )
+        right = abs(found.astype(float) - expected) <= self._tolerance() if dtype.name in DIGITS else found == expected
         if not right.all():
             at = tuple(np.argwhere(~right)[0])
             element = [int(along[index]) for along, index in zip(indices, at, strict=True)]

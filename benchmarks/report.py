@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import statistics
 import sys
 import time
 from collections.abc import Callable
@@ -76,6 +77,10 @@ def run(rows: list[Row], measure: Callable[[Row], Measurement], as_json: bool) -
     print(
         f"{len(rows)} rows in {seconds:.0f} s: {short} short of a target, {failed} failed. {devices}", file=sys.stderr
     )
+    ratios = [record["ratio"] for record in records if "ratio" in record]
+    if len(ratios) > 1 and len({row.peer for row in rows}) == 1:
+        mean = statistics.geometric_mean(ratios)
+        print(f"against {rows[0].peer}: least {min(ratios):.3f}, geometric mean {mean:.3f}", file=sys.stderr)
     return records
 
 

@@ -19,6 +19,41 @@ def cube(types: str, size: int, **options: Any) -> Problem:
     return Problem(types, size, size, size, **options)
 
 
+VARIED_FLOATS = [
+    cube("float32", 8),
+    cube("float32", 64),
+    cube("float32", 256),
+    cube("float32", 1024),
+    cube("float32", 4096),
+    Problem("float32", 8192, 1, 8192),
+    Problem("float32", 16, 4096, 4096),
+    Problem("float32", 64, 64, 262144),
+    Problem("float32", 4096, 4096, 32),
+    cube("float32", 32, batch=4096),
+    Problem("float32", 1023, 1025, 1027),
+    Problem("float32", 2048, 512, 3072, col_major="a"),
+    cube("float32", 2048, precision="tf32"),
+    Problem("float32", 2047, 2049, 2051, precision="tf32"),
+    Problem("float64", 3, 5, 7),
+    cube("float64", 128),
+    cube("float64", 768),
+    cube("float64", 3072),
+    Problem("float64", 4096, 8, 4096),
+    cube("float64", 16, batch=8192),
+    Problem("float64", 1001, 2003, 517, col_major="ab"),
+    cube("float16", 32),
+    cube("float16", 512),
+    cube("float16", 4096),
+    Problem("float16", 4097, 4095, 4099),
+    Problem("float16", 1, 11008, 4096, col_major="b"),
+    Problem("float16", 32, 4096, 11008, col_major="b"),
+    Problem("float16", 512, 3072, 768, col_major="b"),
+    Problem("float16", 2048, 50257, 768, col_major="b"),
+    Problem("float16", 512, 512, 64, batch=96, col_major="b"),
+    Problem("bfloat16", 8192, 4096, 1024, col_major="b"),
+    Problem("bfloat16", 128, 4096, 4096, col_major="b"),
+]
+
 GROUPS = {
     "headline": [
         Row(cube("int32", 4096), "CuPy", 6),
@@ -51,6 +86,18 @@ GROUPS = {
         Row(cube("int64", 4096, variant="double_fma"), "our native"),
         Row(cube("int32", 4096, variant="limbs{wgmma=0}"), "CuPy", 3.5),
         Row(cube("int32", 1), "CuPy", 1),  # sweep.py tries this target on problems of every kind
+    ],
+    "floats": [Row(problem, "cuBLAS", 0.97) for problem in VARIED_FLOATS],  # and ahead in the geometric mean
+    "own-floats": [
+        Row(cube("float32", 4096, variant="native"), "cuBLAS", 0.85),
+        Row(cube("float64", 4096, variant="tensor"), "cuBLAS", 0.75),
+        Row(cube("float32", 4096, variant="tensor", precision="tf32"), "cuBLAS"),
+        Row(cube("float16", 4096, variant="tensor"), "cuBLAS", 0.8),
+        Row(cube("bfloat16", 4096, variant="tensor"), "cuBLAS", 0.8),
+    ],
+    "emulated": [
+        Row(cube("float32", 8192, precision="emulated"), "cuBLAS", 2.3),
+        Row(cube("float64", 8192, precision="emulated"), "cuBLAS", 1.15),
     ],
     "cpu": [
         Row(cube("int32", 1024, on_cpu=True), "NumPy", 40),

@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import accuracy
 import report
 import targets
 from contenders import PEERS, Contender
@@ -26,6 +27,7 @@ from worker import Worker, WorkerError
     [
         Problem("int8,uint16,int64", 9, 7, 30, batch=5, col_major="ab", on_cpu=True),
         Problem("uint64", 20, 30, 40, prepared="b", on_cpu=True),
+        Problem("float16", 9, 7, 300, on_cpu=True),
     ],
     ids=str,
 )
@@ -50,6 +52,13 @@ def test_a_float_peer_with_tf32_is_found():
     a, b = (((x.view(np.uint32) + 0x1000) & 0xFFFFE000).view(np.float32) for x in (operands.a, operands.b))
     with pytest.raises(WrongResultError):
         operands.check(a @ b)
+
+
+@pytest.mark.parametrize("scaling", accuracy.SCALINGS)
+def test_accuracy_tells_float64_from_float32(scaling):
+    a, b = accuracy.operands(scaling, 50, "float64")
+    assert 0 < accuracy.relative_error(a, b, a @ b) < 50 * 2**-53
+    assert 2**-32 < accuracy.relative_error(a, b, (a @ b).astype("float32")) < 2**-23
 
 
 def test_an_answer_left_from_the_warm_up_does_not_count():
