@@ -1,4 +1,4 @@
-// What both forms of the core share: the order of tiles, the layout of a stage, and the way out for sums.
+// What all forms of the core share: the order of tiles, the layout of a stage, and the way out for sums.
 //
 // A core loads every plane of a tile once, and sums the products of planes i and j into diagonal i + j. For limbs that
 // is the long multiplication of the elements. Floats have one plane, and residues one for each layer's modulus.

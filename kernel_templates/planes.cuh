@@ -136,6 +136,7 @@ struct Residues {
 struct CoreArguments {
   Planes a;
   Planes b;
+  PackSource unpacked_a;  ///< for the streaming core
   u32 batch;
   u32 layers;
   u32 steps;            ///< of one stage each, over all of k
@@ -165,6 +166,9 @@ TUNED_INLINE constexpr int mma_warps_n(int tile_n) { return larger(smaller(tile_
 TUNED_INLINE constexpr int mma_threads(int tile_m, int tile_n) {
   return 32 * smaller(8, tile_m / 16 * mma_warps_n(tile_n));
 }
+
+/// The streaming core has a warp for each 16 rows.
+TUNED_INLINE constexpr int streaming_threads(int tile_m) { return 2 * tile_m; }
 
 // ---- Finish ----
 

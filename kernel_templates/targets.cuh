@@ -8,7 +8,7 @@ namespace tuned::kernels {
 
 /// A lane's `kSums` sums in the layout of the tensor cores, where a warp has 16 rows. Of each eight rows of B, lane 4 g
 /// + t has the sums of rows 2 t and 2 t + 1 with row g of A, and then with row g + 8; shuffled_row() makes runs of
-/// those. Config: type C; kModular; kStrassen; kRunWidth.
+/// those. Config: type C; kModular; kStrassen; kRunWidth; kPairsRows, if those two rows stand for rows 2 g and 2 g + 1.
 template <class Config, int kSums>
 struct Fragment {
   static constexpr int kCount = smaller(kSums, 16);
@@ -20,9 +20,9 @@ struct Fragment {
   TUNED_INLINE static constexpr int index_of(int reg) { return reg / 2 % 2 * kPerRow + reg / 4 * 2 + reg % 2; }
   TUNED_INLINE static constexpr Place of_part(int part) { return {0, part * 2 * kCount}; }
   TUNED_INLINE static constexpr Place within(int index) {
-    return {index / kPerRow * 8, index % kPerRow / kWidth * 4 * kWidth + index % kWidth};
+    return {index / kPerRow * (Config::kPairsRows ? 1 : 8), index % kPerRow / kWidth * 4 * kWidth + index % kWidth};
   }
-  TUNED_INLINE static u32 lane_row() { return threadIdx.x % 32 / 4; }
+  TUNED_INLINE static u32 lane_row() { return threadIdx.x % 32 / 4 * (Config::kPairsRows ? 2 : 1); }
   TUNED_INLINE static u32 lane_col() { return threadIdx.x % 4 * kWidth; }
 
   using Sum = SumFor<typename Config::C, Config::kModular>;

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "matmul/cost.hpp"
+#include "matmul/pack.hpp"
 
 namespace tuned::internal::matmul {
 namespace {
@@ -35,15 +36,18 @@ std::vector<Axis> Core::axes(int narrowest_tile, const std::vector<Axis>& more) 
 Core::Core(const Scheme& scheme, const DeviceInfo& device, const Config& config)
     : scheme_(scheme),
       device_(&device),
-      wgmma_(config["wgmma"] != 0),
+      wgmma_(config.value_or("wgmma", 0) != 0),
       tile_m_(config["tile_m"]),
       tile_n_(config["tile_n"]),
-      slabs_(config["tile_k"] / kernels::kSlabDepth),
-      cluster_m_(config["cluster_m"]),
-      cluster_n_(config["cluster_n"]),
+      slabs_(config.value_or("tile_k", kernels::kSlabDepth) / kernels::kSlabDepth),
+      cluster_m_(config.value_or("cluster_m", 1)),
+      cluster_n_(config.value_or("cluster_n", 1)),
       split_(config.value_or("split", 1)) {}
 
-int Core::blocks_per_processor() const { return wgmma_ ? kernels::wgmma_blocks_per_processor(tile_m_) : 1; }
+int Core::blocks_per_processor() const {
+  if (scheme_.streams_a) return (registers() > 104 ? 1 : 2) * 128 / tile_m_;
+  return wgmma_ ? kernels::wgmma_blocks_per_processor(tile_m_) : 1;
+}
 
 int Core::stage_bytes() const {
   const int barriers = wgmma_ ? kernels::kStageBarrierBytes : 0;
@@ -52,6 +56,7 @@ int Core::stage_bytes() const {
 }
 
 int Core::stages() const {
+  if (scheme_.streams_a) return 0;
   const int64_t room = (device_->shared_bytes + kReservedSharedBytes) / blocks_per_processor() - kReservedSharedBytes;
   return static_cast<int>(std::min<int64_t>(room / stage_bytes(), wgmma_ ? 12 : 4));
 }
@@ -60,6 +65,7 @@ int Core::stages() const {
 int Core::registers() const {
   const int planes_a = scheme_.tile_planes(scheme_.a);
   const int planes_b = scheme_.tile_planes(scheme_.b);
+  if (scheme_.streams_a) return scheme_.diagonals * tile_n_ / 2 + 12 * planes_a + 2 * planes_b;
   if (wgmma_) return scheme_.diagonals * tile_n_ / 2 + (planes_b > 1 ? 8 * planes_a : 0);
   const int cols = tile_n_ / kernels::mma_warps_n(tile_n_);
   const int sums = tile_m_ * tile_n_ / kernels::mma_threads(tile_m_, tile_n_);
@@ -76,6 +82,8 @@ double Core::tiles_per_layer(const Shape& shape) const {
 int64_t Core::most_k() const { return scheme_.most_k / kernels::kDepthMultiple * kernels::kDepthMultiple * split_; }
 
 Refusal Core::rejects(const Shape& shape) const {
+  if (const Refusal reason = rejects_split(split_, shape.k, step(), tiles_per_layer(shape), *device_)) return reason;
+  if (scheme_.streams_a) return registers() > 208 ? Refusal("the tile needs too many registers") : Refusal();
   if (wgmma_ && device_->architecture != "sm_90a") return "wgmma needs compute capability 9.0";
   if (wgmma_ && has_doubles()) return "wgmma has no float64";
   if (cluster() > (wgmma_ ? 2 : 1)) return "a cluster is at most two blocks, and needs wgmma";
@@ -89,30 +97,43 @@ Refusal Core::rejects(const Shape& shape) const {
     return "the tile needs too many registers";
   }
   if (stages() < 2) return "two stages need too much shared memory";
-  return rejects_split(split_, shape.k, step(), tiles_per_layer(shape), *device_);
+  return {};
 }
 
 /// The tensor cores, or shared memory where it cannot feed them, beside the loads from the L2 cache.
-double Core::step_cycles(double busy_processors) const {
+double Core::step_cycles(double tiles) const {
+  const double busy_processors = std::min<double>(tiles, device_->processors);
   const int planes_a = scheme_.tile_planes(scheme_.a);
   const int planes_b = scheme_.tile_planes(scheme_.b);
   const double instructions =
       product_of(products_below(planes_a, planes_b, scheme_.diagonals), tile_m_ / 64, 2 * slabs_);
   const double fed_cycles = planes_b > 1 ? 12 + tile_n_ / 4.0 : 20 + tile_n_ / 3.0;
-  const double each =
-      wgmma_ ? std::max(tile_n_ / 2.0, fed_cycles) : 64.0 * 32 * (tile_n_ + 16) / mma_rate(*device_, has_doubles());
+  // The tensor cores run below the boost clock, and a lone warpgroup waits for each instruction's sums.
+  const double least_cycles = tile_m_ == 64 && tiles <= device_->processors ? 26 : 0;
+  const double each = wgmma_ ? 1.1 * std::max({tile_n_ / 2.0, fed_cycles, least_cycles})
+                             : 64.0 * 32 * (tile_n_ + 16) / mma_rate(*device_, has_doubles());
   const double bytes =
       product_of(tile_m_ * planes_a / cluster_n_ + tile_n_ * planes_b / cluster_m_, slabs_, kernels::kSlabDepth);
-  const double bytes_per_cycle = std::min(32 * device_->processors / busy_processors, 56.0);
+  const double bytes_per_cycle = std::min(38 * device_->processors / busy_processors, 56.0);
   const double waiting = stages() < 3 ? 1.25 : 1;
   return waiting * overlapped(instructions * each, bytes / bytes_per_cycle) + 10;
+}
+
+/// The L1 cache passes 32 bytes of A or 128 of B in a cycle, and each warp waits for its own loads.
+double Core::streaming_step_cycles(double tiles) const {
+  const double warps = tile_m_ / 16.0;
+  const double loads = warps * kernels::kSlabDepth * (scheme_.a.planes / 2.0 + tile_n_ * scheme_.b.planes / 128.0);
+  const double products = products_below(scheme_.a.planes, scheme_.b.planes, scheme_.diagonals);
+  const double busy = overlapped(loads, products * tile_m_ * tile_n_ * kernels::kSlabDepth / mma_rate(*device_, false));
+  const double resident = std::min<double>(std::ceil(tiles / device_->processors), blocks_per_processor());
+  return std::max(busy, (busy + 1.5 * kLatencyCycles) / resident);
 }
 
 double Core::estimate_us(const Shape& shape) const {
   const double tiles = tiles_per_layer(shape) * static_cast<double>(layers(shape));
   const double steps = product_of(splits(shape).k_each / step());
   const double ends = (kLatencyCycles + tile_m_ * tile_n_ / 12.0) / blocks_per_processor();
-  const double tile = steps * step_cycles(std::min<double>(tiles, device_->processors)) + ends;
+  const double tile = steps * (scheme_.streams_a ? streaming_step_cycles(tiles) : step_cycles(tiles)) + ends;
   return kKernelUs + cycles_us(*device_, std::ceil(tiles / device_->processors) * tile);
 }
 
@@ -137,7 +158,13 @@ KernelSource Core::kernel(const MatmulKind& kind, bool partial, bool strassen) c
     config.type("C", written_type(kind, partial))
         .flag("kModular", kind.is_modular())
         .flag("kStrassen", strassen)
+        .flag("kPairsRows", scheme_.streams_a)
         .number("kRunWidth", scheme_.run_width);
+  }
+  if (scheme_.streams_a) {
+    return config.group("A", side_config(0, kind, scheme_))
+        .number("kBlocksPerProcessor", blocks_per_processor())
+        .instantiate("streaming_core");
   }
   return config.instantiate(wgmma_ ? "wgmma_core" : "mma_core");
 }
@@ -159,6 +186,7 @@ Core::Geometry Core::geometry(const Shape& shape) const {
   arguments.band_units = std::clamp(static_cast<u32>(std::lround(band_tiles / cluster_m_)), 1U, arguments.units_m);
 
   const auto tiles = static_cast<int64_t>(tiles_per_layer(shape)) * layers(shape);
+  if (scheme_.streams_a) return {arguments, tiles, kernels::streaming_threads(tile_m_), 0, 1};
   return {arguments, wgmma_ ? std::min<int64_t>(tiles, int64_t{resident / cluster()} * cluster()) : tiles,
           wgmma_ ? kernels::wgmma_threads(tile_m_) : kernels::mma_threads(tile_m_, tile_n_), stages() * stage_bytes(),
           cluster()};

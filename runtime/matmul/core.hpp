@@ -7,7 +7,7 @@
 
 namespace tuned::internal::matmul {
 
-/// The core in one of its two forms, with all that follows from a config.
+/// The core in one of its forms, with all that follows from a config.
 class Core {
  public:
   /// Its own axes, where tile_k is in bytes, and then those of the strategy.
@@ -20,6 +20,7 @@ class Core {
 
   /// The k up to which the sums of every split are exact.
   [[nodiscard]] int64_t most_k() const;
+  [[nodiscard]] int64_t tiles_n(const Shape& shape) const { return ceil_div(shape.n, tile_n_); }
   [[nodiscard]] int most_splits() const { return split_; }
   [[nodiscard]] Splits splits(const Shape& shape) const { return cut_k(shape.k, step(), split_); }
   [[nodiscard]] KernelSource kernel(const MatmulKind& kind, bool partial, bool strassen) const;
@@ -44,7 +45,8 @@ class Core {
   [[nodiscard]] int registers() const;
   [[nodiscard]] int64_t layers(const Shape& shape) const;
   [[nodiscard]] double tiles_per_layer(const Shape& shape) const;
-  [[nodiscard]] double step_cycles(double busy_processors) const;
+  [[nodiscard]] double step_cycles(double tiles) const;
+  [[nodiscard]] double streaming_step_cycles(double tiles) const;
 
   Scheme scheme_;
   const DeviceInfo* device_;

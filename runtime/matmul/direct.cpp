@@ -17,14 +17,6 @@ DType value_type(const MatmulKind& kind) {
   return fits(kind.a, kind.a_bits) && fits(kind.b, kind.b_bits) ? integer_type(32, with_sign) : DType::uint64;
 }
 
-kernels::Output oriented(kernels::Output output, bool transposed) {
-  if (transposed) {
-    output.c = output.c.transposed();
-    output.addend = output.addend.transposed();
-  }
-  return output;
-}
-
 }  // namespace
 
 Product own_product(const MatmulKind& kind, const DeviceInfo& device) {
@@ -50,7 +42,6 @@ std::optional<Plan> direct_plan(DirectKernel kernel, int64_t workspace_limit_byt
   const MatmulKind kind = kernel.kind;
   const Shape shape = kernel.shape;
   const Splits splits = kernel.splits;
-  const bool transposed = kernel.transposed;
 
   Plan plan;
   plan.workspace_bytes = partial_sums_bytes(kind, shape, splits.count);
@@ -66,24 +57,18 @@ std::optional<Plan> direct_plan(DirectKernel kernel, int64_t workspace_limit_byt
   // The kernels stride over their work, so any grid is right.
   const auto blocks = static_cast<int64_t>(std::clamp(kernel.blocks, 1.0, 0x1p30));
   const int shared_bytes = kernel.shared_bytes;
-  plan.steps.emplace_back(KernelStep{
-      index, [=](const Bindings& bindings, Launch& launch) {
-        const auto& call = bindings.as<Arguments>();
-        const View a = call.a;
-        const View b = call.b.transposed();
-        const kernels::Output output = splits.count > 1
-                                           ? partial_sums_output(kind, call.output, shape, bindings.workspace)
-                                           : oriented(call.output, transposed);
-        launch.blocks = blocks;
-        launch.threads = kernels::kDirectThreads;
-        launch.shared_bytes = shared_bytes;
-        launch.pass(kernels::DirectArguments{transposed ? b : a, transposed ? a : b, output, shape, splits.count,
-                                             splits.k_each});
-      }});
-  if (splits.count > 1) {
-    add_join_step(plan, kind, shape, splits.count, 0,
-                  [transposed](const Arguments& call) { return oriented(call.output, transposed); });
-  }
+  const auto bind = [=](const Bindings& bindings, Launch& launch) {
+    const auto& call = bindings.as<Arguments>();
+    const kernels::Output output =
+        splits.count > 1 ? partial_sums_output(kind, call.output, shape, bindings.workspace) : call.output;
+    launch.blocks = blocks;
+    launch.threads = kernels::kDirectThreads;
+    launch.shared_bytes = shared_bytes;
+    launch.pass(kernels::DirectArguments{call.a, call.b.transposed(), output, shape, splits.count, splits.k_each});
+  };
+  plan.steps.emplace_back(KernelStep{index, bind});
+  if (splits.count > 1)
+    add_join_step(plan, kind, shape, splits.count, 0, [](const Arguments& call) { return call.output; });
   return plan;
 }
 

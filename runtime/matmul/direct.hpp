@@ -19,13 +19,12 @@ KernelConfig own_product_config(const MatmulKind& kind);
 /// How many blocks of a direct kernel fit a processor's registers, if each thread needs that many; 0 if none does.
 int blocks_by_registers(int registers);
 
-/// A direct kernel, but for its operands. `kind` and `shape` are as the kernel sees them.
+/// A direct kernel, but for its operands.
 struct DirectKernel {
   std::string_view stem;
   KernelConfig config;
   MatmulKind kind;
   Shape shape;
-  bool transposed;  ///< it computes the transpose of the problem
   Splits splits;
   double blocks;
   int shared_bytes;

@@ -65,6 +65,7 @@ KernelSource finish_kernel(const MatmulKind& kind, const Scheme& scheme, bool st
       .type("C", written_type(kind, false))
       .flag("kModular", kind.is_modular())
       .flag("kStrassen", strassen)
+      .flag("kPairsRows", false)
       .number("kRunWidth", scheme.run_width)
       .number("kModuli", scheme.moduli)
       .flag("kSigned", scheme.a.is_signed || scheme.b.is_signed)

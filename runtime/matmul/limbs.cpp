@@ -4,6 +4,7 @@
 #include "matmul/passes.hpp"
 #include "matmul/planes.hpp"
 #include "matmul/strategies.hpp"
+#include "matmul/tall.hpp"
 
 namespace tuned::internal::matmul {
 namespace {
@@ -35,7 +36,7 @@ int64_t most_exact_k(const MatmulKind& kind, const Scheme& scheme) {
 }
 
 /// Long multiplication in base 256: 3 int8 products for 16 bits, 10 for 32 and 36 for 64.
-class Limbs final : public PlanesStrategy {
+class Limbs : public PlanesStrategy {
  public:
   [[nodiscard]] std::string_view name() const override { return "limbs"; }
 
@@ -44,7 +45,7 @@ class Limbs final : public PlanesStrategy {
     return kAxes;
   }
 
- private:
+ protected:
   [[nodiscard]] Refusal declines_kind(const MatmulKind& kind, int64_t k) const override {
     if (!is_integer(kind.c)) return "it is for integers";
     if (scheme(kind, k).diagonals > kMostDiagonals) return "the full product has too many limbs";
@@ -61,7 +62,31 @@ class Limbs final : public PlanesStrategy {
   }
 };
 
+/// The same for a narrow B, where packing A would take longer than the product.
+class ThinLimbs final : public Limbs {
+ public:
+  [[nodiscard]] std::string_view name() const override { return "thin_limbs"; }
+
+  [[nodiscard]] const std::vector<Axis>& axes() const override {
+    static const std::vector<Axis> kAxes{{"tile_m", {64, 128}}, {"tile_n", {8, 16, 32, 64}}, split_axis()};
+    return kAxes;
+  }
+
+ private:
+  [[nodiscard]] Scheme scheme(const MatmulKind& kind, int64_t k) const override {
+    Scheme scheme = Limbs::scheme(kind, k);
+    scheme.streams_a = true;
+    scheme.run_width = 2;
+    return scheme;
+  }
+};
+
 }  // namespace
+
+const Strategy& thin_limbs_strategy() {
+  static const Strategy& strategy = *new TallStrategy(*new ThinLimbs);
+  return strategy;
+}
 
 const Strategy& limbs_strategy() {
   static const Limbs kStrategy;

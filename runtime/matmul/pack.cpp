@@ -14,22 +14,11 @@ using kernels::kSlabDepth;
 using kernels::u32;
 
 KernelSource pack_kernel(const MatmulKind& kind, const Scheme& scheme, bool strassen) {
-  const auto side = [&](DType type, bool along_k, const Encoding& encoding, bool is_a) {
-    return KernelConfig()
-        .type("T", read_type(kind, type))
-        .flag("kAlongK", along_k)
-        .number("kBits", encoding.bits)
-        .flag("kSigned", encoding.is_signed)
-        .flag("kReduces", encoding.reduces)
-        .number("kPlanes", encoding.planes)
-        .number("kRunWidth", is_a ? 2 : scheme.run_width)
-        .flag("kInverts", is_a);
-  };
   return KernelConfig()
       .flag("kResidues", scheme.has_residues())
       .flag("kStrassen", strassen)
-      .group("A", side(kind.a, kind.a_layout == Layout::row, scheme.a, true))
-      .group("B", side(kind.b, kind.b_layout == Layout::col, scheme.b, false))
+      .group("A", side_config(0, kind, scheme))
+      .group("B", side_config(1, kind, scheme))
       .instantiate("pack");
 }
 
@@ -50,6 +39,20 @@ Range widened(const Range& range, int64_t extent, int64_t multiple) {
 
 }  // namespace
 
+KernelConfig side_config(std::size_t slot, const MatmulKind& kind, const Scheme& scheme) {
+  const bool is_a = slot == 0;
+  const Encoding& encoding = is_a ? scheme.a : scheme.b;
+  return KernelConfig()
+      .type("T", read_type(kind, is_a ? kind.a : kind.b))
+      .flag("kAlongK", is_a ? kind.a_layout == Layout::row : kind.b_layout == Layout::col)
+      .number("kBits", encoding.bits)
+      .flag("kSigned", encoding.is_signed)
+      .flag("kReduces", encoding.reduces)
+      .number("kPlanes", encoding.planes)
+      .number("kRunWidth", is_a ? 2 : scheme.run_width)
+      .flag("kInverts", is_a);
+}
+
 PackedOperand::PackedOperand(std::size_t slot, const Problem& problem, const Scheme& scheme, const Shape& largest_pass,
                              int64_t workspace_offset)
     : slot_(slot),
@@ -57,7 +60,7 @@ PackedOperand::PackedOperand(std::size_t slot, const Problem& problem, const Sch
       scheme_(scheme),
       encoding_(slot == 0 ? scheme.a : scheme.b),
       broadcast_(slot == 0 ? kind_of(problem).a_broadcast : kind_of(problem).b_broadcast),
-      prepared_(slot == 0 ? kind_of(problem).a_prepared : kind_of(problem).b_prepared),
+      prepared_(slot == 0 ? kind_of(problem).a_prepared && !scheme.streams_a : kind_of(problem).b_prepared),
       held_(prepared_ ? shape_of(problem) : largest_pass),
       workspace_offset_(workspace_offset) {
   strides_.slab_stride = round_up(rows_of(held_), group_rows()) * kSlabDepth;

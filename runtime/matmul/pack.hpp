@@ -16,8 +16,9 @@ class PackedOperand {
                 int64_t workspace_offset);
 
   [[nodiscard]] bool is_prepared() const { return prepared_; }
+  [[nodiscard]] bool is_packed_by_call() const { return !prepared_ && !(slot_ == 0 && scheme_.streams_a); }
   [[nodiscard]] int64_t bytes() const;
-  [[nodiscard]] int64_t workspace_bytes() const { return prepared_ ? 0 : bytes(); }
+  [[nodiscard]] int64_t workspace_bytes() const { return is_packed_by_call() ? bytes() : 0; }
   /// Names the packed form of a prepared operand.
   [[nodiscard]] std::string format() const;
   /// Whether two plain passes have the same part of this operand.
@@ -25,6 +26,7 @@ class PackedOperand {
   /// The part of a prepared operand that Arguments::pack_rows and pack_cols touch.
   [[nodiscard]] Pass changed_part(const Arguments& arguments) const;
 
+  [[nodiscard]] kernels::PackSource source(const Bindings& bindings, const Panel& box) const;
   [[nodiscard]] kernels::Planes planes(const Bindings& bindings, const Pass& pass) const;
   [[nodiscard]] kernels::Scaled scaled(const Bindings& bindings, const Pass& pass) const;
   [[nodiscard]] kernels::ScaleJob scale_job(const Bindings& bindings, const Pass& pass) const;
@@ -40,7 +42,6 @@ class PackedOperand {
   [[nodiscard]] std::byte* memory(const Bindings& bindings) const;
   /// Where a pass's part starts within what is held.
   [[nodiscard]] Shape corner(const Pass& pass) const { return prepared_ ? terms_of(pass)[0].box.first : Shape{}; }
-  [[nodiscard]] kernels::PackSource source(const Bindings& bindings, const Panel& box) const;
 
   std::size_t slot_;
   DType type_;
@@ -52,6 +53,9 @@ class PackedOperand {
   int64_t workspace_offset_;
   kernels::Planes strides_{};
 };
+
+/// How the kernels read and encode A, in slot 0, or B.
+KernelConfig side_config(std::size_t slot, const MatmulKind& kind, const Scheme& scheme);
 
 /// Makes the steps that scale, if need be, and pack.
 class Packer {

@@ -70,7 +70,7 @@ class Planner {
   using MaybeOperand = std::optional<PackedOperand>;
 
   static MaybeOperand if_unpacked(const PackedOperand& operand, const Pass& pass, const Pass* previous) {
-    if (operand.is_prepared() || (previous != nullptr && operand.shares(pass, *previous))) return {};
+    if (!operand.is_packed_by_call() || (previous != nullptr && operand.shares(pass, *previous))) return {};
     return operand;
   }
 
@@ -90,6 +90,7 @@ class Planner {
       std::byte* sums = bindings.workspace + space.sums_offset;
       kernels::CoreArguments arguments = geometry.arguments;
       arguments.a = space.a.planes(bindings, pass);
+      arguments.unpacked_a = space.a.source(bindings, pass.a[0].box);
       arguments.b = space.b.planes(bindings, pass);
       if (has_residues) {
         arguments.residues = residues_at(sums, pass.shape);
@@ -138,10 +139,13 @@ double pass_us(const DeviceInfo& device, const MatmulKind& kind, const Scheme& s
   const Shape padded{round_up(pass.m, 8), round_up(pass.n, 4 * scheme.run_width),
                      round_up(pass.k * scheme.packed_bytes(), kernels::kDepthMultiple), pass.batch};
   const double reads = strassen ? 12.0 / 7 : scheme.scales ? 2 : 1;
-  const double planes_a = elements_of_a(kind, padded) * scheme.a.planes;
+  const double planes_a = scheme.streams_a
+                              ? elements_of_a(kind, pass) * size_bytes(kind.a) * product_of(core.tiles_n(pass))
+                              : elements_of_a(kind, padded) * scheme.a.planes;
   const double planes_b = elements_of_b(kind, padded) * scheme.b.planes;
-  const double packed = (kind.a_prepared ? 0 : reads * elements_of_a(kind, pass) * size_bytes(kind.a) + planes_a) +
-                        (kind.b_prepared ? 0 : reads * elements_of_b(kind, pass) * size_bytes(kind.b) + planes_b);
+  const double packed =
+      (kind.a_prepared || scheme.streams_a ? 0 : reads * elements_of_a(kind, pass) * size_bytes(kind.a) + planes_a) +
+      (kind.b_prepared ? 0 : reads * elements_of_b(kind, pass) * size_bytes(kind.b) + planes_b);
   const double launches = (scheme.scales ? 4 : 1.5) + scheme.moduli / 8.0;
   const double pack = packed == 0 ? 0 : launches * kKernelUs + memory_us(device, packed);
 
@@ -151,7 +155,8 @@ double pass_us(const DeviceInfo& device, const MatmulKind& kind, const Scheme& s
   const double multiply = overlapped(core.estimate_us(pass), memory_us(device, planes_a + planes_b + written));
   const double finish = scheme.has_residues() ? kKernelUs + memory_us(device, residue_bytes + c_bytes)
                                               : join_us(device, kind, pass, core.splits(pass).count);
-  return pack + multiply + finish;
+  constexpr double kStrassenUs = 20;  // what the short passes lose at their starts and ends
+  return pack + multiply + finish + (strassen ? kStrassenUs : 0);
 }
 
 }  // namespace

@@ -31,7 +31,8 @@ struct Scheme {
   std::optional<DType> floats{};  ///< the type of planes that hold floats and not bytes
   bool scales = false;            ///< floats are scaled to integers first
 
-  int run_width = 2;  ///< the neighbours in C that a lane has: see kernels::shuffled_row()
+  bool streams_a = false;  ///< A is not packed: the core reads it where it lies
+  int run_width = 2;       ///< the neighbours in C that a lane has: see kernels::shuffled_row()
 
   [[nodiscard]] int packed_bytes() const { return floats ? size_bytes(*floats) : 1; }
   [[nodiscard]] bool has_residues() const { return moduli != 0; }

@@ -8,6 +8,7 @@ const Strategy& native_strategy();
 const Strategy& double_fma_strategy();
 const Strategy& thin_strategy();
 const Strategy& limbs_strategy();
+const Strategy& thin_limbs_strategy();
 const Strategy& residues_strategy();
 const Strategy& tensor_strategy();
 const Strategy& emulated_strategy();

@@ -1,37 +1,25 @@
 #include <cmath>
-#include <utility>
 
 #include "kernel_templates/direct.cuh"
 #include "matmul/cost.hpp"
 #include "matmul/direct.hpp"
 #include "matmul/strategies.hpp"
+#include "matmul/tall.hpp"
 
 namespace tuned::internal::matmul {
 namespace {
 
 using kernels::kDirectThreads;
 
-constexpr int64_t kWidest = 64;
-
-Layout flipped(Layout layout) { return layout == Layout::row ? Layout::col : Layout::row; }
-
-/// All that follows from a config. The kernel streams its A, so a wide problem is turned into a tall one.
+/// All that follows from a config.
 struct Streaming {
   Streaming(const Problem& problem, const DeviceInfo& device, const Config& config)
       : kind(kind_of(problem)),
         shape(shape_of(problem)),
-        transposed(shape.m < shape.n),
         product(own_product(kind, device)),
         rows(config["rows"]),
         cols(config["cols"]),
         lanes(config["lanes"]) {
-    if (transposed) {
-      std::swap(shape.m, shape.n);
-      std::swap(kind.a, kind.b);
-      std::swap(kind.a_bits, kind.b_bits);
-      std::swap(kind.a_broadcast, kind.b_broadcast);
-      kind.a_layout = flipped(std::exchange(kind.b_layout, flipped(kind.a_layout)));
-    }
     const int a_bytes = size_bytes(kind.a);
     depth = along_k() ? 16 / a_bytes : rows * a_bytes == 16 ? 4 : 8;
     blocks = product_of(ceil_div(shape.m, rows), ceil_div(shape.n, cols), shape.batch, lanes) / kDirectThreads;
@@ -48,7 +36,6 @@ struct Streaming {
 
   MatmulKind kind;
   Shape shape;
-  bool transposed;
   Product product;
   int rows;
   int cols;
@@ -87,9 +74,8 @@ class Thin final : public Strategy {
     return kAxes;
   }
 
-  [[nodiscard]] Refusal declines(const Problem& problem, const DeviceInfo& device) const override {
+  [[nodiscard]] Refusal declines(const Problem& /*problem*/, const DeviceInfo& device) const override {
     if (!device.is_gpu()) return "it needs a GPU";
-    if (std::min(shape_of(problem).m, shape_of(problem).n) > kWidest) return "both m and n are above 64";
     return {};
   }
 
@@ -112,7 +98,8 @@ class Thin final : public Strategy {
         product_of(kDirectThreads, streaming.rows, streaming.cols, streaming.depth, streaming.product.cycles);
     constexpr double kStepOverhead = 60;
     const double busy = overlapped(arithmetic + kStepOverhead, kDirectThreads / 32.0 * load_cycles(streaming));
-    const double step = std::max(busy, (busy + kLatencyCycles) / resident);
+    const double step =
+        std::max(busy, (busy + kLatencyCycles) / resident) * (streaming.blocks_per_processor > 1 ? 1 : 1.3);
     const double rounds = std::ceil(product_of(streaming.rows, streaming.cols) / kernels::kThinRound);
     const double join = rounds * (400 + 12 * std::max(streaming.lanes, 16)) / resident;
     const double cycles = blocks * (step * product_of(streaming.splits.k_each / streaming.step()) + join);
@@ -133,17 +120,17 @@ class Thin final : public Strategy {
         .number("kBlocksPerProcessor", streaming.blocks_per_processor);
     const int shared_bytes =
         kernels::thin_shared_bytes(streaming.rows * streaming.cols, size_bytes(sum_type(streaming.kind)));
-    return direct_plan({name(), kernel, streaming.kind, streaming.shape, streaming.transposed, streaming.splits,
-                        streaming.all_blocks(), shared_bytes},
-                       workspace_limit_bytes);
+    return direct_plan(
+        {name(), kernel, streaming.kind, streaming.shape, streaming.splits, streaming.all_blocks(), shared_bytes},
+        workspace_limit_bytes);
   }
 };
 
 }  // namespace
 
 const Strategy& thin_strategy() {
-  static const Thin kStrategy;
-  return kStrategy;
+  static const Strategy& strategy = *new TallStrategy(*new Thin);
+  return strategy;
 }
 
 }  // namespace tuned::internal::matmul

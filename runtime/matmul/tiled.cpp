@@ -74,7 +74,9 @@ double TiledStrategy::estimate_us(const Problem& problem, const DeviceInfo& devi
       product_of(tiling.thread_rows + tiling.thread_cols, policy.value_bytes, tiling.k) + tiling.step_bytes / 32.0;
   constexpr double kStepOverhead = 80;
   const double step = overlapped(overlapped(arithmetic, traffic) + kStepOverhead, kLatencyCycles / resident);
-  const double tile = step * product_of(tiling.splits.k_each / tiling.k) + 2 * kLatencyCycles / resident;
+  // A lone block has nothing to run while it waits at a barrier, and a deep tile holds more registers for its loads.
+  const double stalls = (resident > 1 ? 1 : 1.12) * (tiling.k > 16 ? 1.04 : 1);
+  const double tile = stalls * step * product_of(tiling.splits.k_each / tiling.k) + 2 * kLatencyCycles / resident;
   return kKernelUs + overlapped(cycles_us(device, blocks * stride * tile), operands_us(device, kind, shape)) +
          join_us(device, kind, shape, tiling.splits.count);
 }
@@ -88,9 +90,8 @@ std::optional<Plan> TiledStrategy::plan(const Problem& problem, const DeviceInfo
       .number("kTileK", tiling.k)
       .number("kBlocksPerProcessor", tiling.blocks_per_processor);
   const double blocks = std::ceil(tiling.tiles * static_cast<double>(tiling.splits.count) / config["grid_stride"]);
-  return direct_plan(
-      {name(), kernel, kind_of(problem), shape_of(problem), false, tiling.splits, blocks, tiling.shared_bytes},
-      workspace_limit_bytes);
+  return direct_plan({name(), kernel, kind_of(problem), shape_of(problem), tiling.splits, blocks, tiling.shared_bytes},
+                     workspace_limit_bytes);
 }
 
 }  // namespace tuned::internal::matmul

@@ -1,0 +1,27 @@
+// Kernels for thin problems are written for a tall A and a narrow B. A wide problem is solved as its transpose.
+#pragma once
+
+#include "core/strategy.hpp"
+
+namespace tuned::internal::matmul {
+
+/// A strategy for thin problems of either shape, made of one that may assume m >= n.
+class TallStrategy final : public Strategy {
+ public:
+  explicit TallStrategy(const Strategy& inner) : inner_(&inner) {}
+
+  [[nodiscard]] std::string_view name() const override { return inner_->name(); }
+  [[nodiscard]] int revision() const override { return inner_->revision(); }
+  [[nodiscard]] const std::vector<Axis>& axes() const override { return inner_->axes(); }
+  [[nodiscard]] Refusal declines(const Problem& problem, const DeviceInfo& device) const override;
+  [[nodiscard]] Refusal rejects(const Problem& problem, const DeviceInfo& device, const Config& config) const override;
+  [[nodiscard]] double estimate_us(const Problem& problem, const DeviceInfo& device,
+                                   const Config& config) const override;
+  [[nodiscard]] std::optional<Plan> plan(const Problem& problem, const DeviceInfo& device, const Config& config,
+                                         int64_t workspace_limit_bytes) const override;
+
+ private:
+  const Strategy* inner_;
+};
+
+}  // namespace tuned::internal::matmul
