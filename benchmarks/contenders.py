@@ -112,7 +112,8 @@ PEERS: dict[str, Callable[[Problem, Device], Contender]] = {
     "cuBLAS float64": functools.partial(cublas, "float64"),
     "cuBLAS": torch_matmul,
     "torch._int_mm": torch_int_mm,
-    "cuBLASLt int8": torch_int_mm,  # which hands a column-major B straight to it
+    # Its own first choice, which is faster than torch._int_mm with this layout.
+    "cuBLASLt int8": lambda problem, device: ours(replace(problem, variant="vendor{algorithm=0}"), device),
     "copy": copy,
     "our native": lambda problem, device: ours(replace(problem, variant="native"), device),
 }
