@@ -71,6 +71,12 @@ class Device {
   virtual void upload(void* to, const void* from, int64_t bytes, Stream stream) = 0;
   virtual void download(void* to, const void* from, int64_t bytes, Stream stream) = 0;
   virtual void fill(void* to, std::byte value, int64_t bytes, Stream stream) = 0;
+  /// Within the device's memory, in stream order. This form goes through the host.
+  virtual void copy(void* to, const void* from, int64_t bytes, Stream stream) {
+    std::string staged(static_cast<std::size_t>(bytes), '\0');
+    download(staged.data(), from, bytes, stream);
+    upload(to, staged.data(), bytes, stream);
+  }
 
   virtual void synchronize(Stream stream) = 0;
   /// Whether work on the stream goes into a graph, so that nothing may wait for it.

@@ -9,10 +9,11 @@
 
 namespace tuned::internal {
 
-/// A translation unit with one `extern "C"` kernel, which takes one struct. It may include the kernel templates.
+/// A translation unit and one of its kernels. It may include the kernel templates.
 struct KernelSource {
   std::string entry;
   std::string text;
+  bool may_be_mangled = false;  ///< the entry is a name in C++, and not always `extern "C"`
 
   bool operator==(const KernelSource&) const = default;
 };

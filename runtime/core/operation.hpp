@@ -35,6 +35,8 @@ class Scratch {
   /// Sets of equal operands to take turns, so that timing does not measure the cache.
   [[nodiscard]] virtual int copies() const = 0;
   [[nodiscard]] virtual const void* arguments(int copy) const = 0;
+  /// Readies the copies for this many runs in a row, or for as many as it returns: fewer if a run uses its copy up.
+  virtual int begin_timing(int runs) { return runs; }
 
   /// Trial 0 is the call that is timed; the others reach the rest of the code. All have the same inputs.
   [[nodiscard]] virtual int trials() const = 0;
@@ -45,7 +47,8 @@ class Scratch {
 };
 
 /// Something to compute, such as matmul. Search and dispatch know operations through this interface alone.
-class Operation {
+/// One that is not a constant of the library is owned by a shared_ptr, and whatever keeps its problems shares it.
+class Operation : public std::enable_shared_from_this<Operation> {
  public:
   virtual ~Operation() = default;
 
@@ -69,6 +72,17 @@ class Operation {
   /// Throws out_of_memory if the operands do not fit.
   [[nodiscard]] virtual std::unique_ptr<Scratch> make_scratch(const Problem& problem, Device& device, Stream stream,
                                                               const Linker& link) const = 0;
+  /// The same when a call is at hand, for an operation that cannot make up operands and copies the caller's.
+  [[nodiscard]] virtual std::unique_ptr<Scratch> make_scratch_like(const void* /*arguments*/, const Problem& problem,
+                                                                   Device& device, Stream stream,
+                                                                   const Linker& link) const {
+    return make_scratch(problem, device, stream, link);
+  }
 };
+
+/// A share in the problem's operation; null for those of the library, which never end.
+inline std::shared_ptr<const Operation> owner_of(const Problem& problem) {
+  return problem.operation->weak_from_this().lock();
+}
 
 }  // namespace tuned::internal

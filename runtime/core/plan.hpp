@@ -33,7 +33,7 @@ struct Bindings {
   }
 };
 
-/// One launch of a kernel, on a grid of one dimension.
+/// One launch of a kernel.
 struct Launch {
   int64_t blocks = 0;  ///< none skips the launch
   int threads = 0;
@@ -41,6 +41,11 @@ struct Launch {
   int cluster = 1;
   /// The kernel may start before the one ahead of it has ended, and calls wait_for_previous_kernel() itself.
   bool starts_early = false;
+  /// The y and z of the grid and of a block, whose x are `blocks` and `threads`.
+  std::array<int, 2> blocks_yz{1, 1};
+  std::array<int, 2> threads_yz{1, 1};
+  /// The address of each parameter's value, for a kernel that does not take one struct from `arguments`.
+  const void* const* parameters = nullptr;
   alignas(16) std::array<std::byte, 1024> arguments;
 
   template <class Arguments>

@@ -9,6 +9,10 @@
 
 namespace tuned::internal {
 
+/// How the operation of a user's own kernel is named: "kernel:blur". Only its own program can run it.
+inline constexpr std::string_view kOwnKernelPrefix = "kernel:";
+inline bool is_own_kernel(std::string_view operation) { return operation.starts_with(kOwnKernelPrefix); }
+
 /// A problem of a workload, and how often it is called, where that is known.
 struct WorkloadEntry {
   Problem problem;

@@ -29,6 +29,9 @@ class Strategy {
   [[nodiscard]] virtual Config for_other_sizes(Config config) const { return config; }
   /// The same for every problem, so that a stored config can be validated on its own.
   [[nodiscard]] virtual const std::vector<Axis>& axes() const = 0;
+  /// Null if the strategy has a cost model. One that has none names its author's config instead, and its axes may span
+  /// billions: nothing enumerates them, and a search explores them by measurement alone.
+  [[nodiscard]] virtual const Config* default_config() const { return nullptr; }
 
   [[nodiscard]] virtual Refusal declines(const Problem& problem, const DeviceInfo& device) const = 0;
   /// Refuses only what cannot run; what is merely slow gets a high estimate. `config` lies on the axes.

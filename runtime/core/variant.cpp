@@ -4,6 +4,7 @@
 
 #include "core/error.hpp"
 #include "core/operation.hpp"
+#include "core/random.hpp"
 #include "core/text.hpp"
 
 namespace tuned::internal {
@@ -60,11 +61,35 @@ void enumerate(Variant& variant, std::size_t index, const Variant& pattern, cons
   }
 }
 
+/// Draws around the default, changing ever more of the axes that the pattern leaves open.
+std::optional<Variant> accepted_near_default(const Variant& pattern, const Problem& problem, const DeviceInfo& device) {
+  constexpr std::size_t kMostDraws = 100'000;
+  constexpr std::size_t kDrawsAtEachDistance = 256;
+  const std::vector<Axis>& axes = pattern.strategy->axes();
+  const Variant centre = default_variant(pattern);
+  if (!refusal(centre, problem, device)) return centre;
+  if (is_complete(pattern)) return std::nullopt;
+  Random random;
+  for (std::size_t draw = 0; draw < kMostDraws; ++draw) {
+    Variant drawn = centre;
+    for (std::size_t change = 0; change <= draw / kDrawsAtEachDistance % (4 * axes.size()); ++change) {
+      const Axis& axis = random.one_of(axes);
+      drawn.config.set(axis.name, pattern.config.value_or(axis.name, random.one_of(axis.values)));
+    }
+    if (!refusal(drawn, problem, device)) return drawn;
+  }
+  return std::nullopt;
+}
+
 void add_variants(const Variant& pattern, const Problem& problem, const DeviceInfo& device,
                   std::vector<Estimate>& found) {
   if (pattern.strategy->declines(problem, device)) return;
-  Variant variant{pattern.strategy, {}};
-  enumerate(variant, 0, pattern, problem, device, found);
+  if (pattern.strategy->default_config() == nullptr) {
+    Variant variant{pattern.strategy, {}};
+    enumerate(variant, 0, pattern, problem, device, found);
+  } else if (const auto variant = accepted_near_default(pattern, problem, device)) {
+    found.push_back({*variant, pattern.strategy->estimate_us(problem, device, variant->config)});
+  }
 }
 
 }  // namespace
@@ -111,6 +136,12 @@ bool matches(const Variant& variant, const Variant& pattern) {
 Refusal refusal(const Variant& variant, const Problem& problem, const DeviceInfo& device) {
   if (const Refusal reason = variant.strategy->declines(problem, device)) return reason;
   return variant.strategy->rejects(problem, device, variant.config);
+}
+
+Variant default_variant(const Variant& pattern) {
+  Variant variant{pattern.strategy, *pattern.strategy->default_config()};
+  for (const auto& [name, value] : pattern.config.settings()) variant.config.set(name, value);
+  return variant;
 }
 
 std::vector<Estimate> rank_variants(const Variant& pattern, const Problem& problem, const DeviceInfo& device) {

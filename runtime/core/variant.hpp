@@ -34,7 +34,11 @@ struct Estimate {
   double time_us = 0;
 };
 
-/// Every accepted variant that matches `pattern`, the lowest estimate first.
+/// The strategy's default config, but for what `pattern` sets. For a strategy that has one.
+Variant default_variant(const Variant& pattern);
+
+/// Every accepted variant that matches `pattern`, the lowest estimate first. A strategy without a cost model gives one
+/// at most: its default, or else one near it, the same on every call.
 std::vector<Estimate> rank_variants(const Variant& pattern, const Problem& problem, const DeviceInfo& device);
 /// The same over all strategies of the problem's operation.
 std::vector<Estimate> rank_variants(const Problem& problem, const DeviceInfo& device);

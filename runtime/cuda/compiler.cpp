@@ -44,6 +44,14 @@ std::string fetch(const ProgramHandle& program, GetSize get_size, Get get) {
   return bytes;
 }
 
+std::string mangled_name(const ProgramHandle& program, const std::string& entry) {
+  const char* symbol = nullptr;
+  if (nvrtc().lowered_name(program.get(), entry.c_str(), &symbol) != NVRTC_SUCCESS) {
+    fail(ErrorCode::compile_error, "NVRTC found no kernel {}", entry);
+  }
+  return symbol;
+}
+
 /// A GPU that is newer than NVRTC runs the cubin of an earlier minor version, or else PTX, which its driver compiles.
 std::string nearest_target(const std::string& architecture) {
   const int wanted = static_cast<int>(std::strtol(architecture.c_str() + architecture.find('_') + 1, nullptr, 10));
@@ -65,6 +73,11 @@ std::string compiler_target(const std::string& architecture) {
   return target;
 }
 
+// A mangled symbol follows the code and a null, where the driver does not look. So a stored image needs no compiler.
+const char* symbol_of(const KernelSource& source, const std::string& image) {
+  return source.may_be_mangled ? image.c_str() + (image.rfind('\0') + 1) : source.entry.c_str();
+}
+
 std::string compiler_version() { return fmt::format("{}.{}", nvrtc().major, nvrtc().minor); }
 
 std::string compile(const KernelSource& source, const std::string& architecture) {
@@ -76,6 +89,7 @@ std::string compile(const KernelSource& source, const std::string& architecture)
   options.push_back(target_option.c_str());
 
   const ProgramHandle program = create_program(source);
+  if (source.may_be_mangled) library.add_name(program.get(), source.entry.c_str());
   const nvrtcResult status = library.compile_program(program.get(), static_cast<int>(options.size()), options.data());
   std::string image = target.starts_with("sm_") ? fetch(program, library.cubin_size, library.get_cubin)
                                                 : fetch(program, library.ptx_size, library.get_ptx);
@@ -83,6 +97,7 @@ std::string compile(const KernelSource& source, const std::string& architecture)
     fail(ErrorCode::compile_error, "NVRTC could not compile {} for {}: {}\n{}", source.entry, target,
          library.error_string(status), fetch(program, library.log_size, library.get_log).c_str());
   }
+  if (source.may_be_mangled) image += '\0' + mangled_name(program, source.entry);
   return image;
 }
 

@@ -38,6 +38,7 @@ namespace tuned::internal::cuda {
   X(free_to_pool, cuMemFreeAsync, , 11020)                                                     \
   X(upload, cuMemcpyHtoDAsync, _v2, 3020)                                                      \
   X(download, cuMemcpyDtoHAsync, _v2, 3020)                                                    \
+  X(copy, cuMemcpyDtoDAsync, _v2, 3020)                                                        \
   X(fill, cuMemsetD8Async, , 3020)                                                             \
   X(create_stream, cuStreamCreate, , 2000)                                                     \
   X(destroy_stream, cuStreamDestroy, _v2, 4000)                                                \

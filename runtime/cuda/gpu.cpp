@@ -144,6 +144,11 @@ void Gpu::fill(void* to, std::byte value, int64_t bytes, Stream stream) {
         "fill memory");
 }
 
+void Gpu::copy(void* to, const void* from, int64_t bytes, Stream stream) {
+  check(driver().copy(address_of(to), address_of(from), static_cast<std::size_t>(bytes), handle_of(stream)),
+        "copy memory");
+}
+
 void Gpu::synchronize(Stream stream) {
   const RelaxedCapture relaxed;
   check(driver().synchronize_stream(handle_of(stream)), "finish a stream's work");
@@ -169,7 +174,7 @@ KernelHandle Gpu::load(const KernelSource& source, const std::string& image) {
   CUmodule module = nullptr;
   CUfunction function = nullptr;
   CUresult status = driver().load_module(&module, image.c_str());
-  if (status == CUDA_SUCCESS) status = driver().module_function(&function, module, source.entry.c_str());
+  if (status == CUDA_SUCCESS) status = driver().module_function(&function, module, symbol_of(source, image));
   if (status == CUDA_ERROR_INVALID_IMAGE || status == CUDA_ERROR_NO_BINARY_FOR_GPU || status == CUDA_ERROR_NOT_FOUND ||
       status == CUDA_ERROR_INVALID_PTX || status == CUDA_ERROR_UNSUPPORTED_PTX_VERSION) {
     fail(ErrorCode::compile_error, "the driver refused the code of {}: {}", source.entry, describe(status));
@@ -187,11 +192,11 @@ KernelHandle Gpu::load(const KernelSource& source, const std::string& image) {
 void Gpu::launch(KernelHandle kernel, const Launch& launch, Stream stream) {
   std::array<CUlaunchAttribute, 2> attributes{};
   CUlaunchConfig config{static_cast<unsigned>(launch.blocks),
-                        1,
-                        1,
+                        static_cast<unsigned>(launch.blocks_yz[0]),
+                        static_cast<unsigned>(launch.blocks_yz[1]),
                         static_cast<unsigned>(launch.threads),
-                        1,
-                        1,
+                        static_cast<unsigned>(launch.threads_yz[0]),
+                        static_cast<unsigned>(launch.threads_yz[1]),
                         static_cast<unsigned>(launch.shared_bytes),
                         handle_of(stream),
                         attributes.data(),
@@ -206,12 +211,14 @@ void Gpu::launch(KernelHandle kernel, const Launch& launch, Stream stream) {
     early.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION;
     early.value.programmaticStreamSerializationAllowed = 1;
   }
-  void* arguments = const_cast<std::byte*>(launch.arguments.data());
-  const CUresult status = driver().launch(&config, static_cast<CUfunction>(kernel), &arguments, nullptr);
+  const void* arguments = launch.arguments.data();
+  auto* parameters = const_cast<void**>(launch.parameters != nullptr ? launch.parameters : &arguments);
+  const CUresult status = driver().launch(&config, static_cast<CUfunction>(kernel), parameters, nullptr);
   if (status == CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES || status == CUDA_ERROR_INVALID_VALUE ||
       status == CUDA_ERROR_INVALID_CLUSTER_SIZE) {
     fail(ErrorCode::unsupported, "the GPU refused {} blocks of {} threads with {} bytes of shared memory: {}",
-         launch.blocks, launch.threads, launch.shared_bytes, describe(status));
+         launch.blocks * launch.blocks_yz[0] * launch.blocks_yz[1],
+         launch.threads * launch.threads_yz[0] * launch.threads_yz[1], launch.shared_bytes, describe(status));
   }
   check(status, "launch a kernel");
 }

@@ -29,6 +29,7 @@ class Gpu final : public Device, public KernelLoader {
   void upload(void* to, const void* from, int64_t bytes, Stream stream) override;
   void download(void* to, const void* from, int64_t bytes, Stream stream) override;
   void fill(void* to, std::byte value, int64_t bytes, Stream stream) override;
+  void copy(void* to, const void* from, int64_t bytes, Stream stream) override;
   void synchronize(Stream stream) override;
   bool is_capturing(Stream stream) override;
   std::unique_ptr<Errand> begin_errand() override;

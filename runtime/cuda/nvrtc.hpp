@@ -16,6 +16,8 @@ namespace tuned::internal::cuda {
   X(get_architectures, nvrtcGetSupportedArchs)         \
   X(create_program, nvrtcCreateProgram)                \
   X(destroy_program, nvrtcDestroyProgram)              \
+  X(add_name, nvrtcAddNameExpression)                  \
+  X(lowered_name, nvrtcGetLoweredName)                 \
   X(compile_program, nvrtcCompileProgram)              \
   X(log_size, nvrtcGetProgramLogSize)                  \
   X(get_log, nvrtcGetProgramLog)                       \

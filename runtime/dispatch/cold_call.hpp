@@ -39,6 +39,7 @@ struct ColdCall {
   Device& device;
   std::unique_ptr<Errand> errand;
   KernelSupply kernels;
+  const void* arguments = nullptr;  ///< the caller's, for an operation that tunes on copies of them
 };
 
 }  // namespace tuned::internal

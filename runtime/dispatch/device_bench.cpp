@@ -73,7 +73,8 @@ void DeviceBench::build(std::span<const Variant> variants) {
     if (std::ranges::any_of(variants, is_vendor)) device_->vendor();  // so that opening it counts as building
     if (scratch_) return;
     const Linker link = [supply = supply_](Plan plan) { return supply->link(std::move(plan)); };
-    scratch_ = setup_.problem.operation->make_scratch(setup_.problem, *device_, errand_->stream(), link);
+    scratch_ = setup_.problem.operation->make_scratch_like(setup_.arguments, setup_.problem, *device_,
+                                                           errand_->stream(), link);
   });
 }
 
@@ -95,6 +96,7 @@ double DeviceBench::time_us(const Variant& variant, int runs) {
       for (int copy = 0; copy < scratch_->copies(); ++copy) pack(timed, bind_copy(copy));
       packed_for_ = &timed;
     }
+    runs = scratch_->begin_timing(runs);
     std::vector<Bindings> bindings(static_cast<std::size_t>(runs));
     for (Bindings& run : bindings) {
       next_copy_ = (next_copy_ + 1) % scratch_->copies();

@@ -85,6 +85,7 @@ struct Dispatcher::State {
   Calibration record_of(Device& device, const Problem& problem, const CalibrateOptions& options) {
     note_device(device);
     ColdCall cold(knowledge, device);
+    cold.arguments = options.arguments;
     const std::scoped_lock lock(commons_of(device).searching);
     const std::optional<Stored> stored = knowledge.store.find(problem, device.info());
     if (stored && stored->fresh && stored->record.complete && !options.force &&

@@ -26,6 +26,7 @@ struct CalibrateOptions {
   bool exhaustive = false;
   /// Told of each variant before it is tried, on the calling thread.
   std::function<void(const std::string& variant)> on_candidate{};
+  const void* arguments = nullptr;  ///< of a call, for an operation that tunes on copies of them
 };
 
 struct Calibration {
@@ -38,6 +39,7 @@ struct Calibration {
 struct Miss {
   Problem problem;
   int64_t calls = 0;
+  std::shared_ptr<const Operation> owner{};  ///< keeps the operation of a user's kernel alive
 };
 
 /// Seconds on a clock that never goes back.

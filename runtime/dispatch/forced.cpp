@@ -72,8 +72,9 @@ Proposals forced_variants(const Variant& pattern, const std::optional<Stored>& s
 
 void fail_for_refusal(const Variant& pattern, const Problem& problem, const DeviceInfo& device) {
   const Refusal declined = pattern.strategy->declines(problem, device);
+  const Variant sample = pattern.strategy->default_config() != nullptr ? default_variant(pattern) : pattern;
   fail(ErrorCode::unsupported, "{} cannot serve {} on {}: {}", to_string(pattern), to_string(problem), device.name,
-       declined ? *declined : usual_rejection(pattern, problem, device));
+       declined ? *declined : usual_rejection(sample, problem, device));
 }
 
 }  // namespace tuned::internal

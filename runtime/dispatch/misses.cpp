@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "core/operation.hpp"
+
 namespace tuned::internal {
 
 Misses::Key Misses::key_of(const Problem& problem, uint64_t device_id) {
@@ -14,7 +16,9 @@ std::shared_ptr<CallCounter> Misses::counter(const Problem& problem, uint64_t de
   const std::scoped_lock lock(mutex_);
   if (const auto known = counters_.find(key); known != counters_.end()) return known->second;
   if (counters_.size() >= kCapacity) make_room();
-  return counters_[key] = std::make_shared<CallCounter>(0);
+  // The key points to the operation, which therefore lives as long as the counter.
+  const auto row = std::make_shared<std::pair<CallCounter, std::shared_ptr<const Operation>>>(0, owner_of(problem));
+  return counters_[key] = {row, &row->first};
 }
 
 void Misses::forget(const Problem& problem, uint64_t device_id) {
@@ -26,7 +30,8 @@ std::vector<Miss> Misses::list() const {
   std::vector<Miss> misses;
   const std::scoped_lock lock(mutex_);
   for (const auto& [key, counter] : counters_) {
-    const Miss miss{std::bit_cast<Problem>(key.first), *counter};
+    const auto problem = std::bit_cast<Problem>(key.first);
+    const Miss miss{problem, *counter, owner_of(problem)};
     if (!misses.empty() && misses.back().problem == miss.problem) {
       misses.back().calls += miss.calls;
     } else if (miss.calls > 0) {

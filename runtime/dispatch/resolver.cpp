@@ -101,6 +101,7 @@ class Resolver {
     const std::scoped_lock lock(commons_of(cold_.device).searching);
     look_up();  // the thread that we waited for may have searched for this problem, or a neighbour
     if (auto route = from_measurements()) return route;
+    cold_.arguments = request_.call.arguments;
     try {
       if (!is_tuned()) tune(cold_, problem_, search::kCallEffort, stored_);
     } catch (const Error& error) {
@@ -169,10 +170,13 @@ class Resolver {
 
   [[noreturn]] void fail_untuned() {
     if (!request_.only_explains) ++*miss_counter();
-    fail(ErrorCode::not_tuned,
-         "strict mode: {} for {} on {}. To tune it, run: echo '[{}]' | tuner --device {} --workload /dev/stdin{}",
-         stored_ ? "only a stale record is stored" : "no record is stored", to_string(problem_), device_.name,
-         workload_json(WorkloadEntry{problem_}), device_.is_gpu() ? "0" : "cpu", database_flag(settings_));
+    const std::string remedy = is_own_kernel(problem_.operation->name())
+                                   ? "calibrate the kernel in its own program, or run that in tune mode"
+                                   : fmt::format("run: echo '[{}]' | tuner --device {} --workload /dev/stdin{}",
+                                                 workload_json(WorkloadEntry{problem_}), device_.is_gpu() ? "0" : "cpu",
+                                                 database_flag(settings_));
+    fail(ErrorCode::not_tuned, "strict mode: {} for {} on {}. To tune it, {}",
+         stored_ ? "only a stale record is stored" : "no record is stored", to_string(problem_), device_.name, remedy);
   }
 
   void log_choice(const Choice& choice) const {

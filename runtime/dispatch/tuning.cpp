@@ -26,7 +26,8 @@ bool is_timed_and_own(const search::Outcome& outcome) {
     if (found == result.outcomes.end()) return;
     fail(code, "no variant passed for {}; {}: {}", to_string(problem), to_string(found->variant), found->note);
   };
-  fail_if_any(Cause::wrong_result, ErrorCode::internal_error);
+  const bool is_users = is_own_kernel(problem.operation->name());
+  fail_if_any(Cause::wrong_result, is_users ? ErrorCode::invalid_argument : ErrorCode::internal_error);
   fail_if_any(Cause::short_of_memory, ErrorCode::out_of_memory);
   fail_if_any(Cause::cannot_run, ErrorCode::compile_error);
   fail(ErrorCode::unsupported, "no strategy accepts {}", to_string(problem));
@@ -100,7 +101,8 @@ cache::Record tune(ColdCall& call, const Problem& problem, search::Effort effort
   const int64_t limit_bytes = call.workspace_limit_bytes();
   const bool memory_is_short =
       !knowledge.settings.workspace_limit_bytes && limit_bytes < ColdCall::kDefaultWorkspaceBytes;
-  DeviceBench bench({problem, limit_bytes, memory_is_short, knowledge.clock, on_candidate}, call.kernels, *call.errand);
+  DeviceBench bench({problem, limit_bytes, memory_is_short, knowledge.clock, on_candidate, call.arguments},
+                    call.kernels, *call.errand);
   const search::Result result = search::find_fastest(task, bench);
   call.device.synchronize(call.errand->stream());
   if (!result.has_winner()) fail_without_winner(result, problem);

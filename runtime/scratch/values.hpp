@@ -3,26 +3,13 @@
 
 #include <array>
 
+#include "core/random.hpp"
 #include "kernel_templates/types.cuh"
 
 namespace tuned::internal {
 
 /// An element of any type as 64 bits: an integer extended by its sign, or the bits of a float.
 using Word = kernels::u64;
-
-/// SplitMix64, from the same seed on every run.
-class Random {
- public:
-  Word next() {
-    Word word = state_ += 0x9E3779B97F4A7C15;
-    word = (word ^ word >> 30) * 0xBF58476D1CE4E5B9;
-    word = (word ^ word >> 27) * 0x94D049BB133111EB;
-    return word ^ word >> 31;
-  }
-
- private:
-  Word state_ = 0;
-};
 
 /// The integer that the lowest `bits` bits of a word stand for.
 inline Word extended(Word word, int bits, bool with_sign) {

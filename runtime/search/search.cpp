@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/operation.hpp"
+#include "search/explorer.hpp"
 #include "search/finals.hpp"
 #include "search/rounds.hpp"
 
@@ -38,7 +39,8 @@ class Search {
     if (task_.effort.exhaustive) {
       try_all(space_.ranked());
     } else if (!space_.ranked().empty()) {
-      complete = climb();
+      const bool has_model = space_.ranked().front().variant.strategy->default_config() == nullptr;
+      complete = has_model ? climb() : explore(task_, space_, bench_, ledger_, budget_, rounds_);
     }
     const Outcome* winner = choose_winner();
     if (Outcome* fallback = ledger_.find(fallback_); fallback != nullptr && fallback->time_us) {

@@ -13,6 +13,7 @@ struct Effort {
   double cold_s = 4.6;  ///< in all, when most kernels must be compiled
   double warm_s = 0.3;  ///< beside building, when most are at hand; slow problems get more, up to `cold_s`
   int extras = 32;      ///< variants that are tried for their estimate alone
+  int explored = 256;   ///< the most variants that are tried of a strategy without a cost model
   /// The close seeds, the fallback and the first round of moves are tried whatever that costs.
   bool thorough = false;
   bool exhaustive = false;  ///< every accepted variant is timed, whatever that costs
@@ -20,7 +21,7 @@ struct Effort {
 
 /// For a search that a call waits for, and for one ahead of time.
 inline constexpr Effort kCallEffort{};
-inline constexpr Effort kCalibrationEffort{.cold_s = 9, .warm_s = 0.6, .thorough = true};
+inline constexpr Effort kCalibrationEffort{.cold_s = 9, .warm_s = 0.6, .explored = 512, .thorough = true};
 
 struct Task {
   Problem problem;
