@@ -49,7 +49,7 @@ class CpuStrategy final : public Strategy {
 }  // namespace
 
 const Strategy& cpu_strategy() {
-  static const Strategy& strategy = *new CpuStrategy;  // never destroyed: destructors of statics may still multiply
+  static const Strategy& strategy = *new CpuStrategy;
   return strategy;
 }
 

@@ -47,8 +47,8 @@ class DoubleFma final : public TiledStrategy {
 }  // namespace
 
 const Strategy& double_fma_strategy() {
-  static const DoubleFma kStrategy;
-  return kStrategy;
+  static const Strategy& strategy = *new DoubleFma;
+  return strategy;
 }
 
 }  // namespace tuned::internal::matmul

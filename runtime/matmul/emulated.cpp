@@ -15,8 +15,8 @@ class Emulated final : public PlanesStrategy {
   [[nodiscard]] std::string_view name() const override { return "emulated"; }
 
   [[nodiscard]] const std::vector<Axis>& axes() const override {
-    static const std::vector<Axis> kAxes = Core::axes(kernels::Residues::kCols, {});
-    return kAxes;
+    static const auto& axes = *new std::vector<Axis>(Core::axes(kernels::Residues::kCols, {}));
+    return axes;
   }
 
  private:
@@ -39,8 +39,8 @@ class Emulated final : public PlanesStrategy {
 }  // namespace
 
 const Strategy& emulated_strategy() {
-  static const Emulated kStrategy;
-  return kStrategy;
+  static const Strategy& strategy = *new Emulated;
+  return strategy;
 }
 
 }  // namespace tuned::internal::matmul

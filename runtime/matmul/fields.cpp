@@ -12,7 +12,6 @@
 namespace tuned::internal::matmul {
 namespace {
 
-constexpr ErrorCode kInvalid = ErrorCode::invalid_argument;
 constexpr std::string_view kKeys[] = {"dtype",  "a_dtype",   "b_dtype",      "c_dtype", "m",
                                       "n",      "k",         "batch",        "shape",   "layout",
                                       "access", "modulus",   "modulus_bits", "a_bits",  "b_bits",
@@ -48,7 +47,8 @@ Shape find_shape(const Fields& fields) {
   if (!text) {
     const auto extent = [&](std::string_view key, uint64_t least) {
       const auto value = find_text(fields, key);
-      if (!value) fail(kInvalid, "'{}' is missing; give m, n and k, or a shape such as 1024x2048x512", key);
+      if (!value)
+        fail(ErrorCode::invalid_argument, "'{}' is missing; give m, n and k, or a shape such as 1024x2048x512", key);
       return parse_extent(key, *value, least);
     };
     return {extent("m", 1), extent("n", 1), extent("k", 0), batch};
@@ -59,7 +59,8 @@ Shape find_shape(const Fields& fields) {
     text->replace(at, kTimes.size(), 1, 'x');
   }
   const auto parts = split(*text, 'x');
-  if (parts.size() != 3) fail(kInvalid, "'shape' needs MxNxK, such as 1024x2048x512, not '{}'", *text);
+  if (parts.size() != 3)
+    fail(ErrorCode::invalid_argument, "'shape' needs MxNxK, such as 1024x2048x512, not '{}'", *text);
   return {parse_extent("shape", parts[0], 1), parse_extent("shape", parts[1], 1), parse_extent("shape", parts[2], 0),
           batch};
 }
@@ -79,7 +80,7 @@ DType find_type(const Fields& fields, std::size_t side) {
   const std::string own_key = fmt::format("{}_dtype", "abc"[side]);
   const std::string key = fields.contains(own_key) ? own_key : "dtype";
   const auto text = find_text(fields, key);
-  if (!text) fail(kInvalid, "'dtype' is missing, and so is '{}'", own_key);
+  if (!text) fail(ErrorCode::invalid_argument, "'dtype' is missing, and so is '{}'", own_key);
   return parse_type(key, key == own_key ? std::string_view(*text) : split_dtype(*text).at(side));
 }
 
@@ -88,7 +89,8 @@ std::string find_layouts(const Fields& fields) {
   std::string text = find_text(fields, "layout").value_or("row");
   if (text == "row" || text == "col") text.assign(3, text.front());
   if (text.size() != 3 || text.find_first_not_of("rc") != std::string::npos) {
-    fail(kInvalid, "'layout' needs row, col, or r or c for each of a, b and c, such as rcr; not '{}'", text);
+    fail(ErrorCode::invalid_argument,
+         "'layout' needs row, col, or r or c for each of a, b and c, such as rcr; not '{}'", text);
   }
   return text;
 }

@@ -16,7 +16,7 @@ int bytes_for(int bits) { return static_cast<int>(ceil_div(std::max(bits, 1), 8)
 
 /// An operand that has as many bytes as a wrapped result is cut off there, and then its sign makes no difference.
 /// With a modulus, it is reduced where that saves planes.
-Encoding encode(const MatmulKind& kind, DType type, int bits) {
+Encoding encode_limbs(const MatmulKind& kind, DType type, int bits) {
   const int result_bytes = bytes_for(kind.is_modular() ? kind.modulus_bits : kind.c_bits);
   if (bytes_for(bits) >= result_bytes + (kind.is_modular() ? 1 : 0)) {
     return {8 * result_bytes, false, kind.is_modular(), result_bytes};
@@ -41,8 +41,8 @@ class Limbs : public PlanesStrategy {
   [[nodiscard]] std::string_view name() const override { return "limbs"; }
 
   [[nodiscard]] const std::vector<Axis>& axes() const override {
-    static const std::vector<Axis> kAxes = Core::axes(8, {split_axis(), strassen_axis()});
-    return kAxes;
+    static const auto& axes = *new std::vector<Axis>(Core::axes(8, {split_axis(), strassen_axis()}));
+    return axes;
   }
 
  protected:
@@ -53,7 +53,7 @@ class Limbs : public PlanesStrategy {
   }
 
   [[nodiscard]] Scheme scheme(const MatmulKind& kind, int64_t /*k*/) const override {
-    Scheme scheme{encode(kind, kind.a, kind.a_bits), encode(kind, kind.b, kind.b_bits)};
+    Scheme scheme{encode_limbs(kind, kind.a, kind.a_bits), encode_limbs(kind, kind.b, kind.b_bits)};
     scheme.diagonals = scheme.a.planes + scheme.b.planes - 1;
     if (!kind.is_modular()) scheme.diagonals = std::min(scheme.diagonals, bytes_for(kind.c_bits));
     scheme.most_k = most_exact_k(kind, scheme);
@@ -68,8 +68,8 @@ class ThinLimbs final : public Limbs {
   [[nodiscard]] std::string_view name() const override { return "thin_limbs"; }
 
   [[nodiscard]] const std::vector<Axis>& axes() const override {
-    static const std::vector<Axis> kAxes{{"tile_m", {64, 128}}, {"tile_n", {8, 16, 32, 64}}, split_axis()};
-    return kAxes;
+    static const auto& axes = *new std::vector<Axis>{{"tile_m", {64, 128}}, {"tile_n", {8, 16, 32, 64}}, split_axis()};
+    return axes;
   }
 
  private:
@@ -89,8 +89,8 @@ const Strategy& thin_limbs_strategy() {
 }
 
 const Strategy& limbs_strategy() {
-  static const Limbs kStrategy;
-  return kStrategy;
+  static const Strategy& strategy = *new Limbs;
+  return strategy;
 }
 
 }  // namespace tuned::internal::matmul

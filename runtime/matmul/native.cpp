@@ -24,8 +24,8 @@ class Native final : public TiledStrategy {
 }  // namespace
 
 const Strategy& native_strategy() {
-  static const Native kStrategy;
-  return kStrategy;
+  static const Strategy& strategy = *new Native;
+  return strategy;
 }
 
 Variant native_fallback(const Problem& /*problem*/) {

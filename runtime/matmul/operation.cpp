@@ -1,6 +1,7 @@
 #include "matmul/operation.hpp"
 
 #include <array>
+#include <tuple>
 
 #include "matmul/fields.hpp"
 #include "matmul/problem.hpp"
@@ -36,9 +37,7 @@ class Matmul final : public Operation {
   [[nodiscard]] std::string_view name() const override { return "matmul"; }
 
   [[nodiscard]] std::span<const Strategy* const> strategies() const override {
-    static const std::array table{
-        &native_strategy(),   &double_fma_strategy(), &thin_strategy(),     &limbs_strategy(),  &thin_limbs_strategy(),
-        &residues_strategy(), &tensor_strategy(),     &emulated_strategy(), &vendor_strategy(), &cpu_strategy()};
+    static const auto table = std::apply([](auto... get) { return std::array{&get()...}; }, kStrategies);
     return table;
   }
 

@@ -12,14 +12,14 @@ namespace tuned::internal::matmul {
 namespace {
 
 /// One axis of an operand: it adds 0 to `steps` times its stride to an offset.
-struct Term {
+struct Stride {
   int64_t stride = 0;
   int64_t steps = 0;
 
   [[nodiscard]] int64_t reach() const { return stride * steps; }
 };
 
-std::array<Term, 3> terms_of(const Operand& operand) {
+std::array<Stride, 3> terms_of(const Operand& operand) {
   const View& view = operand.view;
   return {{{view.col_stride, operand.cols - 1},
            {view.row_stride, operand.rows - 1},
@@ -27,9 +27,9 @@ std::array<Term, 3> terms_of(const Operand& operand) {
 }
 
 /// Walking an axis backwards visits the same addresses, so signs do not matter. An axis without steps gets stride 0.
-std::array<Term, 3> forward_terms_of(const Operand& operand, int64_t scale) {
-  std::array<Term, 3> terms = terms_of(operand);
-  for (Term& term : terms) term.stride = term.steps == 0 ? 0 : std::abs(term.stride) * scale;
+std::array<Stride, 3> forward_terms_of(const Operand& operand, int64_t scale) {
+  std::array<Stride, 3> terms = terms_of(operand);
+  for (Stride& term : terms) term.stride = term.steps == 0 ? 0 : std::abs(term.stride) * scale;
   return terms;
 }
 
@@ -50,7 +50,7 @@ int64_t inverse(int64_t value, int64_t modulus) {
 
 /// Whether i x.stride + j y.stride = l z.stride for some i, j and l, not all zero, each within plus or minus its axis's
 /// steps: that is, whether two elements collide. By symmetry l >= 0. The strides of x and y are positive.
-bool has_collision(const Term& x, const Term& y, const Term& z) {
+bool has_collision(const Stride& x, const Stride& y, const Stride& z) {
   const int64_t common = std::gcd(x.stride, y.stride);
   const Int128 p = x.stride / common;
   const Int128 q = y.stride / common;
@@ -71,12 +71,12 @@ bool has_collision(const Term& x, const Term& y, const Term& z) {
 }
 
 /// Sorts terms by stride, and joins neighbours whose sums leave no gap between them. Returns those that are left.
-std::span<const Term> simplify(std::span<Term> terms) {
-  std::ranges::sort(terms, {}, &Term::stride);
+std::span<const Stride> simplify(std::span<Stride> terms) {
+  std::ranges::sort(terms, {}, &Stride::stride);
   std::size_t count = 0;
-  for (const Term term : terms) {
+  for (const Stride term : terms) {
     if (term.stride == 0) continue;
-    Term* const last = count > 0 ? &terms[count - 1] : nullptr;
+    Stride* const last = count > 0 ? &terms[count - 1] : nullptr;
     if (last != nullptr && term.stride % last->stride == 0 && term.stride <= last->reach() + last->stride) {
       last->steps += term.reach() / last->stride;
     } else {
@@ -87,13 +87,13 @@ std::span<const Term> simplify(std::span<Term> terms) {
 }
 
 /// Whether some sum of the terms lies in [low, high], trying the longest stride first. True once the budget is spent.
-bool may_reach(std::span<const Term> terms, int64_t low, int64_t high, int& budget) {
+bool may_reach(std::span<const Stride> terms, int64_t low, int64_t high, int& budget) {
   if (terms.empty()) return low <= 0 && high >= 0;
-  const Term& longest = terms.back();
-  const std::span<const Term> rest = terms.first(terms.size() - 1);
+  const Stride& longest = terms.back();
+  const std::span<const Stride> rest = terms.first(terms.size() - 1);
   int64_t common = longest.stride;
   int64_t rest_reach = 0;
-  for (const Term& term : rest) {
+  for (const Stride& term : rest) {
     common = std::gcd(common, term.stride);
     rest_reach += term.reach();
   }
@@ -119,7 +119,7 @@ Offsets addresses_of(const Operand& operand) {
 
 Offsets offsets_of(const Operand& operand) {
   Offsets offsets;
-  for (const Term& term : terms_of(operand)) {
+  for (const Stride& term : terms_of(operand)) {
     (term.stride < 0 ? offsets.lowest : offsets.highest) += Int128{term.stride} * term.steps;
   }
   return offsets;
@@ -127,11 +127,11 @@ Offsets offsets_of(const Operand& operand) {
 
 bool overlaps_itself(const Operand& operand) {
   if (operand.empty()) return false;
-  std::array<Term, 3> terms = forward_terms_of(operand, 1);
-  std::ranges::sort(terms, {}, &Term::stride);
+  std::array<Stride, 3> terms = forward_terms_of(operand, 1);
+  std::ranges::sort(terms, {}, &Stride::stride);
   bool nested = true;
   int64_t reach = 0;
-  for (const Term& term : terms) {
+  for (const Stride& term : terms) {
     if (term.steps == 0) continue;
     if (term.stride == 0) return true;
     nested = nested && term.stride > reach;
@@ -139,7 +139,7 @@ bool overlaps_itself(const Operand& operand) {
   }
   if (nested) return false;
   // So at least two axes have steps. The loop is over the shortest, which has at most the cube root of the elements.
-  std::ranges::sort(terms, {}, &Term::steps);
+  std::ranges::sort(terms, {}, &Stride::steps);
   return has_collision(terms[2], terms[1], terms[0]);
 }
 
@@ -153,7 +153,7 @@ bool may_overlap(const Operand& x, const Operand& y) {
 
   // Count x's elements up from its lowest and y's down from its highest. Two of them share a byte when the sum of both
   // walks is less than an element short of the distance between those ends, or beyond it.
-  std::array<Term, 6> terms;
+  std::array<Stride, 6> terms;
   std::ranges::copy(forward_terms_of(x, x_bytes), terms.begin());
   std::ranges::copy(forward_terms_of(y, y_bytes), terms.begin() + 3);
   const auto distance = static_cast<int64_t>(y_ends.highest - x_ends.lowest);

@@ -16,7 +16,7 @@ namespace {
 
 /// The operands on their way to the canonical form. Each has its full extents, and a stride of 0 along an extent of 1
 /// or where it broadcasts. One that is not read has a view of zeros.
-struct Product {
+struct Posed {
   Operand a;
   Operand b;
   Operand c;
@@ -37,15 +37,15 @@ Operand broadcast(Operand operand, int64_t rows, int64_t cols, int64_t batch) {
   return operand;
 }
 
-Product product_of(const Request& request, const Arithmetic& arithmetic) {
+Posed pose_product(const Request& request, const Arithmetic& arithmetic) {
   const DType type = request.c.type;
   const auto [m, n, k, batch] = Extents{request.c.rows, request.c.cols, request.a.cols, request.c.batch};
-  Product product{.a = {type, {}, m, 0, batch},
-                  .b = {type, {}, 0, n, batch},
-                  .c = broadcast(request.c, m, n, batch),
-                  .addend = {type, {}, m, n, batch},
-                  .a_bits = size_bits(type),
-                  .b_bits = size_bits(type)};
+  Posed product{.a = {type, {}, m, 0, batch},
+                .b = {type, {}, 0, n, batch},
+                .c = broadcast(request.c, m, n, batch),
+                .addend = {type, {}, m, n, batch},
+                .a_bits = size_bits(type),
+                .b_bits = size_bits(type)};
   if (arithmetic.has_addend) product.addend = broadcast(request.addend.value_or(request.c), m, n, batch);
   if (arithmetic.has_product) {
     product.a = broadcast(request.a, m, k, batch);
@@ -60,7 +60,7 @@ bool is_broadcast(const Operand& operand) {
   return !operand.empty() && operand.batch > 1 && operand.view.batch_stride == 0;
 }
 
-bool wants_transposing(const Product& product) {
+bool wants_transposing(const Posed& product) {
   const auto& [a, b, c, addend, a_bits, b_bits, transposed] = product;
   if (c.rows > 1) return c.cols > 1 && layout_of(c) == Layout::col;
   if (c.cols > 1) return true;
@@ -74,7 +74,7 @@ bool has_even_rows(const Operand& operand) {
 }
 
 /// With one B for all, evenly strided batches are more rows. A prepared A keeps its shape, which its refreshes name.
-void fold_batches_into_rows(Product& product) {
+void fold_batches_into_rows(Posed& product) {
   auto& [a, b, c, addend, a_bits, b_bits, transposed] = product;
   if (!is_broadcast(b) || a.prepared || !has_even_rows(a) || !has_even_rows(c) || !has_even_rows(addend)) return;
   for (Operand* operand : {&a, &c, &addend}) {
@@ -85,7 +85,7 @@ void fold_batches_into_rows(Product& product) {
   b.batch = 1;
 }
 
-void arrange(Product& product, bool may_fold_batches) {
+void arrange(Posed& product, bool may_fold_batches) {
   if (wants_transposing(product)) product.transpose();
   if (!may_fold_batches || product.c.batch == 1) return;
   for (int side = 0; side < 2; ++side) {
@@ -110,7 +110,7 @@ Precision precision_for(DType input, Precision allowed) {
   return has_use ? allowed : Precision::full;
 }
 
-MatmulKind kind_for(const Product& product, const Arithmetic& arithmetic, Precision precision) {
+MatmulKind kind_for(const Posed& product, const Arithmetic& arithmetic, Precision precision) {
   const auto& [a, b, c, addend, a_bits, b_bits, transposed] = product;
   return {.a = a.type,
           .b = b.type,
@@ -167,7 +167,7 @@ std::optional<Canonical> canonicalize(const Request& request) {
   const Arithmetic arithmetic = arithmetic_of(request);
   if (request.c.empty()) return std::nullopt;
 
-  Product product = product_of(request, arithmetic);
+  Posed product = pose_product(request, arithmetic);
   arrange(product, request.may_fold_batches);
   const auto& [a, b, c, addend, a_bits, b_bits, transposed] = product;
   const MatmulKind kind = kind_for(product, arithmetic, request.precision);

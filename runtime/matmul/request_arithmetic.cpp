@@ -10,10 +10,8 @@
 namespace tuned::internal::matmul {
 namespace {
 
-constexpr ErrorCode kInvalid = ErrorCode::invalid_argument;
-
 [[noreturn]] void refuse_kind(std::string_view name, const tuned_scalar& scalar) {
-  fail(kInvalid, "{} has the unknown scalar kind {}", name, scalar.kind);
+  fail(ErrorCode::invalid_argument, "{} has the unknown scalar kind {}", name, scalar.kind);
 }
 
 double real_value(std::string_view name, const tuned_scalar& scalar, double by_default) {
@@ -31,14 +29,16 @@ Int128 integer_value(std::string_view name, const tuned_scalar& scalar, int by_d
   if (scalar.kind == TUNED_SCALAR_UNSIGNED) return scalar.value.as_unsigned;
   const double real = real_value(name, scalar, by_default);
   if (real != std::trunc(real) || real < -0x1p63 || real >= 0x1p64) {
-    fail(kInvalid, "{} is {}, but an integer product needs a whole number of at most 64 bits", name, real);
+    fail(ErrorCode::invalid_argument, "{} is {}, but an integer product needs a whole number of at most 64 bits", name,
+         real);
   }
   return real < 0 ? Int128{static_cast<int64_t>(real)} : Int128{static_cast<uint64_t>(real)};
 }
 
 int promised_bits(std::string_view name, int bits, DType type) {
   if (bits < 0 || bits > size_bits(type)) {
-    fail(kInvalid, "{} is {}, but must be from 1 to {} for {}", name, bits, size_bits(type), name_of(type));
+    fail(ErrorCode::invalid_argument, "{} is {}, but must be from 1 to {} for {}", name, bits, size_bits(type),
+         name_of(type));
   }
   return bits == 0 ? size_bits(type) : bits;
 }
@@ -46,25 +46,26 @@ int promised_bits(std::string_view name, int bits, DType type) {
 /// The modulus that `modulus` or `c_bits` asks for, from 1 to 2^64; 0 if neither does.
 Uint128 wanted_modulus(const Request& request) {
   if (request.c_bits < 0 || request.c_bits > 64) {
-    fail(kInvalid, "c_bits is {}, but must be from 1 to 64", request.c_bits);
+    fail(ErrorCode::invalid_argument, "c_bits is {}, but must be from 1 to 64", request.c_bits);
   }
   const Uint128 modulus = request.c_bits != 0 ? Uint128{1} << request.c_bits : request.modulus;
   if (request.modulus != 0 && request.modulus != modulus) {
-    fail(kInvalid, "the modulus is {}, but c_bits asks for 2^{}", request.modulus, request.c_bits);
+    fail(ErrorCode::invalid_argument, "the modulus is {}, but c_bits asks for 2^{}", request.modulus, request.c_bits);
   }
   const DType type = request.c.type;
   const int value_bits = size_bits(type) - (is_signed(type) ? 1 : 0);
   if (modulus > Uint128{1} << value_bits) {
     const auto asked =
         request.c_bits != 0 ? fmt::format("2^{} (c_bits)", request.c_bits) : fmt::format("{}", request.modulus);
-    fail(kInvalid, "the remainders of the modulus {} do not fit c's type: {} allows at most 2^{}", asked, name_of(type),
-         value_bits);
+    fail(ErrorCode::invalid_argument, "the remainders of the modulus {} do not fit c's type: {} allows at most 2^{}",
+         asked, name_of(type), value_bits);
   }
   return modulus;
 }
 
 Arithmetic integer_arithmetic(const Request& request) {
-  if (request.precision != Precision::full) fail(kInvalid, "precision is for floats; an integer product is exact");
+  if (request.precision != Precision::full)
+    fail(ErrorCode::invalid_argument, "precision is for floats; an integer product is exact");
   Arithmetic result{.a_bits = promised_bits("a_bits", request.a_bits, request.a.type),
                     .b_bits = promised_bits("b_bits", request.b_bits, request.b.type),
                     .c_bits = size_bits(request.c.type)};
@@ -95,7 +96,8 @@ Arithmetic integer_arithmetic(const Request& request) {
 
 Arithmetic float_arithmetic(const Request& request) {
   const auto refuse = [&](std::string_view name, auto value) {
-    if (value != 0) fail(kInvalid, "{} is {}, but is for integers, not {}", name, value, name_of(request.c.type));
+    if (value != 0)
+      fail(ErrorCode::invalid_argument, "{} is {}, but is for integers, not {}", name, value, name_of(request.c.type));
   };
   refuse("modulus", request.modulus);
   refuse("a_bits", request.a_bits);

@@ -10,8 +10,6 @@
 namespace tuned::internal::matmul {
 namespace {
 
-constexpr ErrorCode kInvalid = ErrorCode::invalid_argument;
-
 std::string shape_text(const Operand& operand) {
   const std::string matrix = fmt::format("{}x{}", operand.rows, operand.cols);
   return operand.batch == 1 ? matrix : fmt::format("a batch of {} of {}", operand.batch, matrix);
@@ -38,7 +36,8 @@ void check_offsets(std::string_view name, const Operand& operand) {
   const Int128 address = reinterpret_cast<std::uintptr_t>(operand.view.data);
   if (highest - lowest >= kMostOperandSize / size || address + lowest * size <= 0 ||
       address + (highest + 1) * size > UINTPTR_MAX) {
-    fail(kInvalid, "the offsets of {} overflow the address space: it is {}", name, strides_text(operand));
+    fail(ErrorCode::invalid_argument, "the offsets of {} overflow the address space: it is {}", name,
+         strides_text(operand));
   }
 }
 
@@ -55,7 +54,8 @@ void check_types(const Request& request) {
          name_of(a), name_of(b), name_of(c));
   }
   if (request.addend && request.addend->type != c) {
-    fail(kInvalid, "the addend is {}, but must have c's type, {}", name_of(request.addend->type), name_of(c));
+    fail(ErrorCode::invalid_argument, "the addend is {}, but must have c's type, {}", name_of(request.addend->type),
+         name_of(c));
   }
 }
 
@@ -67,16 +67,18 @@ void check_shapes(const Request& request) {
   const Operand& c = request.c;
   if (a.cols != b.rows || a.rows != c.rows || b.cols != c.cols || !broadcasts(a.batch, c.batch) ||
       !broadcasts(b.batch, c.batch)) {
-    fail(kInvalid, "the shapes do not agree: a is {}, b is {} and c is {}", shape_text(a), shape_text(b),
-         shape_text(c));
+    fail(ErrorCode::invalid_argument, "the shapes do not agree: a is {}, b is {} and c is {}", shape_text(a),
+         shape_text(b), shape_text(c));
   }
   const std::optional<Operand>& addend = request.addend;
   if (addend &&
       !(broadcasts(addend->rows, c.rows) && broadcasts(addend->cols, c.cols) && broadcasts(addend->batch, c.batch))) {
-    fail(kInvalid, "the addend is {}, which does not broadcast to c, {}", shape_text(*addend), shape_text(c));
+    fail(ErrorCode::invalid_argument, "the addend is {}, which does not broadcast to c, {}", shape_text(*addend),
+         shape_text(c));
   }
   if (!c.empty() && product_exceeds({c.rows, c.cols, c.batch, a.cols}, kMostMultiplyAdds)) {
-    fail(kInvalid, "the sizes overflow: c is {} and k is {}, which is over 2^62 multiply-adds", shape_text(c), a.cols);
+    fail(ErrorCode::invalid_argument, "the sizes overflow: c is {} and k is {}, which is over 2^62 multiply-adds",
+         shape_text(c), a.cols);
   }
 }
 
@@ -84,16 +86,18 @@ void check_shapes(const Request& request) {
 
 void check_operand(std::string_view name, const Operand& operand) {
   if (operand.rows < 0 || operand.cols < 0 || operand.batch < 0) {
-    fail(kInvalid, "{} has a negative extent: it is {}", name, shape_text(operand));
+    fail(ErrorCode::invalid_argument, "{} has a negative extent: it is {}", name, shape_text(operand));
   }
   if (operand.empty()) return;
   if (product_exceeds({operand.rows, operand.cols, operand.batch}, kMostOperandSize)) {
-    fail(kInvalid, "the size of {} overflows: it is {}, which is over 2^56 elements", name, shape_text(operand));
+    fail(ErrorCode::invalid_argument, "the size of {} overflows: it is {}, which is over 2^56 elements", name,
+         shape_text(operand));
   }
   const auto address = reinterpret_cast<std::uintptr_t>(operand.view.data);
-  if (address == 0) fail(kInvalid, "{} is a null pointer, but is not empty: it is {}", name, shape_text(operand));
+  if (address == 0)
+    fail(ErrorCode::invalid_argument, "{} is a null pointer, but is not empty: it is {}", name, shape_text(operand));
   if ((address & static_cast<std::uintptr_t>(size_bytes(operand.type) - 1)) != 0) {
-    fail(kInvalid, "{} is misaligned: {:#x} is no multiple of {}, the size of {}", name, address,
+    fail(ErrorCode::invalid_argument, "{} is misaligned: {:#x} is no multiple of {}, the size of {}", name, address,
          size_bytes(operand.type), name_of(operand.type));
   }
   check_offsets(name, operand);
@@ -106,7 +110,8 @@ void check_operands(const Request& request) {
   check_operand("c", request.c);
   if (request.addend) check_operand("the addend", *request.addend);
   check_shapes(request);
-  if (overlaps_itself(request.c)) fail(kInvalid, "c overlaps itself: it is {}", strides_text(request.c));
+  if (overlaps_itself(request.c))
+    fail(ErrorCode::invalid_argument, "c overlaps itself: it is {}", strides_text(request.c));
 }
 
 }  // namespace tuned::internal::matmul

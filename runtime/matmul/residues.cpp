@@ -11,7 +11,7 @@ namespace {
 
 /// An operand that is wider than the result becomes the nearest number to zero that is congruent to it, which has as
 /// many bits as the result, with a sign.
-Encoding encode(const MatmulKind& kind, DType type, int bits) {
+Encoding encode_residues(const MatmulKind& kind, DType type, int bits) {
   const int result_bits = std::max<int>(kind.is_modular() ? kind.modulus_bits : kind.c_bits, 1);
   if (bits < result_bits || (bits == result_bits && is_signed(type))) return {bits, is_signed(type)};
   return {result_bits, true, kind.is_modular()};
@@ -25,13 +25,13 @@ double span_of_sums(const Encoding& a, const Encoding& b, int64_t k) {
 }
 
 /// One int8 product for each small modulus, joined by the Chinese remainder theorem: 18 for int64.
-class Residues final : public PlanesStrategy {
+class ResiduesStrategy final : public PlanesStrategy {
  public:
   [[nodiscard]] std::string_view name() const override { return "residues"; }
 
   [[nodiscard]] const std::vector<Axis>& axes() const override {
-    static const std::vector<Axis> kAxes = Core::axes(kernels::Residues::kCols, {strassen_axis()});
-    return kAxes;
+    static const auto& axes = *new std::vector<Axis>(Core::axes(kernels::Residues::kCols, {strassen_axis()}));
+    return axes;
   }
 
  private:
@@ -41,7 +41,7 @@ class Residues final : public PlanesStrategy {
   }
 
   [[nodiscard]] Scheme scheme(const MatmulKind& kind, int64_t k) const override {
-    Scheme scheme{encode(kind, kind.a, kind.a_bits), encode(kind, kind.b, kind.b_bits)};
+    Scheme scheme{encode_residues(kind, kind.a, kind.a_bits), encode_residues(kind, kind.b, kind.b_bits)};
     scheme.moduli = scheme.a.planes = scheme.b.planes =
         moduli_for(span_of_sums(scheme.a, scheme.b, std::min(k, kMostResidueK)));
     scheme.most_k = kMostResidueK;
@@ -52,8 +52,8 @@ class Residues final : public PlanesStrategy {
 }  // namespace
 
 const Strategy& residues_strategy() {
-  static const Residues kStrategy;
-  return kStrategy;
+  static const Strategy& strategy = *new ResiduesStrategy;
+  return strategy;
 }
 
 }  // namespace tuned::internal::matmul

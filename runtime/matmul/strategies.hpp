@@ -1,9 +1,12 @@
 #pragma once
 
+#include <array>
+
 #include "core/variant.hpp"
 
 namespace tuned::internal::matmul {
 
+// Strategies and their axes are never destroyed, since the destructor of a static object may still multiply.
 const Strategy& native_strategy();
 const Strategy& double_fma_strategy();
 const Strategy& thin_strategy();
@@ -14,6 +17,11 @@ const Strategy& tensor_strategy();
 const Strategy& emulated_strategy();
 const Strategy& vendor_strategy();
 const Strategy& cpu_strategy();
+
+inline constexpr std::array kStrategies{
+    native_strategy,   double_fma_strategy, thin_strategy,     limbs_strategy,  thin_limbs_strategy,
+    residues_strategy, tensor_strategy,     emulated_strategy, vendor_strategy, cpu_strategy,
+};
 
 /// Operation::fallback for a GPU, and for the CPU.
 Variant native_fallback(const Problem& problem);

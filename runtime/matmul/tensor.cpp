@@ -11,8 +11,8 @@ class Tensor final : public PlanesStrategy {
   [[nodiscard]] std::string_view name() const override { return "tensor"; }
 
   [[nodiscard]] const std::vector<Axis>& axes() const override {
-    static const std::vector<Axis> kAxes = Core::axes(16, {split_axis()});
-    return kAxes;
+    static const auto& axes = *new std::vector<Axis>(Core::axes(16, {split_axis()}));
+    return axes;
   }
 
  private:
@@ -31,8 +31,8 @@ class Tensor final : public PlanesStrategy {
 }  // namespace
 
 const Strategy& tensor_strategy() {
-  static const Tensor kStrategy;
-  return kStrategy;
+  static const Strategy& strategy = *new Tensor;
+  return strategy;
 }
 
 }  // namespace tuned::internal::matmul

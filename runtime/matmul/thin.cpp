@@ -69,9 +69,9 @@ class Thin final : public Strategy {
   [[nodiscard]] std::string_view name() const override { return "thin"; }
 
   [[nodiscard]] const std::vector<Axis>& axes() const override {
-    static const std::vector<Axis> kAxes{
+    static const auto& axes = *new std::vector<Axis>{
         {"rows", {1, 2, 4, 8, 16}}, {"cols", {1, 2, 4, 8, 16}}, {"lanes", {1, 4, 8, 16, 32, 64, 256}}, split_axis()};
-    return kAxes;
+    return axes;
   }
 
   [[nodiscard]] Refusal declines(const Problem& /*problem*/, const DeviceInfo& device) const override {

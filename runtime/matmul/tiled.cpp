@@ -11,8 +11,8 @@ namespace {
 using kernels::kDirectThreads;
 
 /// All that follows from a config.
-struct Tiling {
-  Tiling(const Problem& problem, const Product& product, const Config& config)
+struct TileLayout {
+  TileLayout(const Problem& problem, const Product& product, const Config& config)
       : m(config["tile_m"]),
         n(config["tile_n"]),
         k(config["tile_k"]),
@@ -43,16 +43,16 @@ struct Tiling {
 }  // namespace
 
 const std::vector<Axis>& TiledStrategy::axes() const {
-  static const std::vector<Axis> kAxes{{"tile_m", {16, 32, 64, 128, 256}},
-                                       {"tile_n", {16, 32, 64, 128, 256}},
-                                       {"tile_k", {8, 16, 32}},
-                                       {"grid_stride", {1, 4}},
-                                       split_axis()};
-  return kAxes;
+  static const auto& axes = *new std::vector<Axis>{{"tile_m", {16, 32, 64, 128, 256}},
+                                                   {"tile_n", {16, 32, 64, 128, 256}},
+                                                   {"tile_k", {8, 16, 32}},
+                                                   {"grid_stride", {1, 4}},
+                                                   split_axis()};
+  return axes;
 }
 
 Refusal TiledStrategy::rejects(const Problem& problem, const DeviceInfo& device, const Config& config) const {
-  const Tiling tiling(problem, product(kind_of(problem), device), config);
+  const TileLayout tiling(problem, product(kind_of(problem), device), config);
   if (tiling.blocks_per_processor == 0) return "the tile needs too many registers";
   if (tiling.shared_bytes > device.shared_bytes) return "the tile needs too much shared memory";
   if (config["grid_stride"] > 1 && config["split"] > 1) return "a grid stride would undo the split";
@@ -63,7 +63,7 @@ double TiledStrategy::estimate_us(const Problem& problem, const DeviceInfo& devi
   const MatmulKind kind = kind_of(problem);
   const Shape shape = shape_of(problem);
   const Product policy = product(kind, device);
-  const Tiling tiling(problem, policy, config);
+  const TileLayout tiling(problem, policy, config);
 
   const int stride = config["grid_stride"];
   const double blocks = std::ceil(tiling.tiles * static_cast<double>(tiling.splits.count) / stride / device.processors);
@@ -83,7 +83,7 @@ double TiledStrategy::estimate_us(const Problem& problem, const DeviceInfo& devi
 
 std::optional<Plan> TiledStrategy::plan(const Problem& problem, const DeviceInfo& device, const Config& config,
                                         int64_t workspace_limit_bytes) const {
-  const Tiling tiling(problem, product(kind_of(problem), device), config);
+  const TileLayout tiling(problem, product(kind_of(problem), device), config);
   KernelConfig kernel = product_config(kind_of(problem));
   kernel.number("kTileM", tiling.m)
       .number("kTileN", tiling.n)

@@ -141,7 +141,7 @@ class Vendor final : public Strategy {
 }  // namespace
 
 const Strategy& vendor_strategy() {
-  static const Strategy& strategy = *new Vendor;  // never destroyed: destructors of statics may still multiply
+  static const Strategy& strategy = *new Vendor;
   return strategy;
 }
 

@@ -14,13 +14,13 @@ using namespace tuned::internal::matmul;
 namespace {
 
 constexpr int64_t kArenaBytes = 1 << 14;
-alignas(8) std::array<std::byte, kArenaBytes> arena;
+alignas(8) std::array<std::byte, kArenaBytes> playground;
 
 Operand random_operand(Dice& dice, int64_t longest_stride) {
   const DType type = kIntegerTypes.at(dice.between(0, 7));
   const auto stride = [&] { return dice.between(-longest_stride, longest_stride); };
   return {type,
-          {&arena.at(kArenaBytes / 2 + dice.between(-20, 20) * size_bytes(type)), stride(), stride(), stride()},
+          {&playground.at(kArenaBytes / 2 + dice.between(-20, 20) * size_bytes(type)), stride(), stride(), stride()},
           dice.between(1, 6),
           dice.between(1, 6),
           dice.between(1, 5)};
@@ -29,7 +29,7 @@ Operand random_operand(Dice& dice, int64_t longest_stride) {
 /// Marks the operand's bytes, and says whether one of them was marked already, by `other`.
 bool paint(const Operand& operand, char colour, char other, std::vector<char>& canvas) {
   const int size = size_bytes(operand.type);
-  const int64_t origin = static_cast<std::byte*>(operand.view.data) - arena.data();
+  const int64_t origin = static_cast<std::byte*>(operand.view.data) - playground.data();
   bool met = false;
   for_each_index(operand, [&](int64_t batch, int64_t row, int64_t col) {
     for (int byte = 0; byte < size; ++byte) {

@@ -11,12 +11,12 @@ namespace {
 
 using enum DType;
 
-constexpr int64_t kSide = 65537;  // its square is past 2^32
+constexpr int64_t kLargeSide = 65537;  // its square is past 2^32
 constexpr int64_t kPeriod = 251;
 
-/// kSide rows, of which row i is all i mod kPeriod.
+/// kLargeSide rows, of which row i is all i mod kPeriod.
 Buffer<uint8_t> counting_rows(int64_t cols) {
-  Buffer<uint8_t> rows(target().device, kSide * cols);
+  Buffer<uint8_t> rows(target().device, kLargeSide * cols);
   std::vector<uint8_t> period(kPeriod * cols);
   for (int64_t row = 0; row < kPeriod; ++row) std::fill_n(&period[row * cols], cols, row);
   rows.upload(period);
@@ -32,18 +32,18 @@ void poison(Buffer<T>& buffer) {
 }
 
 TEST_CASE("large: an input of more than 2^32 elements") {
-  Buffer<uint8_t> a = counting_rows(kSide);
-  Buffer<uint8_t> b(0, std::vector<uint8_t>(kSide, 1));
-  Buffer<int32_t> c(0, kSide);
-  const Case call = dense_case({uint8, uint8, int32}, {kSide, 1, kSide});
+  Buffer<uint8_t> a = counting_rows(kLargeSide);
+  Buffer<uint8_t> b(0, std::vector<uint8_t>(kLargeSide, 1));
+  Buffer<int32_t> c(0, kLargeSide);
+  const Case call = dense_case({uint8, uint8, int32}, {kLargeSide, 1, kLargeSide});
   for (const Trial& trial : for_each_strategy({call}, target().info, call)) {
     poison(c);
-    shared_runtime().matmul(row_major(a.data(), kSide, kSide), row_major(b.data(), kSide, 1),
-                            row_major(c.data(), kSide, 1), {.variant = trial.variant});
+    shared_runtime().matmul(row_major(a.data(), kLargeSide, kLargeSide), row_major(b.data(), kLargeSide, 1),
+                            row_major(c.data(), kLargeSide, 1), {.variant = trial.variant});
     const std::vector<int32_t> result = c.download();
     int64_t right_rows = 0;
-    while (right_rows < kSide && result[right_rows] == kSide * (right_rows % kPeriod)) ++right_rows;
-    CHECK_MESSAGE(right_rows == kSide, trial.variant);
+    while (right_rows < kLargeSide && result[right_rows] == kLargeSide * (right_rows % kPeriod)) ++right_rows;
+    CHECK_MESSAGE(right_rows == kLargeSide, trial.variant);
   }
 }
 
@@ -62,20 +62,21 @@ bool repeats(const Buffer<uint8_t>& c, const std::vector<uint8_t>& period) {
 }
 
 TEST_CASE("large: an output of more than 2^32 elements") {
-  std::vector<uint8_t> b_values(2 * kSide, 1);
-  std::vector<uint8_t> period(kPeriod * kSide);
-  for (int64_t col = 0; col < kSide; ++col) {
+  std::vector<uint8_t> b_values(2 * kLargeSide, 1);
+  std::vector<uint8_t> period(kPeriod * kLargeSide);
+  for (int64_t col = 0; col < kLargeSide; ++col) {
     b_values[col] = static_cast<uint8_t>(col % 241);
-    for (int64_t row = 0; row < kPeriod; ++row) period[row * kSide + col] = static_cast<uint8_t>(row * (col % 241 + 1));
+    for (int64_t row = 0; row < kPeriod; ++row)
+      period[row * kLargeSide + col] = static_cast<uint8_t>(row * (col % 241 + 1));
   }
   Buffer<uint8_t> a = counting_rows(2);
   Buffer<uint8_t> b(0, b_values);
-  Buffer<uint8_t> c(0, kSide * kSide);
-  const Case call = dense_case({uint8}, {kSide, kSide, 2});
+  Buffer<uint8_t> c(0, kLargeSide * kLargeSide);
+  const Case call = dense_case({uint8}, {kLargeSide, kLargeSide, 2});
   for (const Trial& trial : for_each_strategy({call}, target().info, call)) {
     poison(c);
-    shared_runtime().matmul(row_major(a.data(), kSide, 2), row_major(b.data(), 2, kSide),
-                            row_major(c.data(), kSide, kSide), {.variant = trial.variant});
+    shared_runtime().matmul(row_major(a.data(), kLargeSide, 2), row_major(b.data(), 2, kLargeSide),
+                            row_major(c.data(), kLargeSide, kLargeSide), {.variant = trial.variant});
     CHECK_MESSAGE(repeats(c, period), trial.variant);
   }
 }
