@@ -89,6 +89,7 @@ Proposals measured_variants(const Stored& stored, const Problem& problem, const 
 
 Proposals neighbours(Store& store, const Problem& problem, const DeviceInfo& device) {
   const auto is_fresh = [&](const cache::Winner& winner, const Problem& theirs) {
+    if (theirs == problem) return false;  // its own record is stale, even if a vendor's winner in it is not
     return !is_stale(cache::Candidate{winner.variant, winner.time_us, "", winner.fingerprint}, theirs, device);
   };
   return borrow(store.winners(problem, device, range_around(problem.extents)), problem, device, is_fresh);

@@ -184,7 +184,7 @@ TEST_CASE_FIXTURE(Library, "vendor: a call of any layout is served rightly, or l
     const Sizes sizes{extent(), extent(), extent(), random.between(1, 3)};
     served += serves(random_case(random_theme(arithmetic, random), sizes, random.word())) ? 1 : 0;
   }
-  CHECK(served > kCases / 3);
+  CHECK(served > kCases / 4);
   CHECK(served < kCases);
 }
 

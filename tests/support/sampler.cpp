@@ -182,7 +182,7 @@ class StrategySampler {
     for (int attempt = 0; attempt < kAttempts; ++attempt) {
       const Case first = maker_.draw(theme, aim == Aim::unreached ? effort_.last_scale : effort_.scale);
       if (!is_typical(first)) continue;
-      const Case ranked_for = aim == Aim::speed ? random_case(theme, maker_.random().pick(kLarge), 0) : first;
+      const Case ranked_for = aim == Aim::speed ? random_case(theme, maker_.random().pick(kLarge), first.seed) : first;
       const std::vector<Estimate> ranked = internal::rank_variants({&strategy_, {}}, problem_of(ranked_for), device_);
       if (ranked.empty()) continue;
       const Variant& variant = aim == Aim::speed ? one_of_the_best(ranked) : most_novel(ranked);

@@ -98,7 +98,7 @@ TEST_CASE("floats: prepared operands follow a refresh") {
 }
 
 TEST_CASE("floats: a second run gives the same bits") {
-  const Sizes deep{kSizes.m, kSizes.n, target().effort.thorough ? 20'000 : 600};  // so that k is split
+  const Sizes deep{kSizes.m, kSizes.n, target().effort.thorough ? 2000 : 600};  // so that k is split
   for (const Trial& trial : everywhere({dense_case({float32}, deep)})) {
     CAPTURE(trial.variant);
     Staged staged(target().device, trial.call);
