@@ -70,7 +70,7 @@ std::optional<Options> parse_options(int count, const char* const* arguments) {
       ->delimiter(',');
   add_problem_flags(app, options);
   app.add_flag("--force", options.force, "Tune again what is stored already");
-  app.add_flag("--exhaustive", options.exhaustive, "Try every variant, however long that takes");
+  app.add_flag("--exhaustive", options.exhaustive, "Try every plausible variant, however long that takes");
   described(app.add_option("--db", options.database, "The database; by default the library's, or TUNED_DB"), "PATH");
   app.add_flag("--json", options.json, "Print JSON instead of tables");
 

@@ -30,15 +30,16 @@ Rounds::Rounds(const Task& task, const Space& space, Bench& bench, Ledger& ledge
       ledger_(&ledger),
       budget_(&budget),
       jobs_(static_cast<std::size_t>(bench.jobs())),
+      // Small kernels finish long before large ones, so a round takes more kernels than there are jobs. Far more, if no
+      // budget waits for its end.
+      round_kernels_(task.effort.exhaustive ? 16 * jobs_ : jobs_ + jobs_ / 2),
       extras_left_(task.effort.extras) {}
 
 int Rounds::run(std::span<const Wish> wishes) {
-  // Small kernels finish long before large ones, so a round takes somewhat more kernels than there are jobs.
-  const std::size_t most_kernels = jobs_ + jobs_ / 2;
   int tried = 0;
   while (!wishes.empty()) {
     Round round;
-    for (; !wishes.empty() && round.kernels.size() < most_kernels; wishes = wishes.subspan(1)) {
+    for (; !wishes.empty() && round.kernels.size() < round_kernels_; wishes = wishes.subspan(1)) {
       admit(wishes.front(), round);
     }
     if (!round.kernels.empty()) fill_idle_jobs(round);

@@ -56,6 +56,7 @@ class Rounds {
   Ledger* ledger_;
   Budget* budget_;
   std::size_t jobs_;
+  std::size_t round_kernels_;
   int extras_left_;
 };
 

@@ -36,12 +36,11 @@ class Search {
     note_refusals();
     try_all(space_.vendors());
     bool complete = true;
-    if (task_.effort.exhaustive) {
-      try_all(space_.ranked());
-    } else if (!space_.ranked().empty()) {
+    if (!space_.ranked().empty()) {
       const bool has_model = space_.ranked().front().variant.strategy->default_config() == nullptr;
       complete = has_model ? climb() : explore(task_, space_, bench_, ledger_, budget_, rounds_);
     }
+    if (task_.effort.exhaustive) try_all(within_reach());
     const Outcome* winner = choose_winner();
     if (Outcome* fallback = ledger_.find(fallback_); fallback != nullptr && fallback->time_us) {
       passes_every_trial(*fallback, bench_);
@@ -68,6 +67,18 @@ class Search {
     wishes.reserve(candidates.size());
     for (const Estimate& candidate : candidates) wishes.push_back({candidate, Need::always});
     rounds_.run(wishes);
+  }
+
+  /// A vendor's time says nothing of how far our estimates are off, so the leader here is the fastest of our own.
+  std::vector<Estimate> within_reach() {
+    std::vector<Estimate> candidates = space_.ranked();
+    for (const Outcome* own : ledger_.by_time()) {
+      if (own->variant.strategy->is_vendor()) continue;
+      const double limit_us = task_.effort.reach * std::max(*own->time_us, own->estimate_us);
+      std::erase_if(candidates, [&](const Estimate& candidate) { return candidate.time_us > limit_us; });
+      break;
+    }
+    return candidates;
   }
 
   /// It serves the calls that the vendor's library does not.

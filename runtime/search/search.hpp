@@ -16,7 +16,10 @@ struct Effort {
   int explored = 256;   ///< the most variants that are tried of a strategy without a cost model
   /// The close seeds, the fallback and the first round of moves are tried whatever that costs.
   bool thorough = false;
-  bool exhaustive = false;  ///< every accepted variant is timed, whatever that costs
+  /// After that, every variant is timed whose estimate is at most `reach` times the leader's time, or its estimate if
+  /// that is higher.
+  bool exhaustive = false;
+  double reach = 2.5;
 };
 
 /// For a search that a call waits for, and for one ahead of time.

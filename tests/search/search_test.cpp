@@ -163,12 +163,17 @@ TEST_CASE_FIXTURE(ScriptedBench, "a search that starts from a few stored kernels
   CHECK(search() == kFastest);
 }
 
-TEST_CASE_FIXTURE(ScriptedBench, "an exhaustive search times everything that is accepted") {
+TEST_CASE_FIXTURE(ScriptedBench, "an exhaustive search times everything whose estimate is within reach") {
   task.effort.exhaustive = true;
   cores = 2;
-  CHECK(search() == kFastest);
-  CHECK(runs.size() == rank_variants(task.problem, task.device).size());
-  CHECK(std::ranges::max(round_sizes) <= 3);
+  const std::string island = "tiled{tile=2,stages=4,order=1}";
+  disturbance = [&](const std::string& name) { return name == island ? 0.5 : 1; };
+  operation.shy.declines_with.reset();
+  CHECK(search() == island);
+  for (const Estimate& tiled : rank_variants({&operation.tiled, {}}, task.problem, task.device)) {
+    CHECK(runs.contains(to_string(tiled.variant)));
+  }
+  CHECK_FALSE(compiled.contains("shy{width=1}"));
 }
 
 TEST_CASE_FIXTURE(ScriptedBench, "nothing wins without passing every trial") {

@@ -84,7 +84,7 @@ struct Settings {
 struct CalibrateOptions {
   int device = 0;           ///< a GPU, or kCpu
   bool force = false;       ///< tunes again what is already stored
-  bool exhaustive = false;  ///< times every variant
+  bool exhaustive = false;  ///< times every variant whose estimate is plausible
 };
 
 }  // namespace tuned

@@ -199,7 +199,7 @@ typedef struct tuned_calibrate_options {
   uint32_t struct_size;
   int32_t device;
   int32_t force;      /* non-zero tunes again what is already stored */
-  int32_t exhaustive; /* non-zero times every variant */
+  int32_t exhaustive; /* non-zero times every variant whose estimate is plausible */
 } tuned_calibrate_options;
 
 /* Reads a workload file into workload JSON, which is valid until this thread calls this function again. */
