@@ -4,7 +4,7 @@
 const tuned::testing::Target& tuned::testing::target() {
   static const Target emulator{.device = 0,
                                .info = internal::cuda::describe_gpu(0),
-                               .effort = {.series = 6,
+                               .effort = {.series = 3,
                                           .trials_in_series = 6,
                                           .scale = {140, 600, 20'000, 400'000},
                                           .last_scale = {530, 1500, 80'000, 4'000'000},

@@ -28,8 +28,8 @@ constexpr int64_t kMostCallerWorkspaceBytes = int64_t{64} << 20;
 /// What users bring most. Every other series has one of these, for as long as they last.
 constexpr std::array<Arithmetic, 19> kCommon{{
     {int32},
-    {int64},
     {uint64, uint64, uint64, 0xFFFFFFFF00000001},
+    {int64},
     {float32},
     {int8, int8, int32},
     {float16},
@@ -78,10 +78,8 @@ class SeriesMaker {
 
   Random& random() { return random_; }
 
-  Case draw(const Theme& theme, const Scale& scale) {
-    const Sizes sizes = random_sizes(scale, random_);
-    return random_case(theme, sizes, random_.word() >> 24);
-  }
+  Case draw(const Theme& theme, const Sizes& sizes) { return random_case(theme, sizes, random_.word() >> 24); }
+  Case draw(const Theme& theme, const Scale& scale) { return draw(theme, random_sizes(scale, random_)); }
 
   /// The variant must have a plan for the first case.
   void add_series(const Theme& theme, const Case& first, const Variant& variant) {
@@ -94,6 +92,9 @@ class SeriesMaker {
       for (int attempt = 0; attempt < kAttempts && !trial; ++attempt) {
         trial = admit(draw(theme, scale), variant, spare_kernels);
       }
+      // A variant that accepts few sizes gets those of the first case again.
+      const Sizes same{first.c.rows, first.c.cols, first.a.cols, first.c.batch};
+      if (!trial) trial = admit(draw(theme, same), variant, spare_kernels);
       if (trial) others_.push_back(*std::move(trial));
     }
   }
@@ -237,12 +238,16 @@ std::vector<Variant> best_for_each_setting(const Strategy& strategy, const Probl
   return variants;
 }
 
-/// Host steps count as one entry without a name.
-std::set<std::string> entries_of(const std::optional<Plan>& plan) {
+/// The code that a variant runs: its strategy, its kernel templates, and the switches that are on.
+std::set<std::string> paths_of(const Variant& variant, const Problem& problem, const DeviceInfo& device) {
+  const std::optional<Plan> plan = plan_of(variant, problem, device);
   if (!plan) return {};
-  std::set<std::string> entries{""};
-  for (const auto& kernel : plan->kernels) entries.insert(kernel.entry);
-  return entries;
+  std::set<std::string> paths{std::string(variant.strategy->name())};
+  for (const auto& kernel : plan->kernels) paths.insert(kernel.entry);
+  for (const auto& [name, values] : variant.strategy->axes()) {
+    if (values == std::vector{0, 1} && variant.config[name] == 1) paths.insert(setting_name(name, 1));
+  }
+  return paths;
 }
 
 }  // namespace
@@ -255,15 +260,15 @@ Sample sample_strategy(const Strategy& strategy, const DeviceInfo& device, const
 std::vector<Trial> sample_templates(const DeviceInfo& device, const Effort& effort, uint64_t seed) {
   SeriesMaker maker(device, effort, seed);
   for (const Strategy* strategy : internal::matmul::operation().strategies()) {
-    std::set<std::string> entries;
+    std::set<std::string> paths;
     for (const Arithmetic& arithmetic : kCommon) {
-      for (const Sizes& sizes : {Sizes{130, 70, 200}, {150, 3, 300}, {3, 150, 300}, {20, 20, 3000}}) {
+      for (const Sizes& sizes : {Sizes{130, 70, 200}, {150, 3, 300}, {3, 150, 300}, {20, 20, 3000}, {260, 140, 270}}) {
         const Case first = dense_case(arithmetic, sizes);
         const Problem problem = problem_of(first);
         for (const Variant& variant : best_for_each_setting(*strategy, problem, device)) {
-          const std::size_t known = entries.size();
-          entries.merge(entries_of(plan_of(variant, problem, device)));
-          if (entries.size() > known) maker.add_series({arithmetic}, first, variant);
+          const std::size_t known = paths.size();
+          paths.merge(paths_of(variant, problem, device));
+          if (paths.size() > known) maker.add_series({arithmetic}, first, variant);
         }
       }
     }

@@ -35,7 +35,8 @@ struct Sample {
 Sample sample_strategy(const internal::Strategy& strategy, const internal::DeviceInfo& device, const Effort& effort,
                        uint64_t seed);
 
-/// A few series that together launch every kernel template which some strategy uses on this device.
+/// A few series that together launch every kernel template which some strategy uses on this device, and turn on
+/// every axis that is a switch.
 std::vector<Trial> sample_templates(const internal::DeviceInfo& device, const Effort& effort, uint64_t seed);
 
 /// The kernels of a trial with a complete variant.
