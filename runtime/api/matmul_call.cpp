@@ -99,6 +99,10 @@ MatmulCall::MatmulCall(const GivenMatrix& a, const GivenMatrix& b, const GivenMa
       request_(request_of(a, b, c, options)),
       canonical_(canonicalize(request_)) {
   check_workspace(request_, options.workspace, options.workspace_bytes);
+  if (options.allocator != nullptr &&
+      read_struct(options.allocator, "the allocator", sizeof(tuned_allocator)).borrow == nullptr) {
+    fail(kInvalid, "the allocator has no borrow function");
+  }
 }
 
 int MatmulCall::device() const {
@@ -111,7 +115,7 @@ int MatmulCall::device() const {
 }
 
 Call MatmulCall::bind(const Canonical& canonical) const {
-  Call call{canonical.problem, &canonical.arguments, stream(), {}, {}, {}};
+  Call call{canonical.problem, &canonical.arguments, stream(), {}, {}, {}, options_.allocator};
   if (options_.variant != nullptr) call.variant = options_.variant;
   if (options_.workspace != nullptr)
     call.workspace.emplace(static_cast<std::byte*>(options_.workspace), options_.workspace_bytes);
@@ -142,7 +146,7 @@ void MatmulCall::run_product(Dispatcher& dispatcher, Device& device, const Reque
 void MatmulCall::run_through_temporary(Dispatcher& dispatcher, Device& device) const {
   const Operand& c = request_.c;
   const int64_t bytes = c.rows * c.cols * c.batch * size_bytes(c.type);
-  const Loan temporary = try_borrow(device, bytes, stream());
+  const Loan temporary = try_borrow(device, bytes, stream(), options_.allocator);
   if (!temporary) {
     fail(ErrorCode::out_of_memory, "c shares memory with an input, and {} has no room for a temporary of {} bytes",
          device.info().name, bytes);

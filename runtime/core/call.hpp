@@ -1,5 +1,7 @@
 #pragma once
 
+#include <tuned/tuned.h>
+
 #include <array>
 #include <memory>
 #include <optional>
@@ -31,6 +33,7 @@ struct Call {
   std::string_view variant;                       ///< forced by the caller, if not empty
   std::optional<std::span<std::byte>> workspace;  ///< the caller's, at any alignment, in place of the pool
   std::array<PreparedOperand*, kPackedSlots> prepared{};
+  const tuned_allocator* allocator = nullptr;  ///< the caller's, in place of the pool
 };
 
 }  // namespace tuned::internal

@@ -56,7 +56,7 @@ Fate follow_with_workspace(const Route& route, Device& device, const Call& call)
   const int64_t bytes = route.program->plan().workspace_bytes;
   if (bytes == 0) return follow(route, call, nullptr);
   if (call.workspace) return follow(route, call, aligned_part(*call.workspace).data());
-  const Loan loan = try_borrow(device, bytes, call.stream);
+  const Loan loan = try_borrow(device, bytes, call.stream, call.allocator);
   return loan ? follow(route, call, loan.get()) : Fate::no_workspace;
 }
 

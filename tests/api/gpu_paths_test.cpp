@@ -1,5 +1,6 @@
 // The parts of a call that only a GPU reaches, with the real dispatcher and strategies.
 #include <algorithm>
+#include <list>
 #include <tuned/tuned.hpp>
 #include <vector>
 
@@ -27,6 +28,23 @@ struct OnGpu {
     tuned::internal::MatmulCall(&x.raw(), &y.raw(), &z.raw(), &given).run(dispatcher, gpu);
   }
   [[nodiscard]] auto launches(const char* entry) const { return std::ranges::count(gpu.launched, entry); }
+};
+
+/// Lends odd addresses, and takes back only those.
+struct Lender {
+  bool full = false;
+  int loans = 0;
+  std::list<std::vector<char>> blocks{};
+
+  static void* borrow(void* context, std::size_t bytes, void* /*stream*/) {
+    auto& lender = *static_cast<Lender*>(context);
+    if (lender.full) return nullptr;
+    ++lender.loans;
+    return &lender.blocks.emplace_back(bytes + 1)[1];
+  }
+  static void give_back(void* context, void* data, void* /*stream*/) {
+    static_cast<Lender*>(context)->blocks.remove_if([&](const auto& block) { return &block[1] == data; });
+  }
 };
 
 }  // namespace
@@ -64,6 +82,34 @@ TEST_CASE_FIXTURE(OnGpu, "the copy from a temporary ignores the forced variant")
   const std::size_t steps = gpu.launched.size();
   run(a, a, a, {.variant = "limbs"});
   CHECK(gpu.launched.size() == steps + 1);
+}
+
+TEST_CASE_FIXTURE(OnGpu, "the caller's allocator lends the workspace and the temporary, but not to a graph") {
+  Lender lender;
+  const tuned_allocator allocator{sizeof allocator, &lender, Lender::borrow, Lender::give_back};
+  run(a, a, c, {.variant = "limbs", .allocator = &allocator});
+  CHECK(lender.loans == 1);
+  run(a, a, a, {.variant = "limbs", .allocator = &allocator});
+  CHECK(lender.loans == 3);
+
+  gpu.capturing = true;
+  run(a, a, a, {.variant = "limbs", .allocator = &allocator});
+  CHECK(lender.loans == 3);
+  CHECK(lender.blocks.empty());
+}
+
+TEST_CASE_FIXTURE(OnGpu, "a call does without what its allocator cannot lend") {
+  Lender lender{.full = true};
+  tuned_allocator allocator{sizeof allocator, &lender, Lender::borrow, Lender::give_back};
+  run(a, a, c, {.allocator = &allocator});
+  CHECK(!gpu.launched.empty());
+  CHECK(launches("tuned_pack") == 0);
+  api_test::check_refused([&] { run(a, a, a, {.allocator = &allocator}); }, "temporary",
+                          tuned::ErrorCode::out_of_memory);
+
+  allocator.borrow = nullptr;
+  api_test::check_refused([&] { run(a, a, c, {.allocator = &allocator}); }, "borrow",
+                          tuned::ErrorCode::invalid_argument);
 }
 
 TEST_CASE_FIXTURE(OnGpu, "the promise kernel finds the first offender, and is skipped under capture") {

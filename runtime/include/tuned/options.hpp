@@ -45,6 +45,7 @@ struct MatmulOptions {
   Stream stream{};
   std::string variant{};  ///< forces a strategy, "limbs", or one variant, "limbs{tile_m=128,tile_n=64}"
   Workspace workspace{};  ///< used in place of the runtime's pool
+  const tuned_allocator* allocator = nullptr;  ///< lends what the runtime's pool otherwise would
 
   /// It points into this object.
   [[nodiscard]] tuned_matmul_options raw() const {
@@ -60,7 +61,8 @@ struct MatmulOptions {
             stream.raw(),
             variant.c_str(),
             workspace.data,
-            workspace.bytes.as<std::size_t>("the size of the workspace")};
+            workspace.bytes.as<std::size_t>("the size of the workspace"),
+            allocator};
   }
 };
 

@@ -128,6 +128,17 @@ typedef enum tuned_precision {
   TUNED_PRECISION_EMULATED = 2
 } tuned_precision;
 
+/* The program's own allocator, for memory that only the work of one call uses. Both functions run on the calling
+ * thread, within the call. Under graph capture they are not used, since the graph has to own its memory. */
+typedef struct tuned_allocator {
+  uint32_t struct_size;
+  void* context;
+  /* Memory on the operands' device, at any alignment. After NULL, the call tries a plan that needs less. */
+  void* (*borrow)(void* context, size_t bytes, void* stream);
+  /* The work is queued, not done: only later work on the same stream may use the memory at once. May be NULL. */
+  void (*give_back)(void* context, void* data, void* stream);
+} tuned_allocator;
+
 typedef struct tuned_matmul_options {
   uint32_t struct_size;
   int32_t precision;          /* a tuned_precision: what a float product may use */
@@ -141,6 +152,7 @@ typedef struct tuned_matmul_options {
   const char* variant;        /* forces a strategy, "limbs", or one variant, "limbs{tile_m=128,tile_n=64}" */
   void* workspace;            /* device memory to use in place of the runtime's pool */
   size_t workspace_bytes;
+  const tuned_allocator* allocator; /* lends what the runtime's pool otherwise would */
 } tuned_matmul_options;
 
 /* c = alpha a b + beta addend. On a GPU the work is queued on the stream. `options` may be NULL. */
