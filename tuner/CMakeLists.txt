@@ -1,10 +1,10 @@
 tuned_require(CLI11 CLIUtils/CLI11 v2.4.2)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp *.hpp)
-add_executable(tuner ${sources})
-tuned_configure(tuner)
-target_link_libraries(tuner PRIVATE tuned_api CLI11::CLI11)
-target_compile_definitions(tuner PRIVATE TUNER_VERSION="${PROJECT_VERSION}")
+add_executable(tuned_tuner ${sources})
+tuned_configure(tuned_tuner)
+target_link_libraries(tuned_tuner PRIVATE tuned_api CLI11::CLI11)
+target_compile_definitions(tuned_tuner PRIVATE TUNER_VERSION="${PROJECT_VERSION}")
 # All that takes time happens in the library, and CLI11 is slow to optimise.
-target_compile_options(tuner PRIVATE -O0)
-set_target_properties(tuner PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+target_compile_options(tuned_tuner PRIVATE -O0)
+set_target_properties(tuned_tuner PROPERTIES OUTPUT_NAME tuner RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
