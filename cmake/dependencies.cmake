@@ -30,6 +30,9 @@ add_library(tuned_fmt STATIC ${CMAKE_CURRENT_LIST_DIR}/fmt.cpp)
 tuned_configure(tuned_fmt)
 get_target_property(fmt_headers fmt::fmt INTERFACE_INCLUDE_DIRECTORIES)
 target_include_directories(tuned_fmt SYSTEM PUBLIC ${fmt_headers})
+if(NOT fmt_VERSION MATCHES "^([0-9]|10)[.]")
+  target_compile_definitions(tuned_fmt PUBLIC FMT_DEPRECATED_HEAVY_CORE) # keeps fmt::format in <fmt/core.h>
+endif()
 
 # Only the headers are needed: the driver and NVRTC are opened at run time.
 if(TUNED_CUDA)

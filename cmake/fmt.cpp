@@ -7,7 +7,10 @@
 
 namespace {
 
+using namespace fmt;  // assert_fail is in one of these two, by version
+using namespace fmt::detail;
+
 [[gnu::used]] std::string (*const kFormat)(fmt::string_view, fmt::format_args) = &fmt::vformat;
-[[gnu::used]] void (*const kAssertFail)(const char*, int, const char*) = &fmt::detail::assert_fail;
+[[gnu::used]] void (*const kAssertFail)(const char*, int, const char*) = &assert_fail;
 
 }  // namespace
