@@ -155,6 +155,28 @@ TEST_CASE("the judge of floats allows rounding, but no NaN and no lost bit where
   CHECK(solved.verdict(0, 0, 1, next) != "");
 }
 
+TEST_CASE("the judge of 16-bit floats passes right results, also where they overflow, and no lost bit") {
+  const Config blocks{{"block_m", 64}, {"block_n", 128}, {"block_k", 128}};
+  for (const DType type : {float16, bfloat16}) {
+    for (const DType result : {type, float32}) {
+      check_variants(problem_for(kind_for(type, type, result), {13, 14, 1100, 1}), blocks);
+    }
+    Solved<uint16_t> solved(kind_for(type), {6, 6, 5000, 1});
+    CHECK(solved.verdict(0, 1, 0, [](uint16_t bits) { return bits ^ 1; }) != "");
+    CHECK(solved.verdict(0, 4, 4, [](uint16_t bits) { return bits ^ 0x400; }) != "");
+    CHECK(solved.verdict(0, 4, 4, [&](uint16_t) { return solved.poison; }) != "");
+  }
+}
+
+TEST_CASE("the judge lets inputs be cut to 11 bits only by permission") {
+  const auto cut = [](float value) { return value * (1 - 0x1p-11F); };
+  MatmulKind kind = kind_for(float32);
+  for (const Precision precision : {Precision::full, Precision::tf32, Precision::emulated}) {
+    kind.precision = precision;
+    CHECK(Solved<float>(kind, {2, 2, 65536, 1}).verdict(0, 1, 0, cut).empty() == (precision == Precision::tf32));
+  }
+}
+
 TEST_CASE("scratch operands follow the kind") {
   MatmulKind kind = kind_for(uint32, 20);
   kind.a_layout = Layout::col;
