@@ -9,6 +9,12 @@ Program::Program(Device& device, Plan plan, std::vector<KernelHandle> kernels)
   if (plan_.vendor_step && device.vendor() == nullptr) fail(ErrorCode::unsupported, "cuBLASLt is not installed");
 }
 
+int64_t Program::workspace_bytes(const void* arguments) const {
+  if (!plan_.vendor_step) return plan_.workspace_bytes;
+  Gemm gemm;
+  return plan_.vendor_step({arguments}, gemm) ? device_->vendor()->workspace_bytes(gemm) : 0;
+}
+
 bool Program::run(const Bindings& bindings, Stream stream) const {
   if (plan_.vendor_step) {
     Gemm gemm;

@@ -16,6 +16,8 @@ class Program {
 
   [[nodiscard]] Device& device() const { return *device_; }
   [[nodiscard]] const Plan& plan() const { return plan_; }
+  /// What a call with these Bindings::arguments uses of the plan's workspace.
+  [[nodiscard]] int64_t workspace_bytes(const void* arguments) const;
 
   /// False, with the output unharmed, if a vendor step refuses the call. Other plans take every call.
   bool run(const Bindings& bindings, Stream stream) const;  // NOLINT(modernize-use-nodiscard)

@@ -61,6 +61,8 @@ class VendorLibrary {
   virtual ~VendorLibrary() = default;
 
   [[nodiscard]] virtual int64_t version() const = 0;
+  /// How much of the form's workspace the algorithm uses. Most use none, and borrowing it costs the GPU a microsecond.
+  [[nodiscard]] virtual int64_t workspace_bytes(const Gemm& gemm) { return gemm.form.workspace_bytes; }
   /// Queues a product whose sums have the type's full precision and a fixed order. False if the library refuses it,
   /// and then d may still be computed another way. A form that it has seen before costs no allocation.
   [[nodiscard]] virtual bool multiply(const Gemm& gemm, Stream stream) = 0;

@@ -84,18 +84,26 @@ class Recipe {
     find_algorithms(form);
   }
 
+  [[nodiscard]] int64_t workspace_bytes(const Gemm& gemm) const {
+    return algorithms_.empty() ? 0 : static_cast<int64_t>(suggestion_for(gemm).workspace_bytes);
+  }
+
   [[nodiscard]] lt::Status run(const Gemm& gemm, Stream stream) const {
     if (algorithms_.empty()) return lt::kNotSupported;
-    const lt::Algorithm& algorithm = algorithms_[gemm.algorithm < std::ssize(algorithms_) ? gemm.algorithm : 0];
+    const lt::Suggestion& chosen = suggestion_for(gemm);
     const DType type = sum_type(gemm.form);
     return api_->matmul(handle_, operation_.get(), Factor(gemm.alpha).as(type), gemm.a, a_.get(), gemm.b, b_.get(),
-                        Factor(gemm.beta).as(type), gemm.c, c_.get(), gemm.d, d_.get(), &algorithm, gemm.workspace,
-                        gemm.form.workspace_bytes, stream);
+                        Factor(gemm.beta).as(type), gemm.c, c_.get(), gemm.d, d_.get(), &chosen.algorithm,
+                        gemm.workspace, chosen.workspace_bytes, stream);
   }
 
  private:
   using Destroy = lt::Status (*)(lt::Object);
   using Owned = std::unique_ptr<void, Destroy>;
+
+  [[nodiscard]] const lt::Suggestion& suggestion_for(const Gemm& gemm) const {
+    return algorithms_[gemm.algorithm < std::ssize(algorithms_) ? gemm.algorithm : 0];
+  }
 
   template <class Create, class... Values>
   Owned create(Create function, Destroy destroy, Values... values) {
@@ -149,7 +157,7 @@ class Recipe {
       uint64_t numerics = 0;
       std::size_t written = 0;
       api_->capability(&suggestion.algorithm, lt::kNumerics, &numerics, sizeof numerics, &written);
-      if ((numerics & forbidden_numerics(form)) == 0) algorithms_.push_back(suggestion.algorithm);
+      if ((numerics & forbidden_numerics(form)) == 0) algorithms_.push_back(suggestion);
     }
   }
 
@@ -161,7 +169,7 @@ class Recipe {
   Owned b_{nullptr, nullptr};
   Owned c_{nullptr, nullptr};
   Owned d_{nullptr, nullptr};
-  std::vector<lt::Algorithm> algorithms_;
+  std::vector<lt::Suggestion> algorithms_;
 };
 
 /// Its handle is never destroyed: like the device, it serves until the process ends.
@@ -170,6 +178,8 @@ class Cublas final : public VendorLibrary {
   Cublas(const lt::Api& api, lt::Object handle) : api_(api), handle_(handle) {}
 
   [[nodiscard]] int64_t version() const override { return static_cast<int64_t>(api_.version()); }
+
+  int64_t workspace_bytes(const Gemm& gemm) override { return recipe_for(gemm.form)->workspace_bytes(gemm); }
 
   bool multiply(const Gemm& gemm, Stream stream) override {
     const lt::Status status = recipe_for(gemm.form)->run(gemm, stream);

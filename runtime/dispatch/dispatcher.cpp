@@ -53,7 +53,7 @@ Fate follow(const Route& route, const Call& call, std::byte* workspace) {
 }
 
 Fate follow_with_workspace(const Route& route, Device& device, const Call& call) {
-  const int64_t bytes = route.program->plan().workspace_bytes;
+  const int64_t bytes = route.program->workspace_bytes(call.arguments);
   if (bytes == 0) return follow(route, call, nullptr);
   if (call.workspace) return follow(route, call, aligned_part(*call.workspace).data());
   const Loan loan = try_borrow(device, bytes, call.stream, call.allocator);
