@@ -14,6 +14,8 @@ namespace {
 constexpr std::size_t kBestOverall = 4;
 /// A strategy is a contender if its best estimate is within this factor of the best of all.
 constexpr double kContender = 2;
+/// Only a variant within this factor of the best estimate is worth making a call wait for the compiler.
+constexpr double kFavourite = 1.15;
 /// Moves also start from the runner-up strategy if its time is within this factor of the leader's.
 constexpr double kRunnerUp = 1.25;
 /// The same behind a vendor's algorithm, which is tuned already, while ours is only a seed.
@@ -98,7 +100,9 @@ class Search {
     }
 
     const std::vector<Wish> first_moves = choose_moves(vital_);
-    if (is_most(first_moves, [&](const Variant& variant) { return !is_at_hand(variant); })) budget_.make_cold();
+    std::vector<Wish> favourites = first_moves;
+    std::erase_if(favourites, [&](const Wish& move) { return !is_favourite(move.candidate); });
+    if (is_most(favourites, [&](const Variant& variant) { return !is_at_hand(variant); })) budget_.make_cold();
     std::vector<Wish> second_round = first_moves;
     second_round.insert(second_round.end(), seeds.begin(), seeds.end());  // those that waited for a compiler
     rounds_.run(second_round);
@@ -128,7 +132,7 @@ class Search {
     Need need = ledger_.leader() != nullptr ? Need::always : vital_;
     for (const Estimate& seed : seed_of_each_strategy()) {
       const bool contends = seed.time_us <= kContender * space_.ranked().front().time_us;
-      if (contends && !is_at_hand(seed.variant)) budget_.make_cold();
+      if (is_favourite(seed) && !is_at_hand(seed.variant)) budget_.make_cold();
       (contends ? seeds : outsiders).push_back({seed, contends ? std::exchange(need, vital_) : Need::if_cheap});
     }
     if (const auto fallback = space_.estimate(fallback_)) seeds.push_back({*fallback, vital_, kFallbackRuns});
@@ -174,6 +178,10 @@ class Search {
       if (outcome->variant.strategy != leader->variant.strategy) return {leader, outcome};
     }
     return {leader};
+  }
+
+  [[nodiscard]] bool is_favourite(const Estimate& candidate) const {
+    return candidate.time_us <= kFavourite * space_.ranked().front().time_us;
   }
 
   bool is_at_hand(const Variant& variant) { return bench_.missing_kernels(variant).empty(); }
