@@ -82,6 +82,16 @@ struct Core {
     }
   }
 
+  /// Starts copying a run to shared memory with all `kThreads` threads of the block, if `wanted`.
+  template <u32 kBytes, u32 kThreads>
+  TUNED_INLINE static void copy_run(u32 to, const u8* from, bool wanted) {
+#pragma unroll
+    for (u32 pass = 0; pass < kBytes; pass += 16 * kThreads) {
+      const u32 at = pass + 16 * threadIdx.x;
+      copy_async(to + at, from + at, wanted && (kBytes % (16 * kThreads) == 0 || at < kBytes));
+    }
+  }
+
   /// How many planes of B, from the lowest, meet plane i of A in a diagonal that counts.
   TUNED_INLINE static constexpr int partners_of(int i) { return smaller(kBPlanes, kDiagonals - i); }
   template <int kPlane>

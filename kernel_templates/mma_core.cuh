@@ -86,12 +86,7 @@ class MmaCore {
   TUNED_INLINE static void copy_stage(const Arguments& arguments, const Tile& tile, u32 step) {
     const u32 stage = shared_address(shared_memory()) + stage_of(step);
     Shared::for_each_run(arguments, tile, step, [&](u32 offset, const u8* from, auto bytes, auto /*is_a*/) {
-      constexpr u32 kBytes = decltype(bytes)::value;
-#pragma unroll
-      for (u32 pass = 0; pass < kBytes; pass += 16 * kThreads) {
-        const u32 at = pass + 16 * threadIdx.x;
-        copy_async(stage + offset + at, from + at, step < tile.steps && (kBytes % (16 * kThreads) == 0 || at < kBytes));
-      }
+      Shared::template copy_run<decltype(bytes)::value, kThreads>(stage + offset, from, step < tile.steps);
     });
     commit_copies();
   }

@@ -167,7 +167,8 @@ TUNED_INLINE constexpr int mma_threads(int tile_m, int tile_n) {
   return 32 * smaller(8, tile_m / 16 * mma_warps_n(tile_n));
 }
 
-/// The streaming core has a warp for each 16 rows.
+/// The streaming core has a warp for each 16 rows, and stages that hold only B.
+constexpr int kStreamingStages = 2;
 TUNED_INLINE constexpr int streaming_threads(int tile_m) { return 2 * tile_m; }
 
 // ---- Finish ----

@@ -51,12 +51,12 @@ int Core::blocks_per_processor() const {
 
 int Core::stage_bytes() const {
   const int barriers = wgmma_ ? kernels::kStageBarrierBytes : 0;
-  return barriers + kernels::core_stage_bytes(tile_m_, tile_n_, scheme_.tile_planes(scheme_.a),
+  return barriers + kernels::core_stage_bytes(scheme_.streams_a ? 0 : tile_m_, tile_n_, scheme_.tile_planes(scheme_.a),
                                               scheme_.tile_planes(scheme_.b), slabs_);
 }
 
 int Core::stages() const {
-  if (scheme_.streams_a) return 0;
+  if (scheme_.streams_a) return kernels::kStreamingStages;
   const int64_t room = (device_->shared_bytes + kReservedSharedBytes) / blocks_per_processor() - kReservedSharedBytes;
   return static_cast<int>(std::min<int64_t>(room / stage_bytes(), wgmma_ ? 12 : 4));
 }
@@ -134,7 +134,9 @@ double Core::estimate_us(const Shape& shape) const {
   const double steps = product_of(splits(shape).k_each / step());
   const double ends = (kLatencyCycles + tile_m_ * tile_n_ / 12.0) / blocks_per_processor();
   const double tile = steps * (scheme_.streams_a ? streaming_step_cycles(tiles) : step_cycles(tiles)) + ends;
-  return kKernelUs + cycles_us(*device_, std::ceil(tiles / device_->processors) * tile);
+  constexpr double kClusterUs = 1;  // to start both blocks, and end them, together
+  return kKernelUs + (cluster() > 1 ? kClusterUs : 0) +
+         cycles_us(*device_, std::ceil(tiles / device_->processors) * tile);
 }
 
 KernelSource Core::kernel(const MatmulKind& kind, bool partial, bool strassen) const {
@@ -186,7 +188,7 @@ Core::Geometry Core::geometry(const Shape& shape) const {
   arguments.band_units = std::clamp(static_cast<u32>(std::lround(band_tiles / cluster_m_)), 1U, arguments.units_m);
 
   const auto tiles = static_cast<int64_t>(tiles_per_layer(shape)) * layers(shape);
-  if (scheme_.streams_a) return {arguments, tiles, kernels::streaming_threads(tile_m_), 0, 1};
+  if (scheme_.streams_a) return {arguments, tiles, kernels::streaming_threads(tile_m_), stages() * stage_bytes(), 1};
   return {arguments, wgmma_ ? std::min<int64_t>(tiles, int64_t{resident / cluster()} * cluster()) : tiles,
           wgmma_ ? kernels::wgmma_threads(tile_m_) : kernels::mma_threads(tile_m_, tile_n_), stages() * stage_bytes(),
           cluster()};
