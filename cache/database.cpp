@@ -35,6 +35,15 @@ std::string id_of(const Record& record) {
   return digest.hex();
 }
 
+std::string id_of(const Probe& probe) {
+  Digest digest;
+  digest.add(id_of(probe.device)).add(probe.created_us);
+  for (const auto& [subject, metric, value] : probe.readings) {
+    digest.add(subject).add(metric).add(std::bit_cast<std::int64_t>(value));
+  }
+  return digest.hex();
+}
+
 std::string checksum_of(std::string_view key, std::string_view image) { return Digest().add(key).add(image).hex(); }
 
 bool is_time(double time_us) { return std::isfinite(time_us) && time_us >= 0; }
@@ -45,8 +54,34 @@ bool is_sound(const Record& record) {
                              [](const Candidate& each) { return is_time(each.time_us.value_or(0)); });
 }
 
+bool is_sound(const Probe& probe) {
+  return !probe.readings.empty() && std::ranges::all_of(probe.readings, [](const Reading& each) {
+    return std::isfinite(each.value) && each.value > 0;
+  });
+}
+
 void bind_extents(Statement& statement, const Extents& extents) {
   for (const std::int64_t extent : extents) statement.bind(extent);
+}
+
+/// Gives its id.
+std::string insert_device(Sqlite& sqlite, const DeviceKey& device) {
+  std::string id = id_of(device);
+  Statement(sqlite, "INSERT OR IGNORE INTO devices VALUES (?, ?, ?, ?, ?)")
+      .bind(id, device.name, device.architecture, std::int64_t{device.processors}, device.shared_bytes)
+      .run();
+  return id;
+}
+
+void insert_probe(Sqlite& sqlite, const Probe& probe) {
+  if (!is_sound(probe)) throw DatabaseError("a probe needs readings, all finite and positive");
+  const std::string id = id_of(probe);
+  const std::string device_id = insert_device(sqlite, probe.device);
+  Statement row(sqlite, "INSERT OR IGNORE INTO probes VALUES (?, ?, ?, ?, ?, ?, ?)");
+  std::int64_t place = 0;
+  for (const auto& [subject, metric, value] : probe.readings) {
+    row.bind(device_id, probe.created_us, id, ++place, subject, metric, std::optional(value)).run();
+  }
 }
 
 void insert_record(Sqlite& sqlite, const Record& record) {
@@ -54,11 +89,7 @@ void insert_record(Sqlite& sqlite, const Record& record) {
     throw DatabaseError("a record needs a timed winner, and times that are finite and not negative");
   const auto& [device, problem, candidates, fallback, complete, created_us, compiler] = record;
   const std::string id = id_of(record);
-  const std::string device_id = id_of(device);
-
-  Statement(sqlite, "INSERT OR IGNORE INTO devices VALUES (?, ?, ?, ?, ?)")
-      .bind(device_id, device.name, device.architecture, std::int64_t{device.processors}, device.shared_bytes)
-      .run();
+  const std::string device_id = insert_device(sqlite, device);
 
   Statement head(sqlite, "INSERT OR IGNORE INTO records VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)");
   bind_extents(head.bind(device_id, problem.operation, problem.kind), problem.extents);
@@ -126,6 +157,30 @@ std::vector<Record> read_records(Sqlite& sqlite, Statement& row) {
     records.push_back(std::move(record));
   }
   return records;
+}
+
+std::vector<Probe> read_current_probes(Sqlite& sqlite) {
+  Statement head(sqlite, R"(
+    SELECT DISTINCT d.name, d.architecture, d.processors, d.shared_bytes, p.created_us, p.id
+    FROM devices AS d CROSS JOIN probes AS p ON p.device = d.id
+    WHERE (p.created_us, p.id) = (
+      SELECT created_us, id FROM probes WHERE device = d.id ORDER BY created_us DESC, id DESC LIMIT 1)
+    ORDER BY d.id)");
+  Statement row(sqlite,
+                "SELECT subject, metric, value FROM probes WHERE (device, created_us, id) = (?, ?, ?) ORDER BY place");
+  std::vector<Probe> probes;
+  while (head.next_row()) {
+    Probe probe{read_device(head), head.integer(), {}};
+    const std::string id = head.text();
+    for (row.bind(id_of(probe.device), probe.created_us, id); row.next_row();) {
+      probe.readings.push_back({row.text(), row.text(), row.real().value_or(0)});
+    }
+    if (!is_sound(probe) || id_of(probe) != id) {
+      throw DatabaseError(fmt::format("it is damaged: the probe {} fails its checksum", id));
+    }
+    probes.push_back(std::move(probe));
+  }
+  return probes;
 }
 
 /// The winners on the devices whose `column` has `value`.
@@ -201,6 +256,16 @@ std::vector<Winner> Database::winners(const DeviceKey& device, std::string_view 
 std::vector<Winner> Database::winners_of_architecture(std::string_view architecture, std::string_view operation,
                                                       std::string_view kind, const ExtentRange& range) const {
   return find_winners(*connection_, "architecture", architecture, operation, kind, range);
+}
+
+void Database::add_probe(const Probe& probe) {
+  connection_->write([&](Sqlite& sqlite) { insert_probe(sqlite, probe); });
+}
+
+std::vector<Probe> Database::probes() const {
+  std::vector<Probe> found;
+  connection_->read([&](Sqlite& sqlite) { found = read_current_probes(sqlite); });
+  return found;
 }
 
 std::optional<std::string> Database::cubin(std::string_view key) const {

@@ -74,6 +74,11 @@ class Database {
   [[nodiscard]] std::vector<Winner> winners_of_architecture(std::string_view architecture, std::string_view operation,
                                                             std::string_view kind, const ExtentRange& range = {}) const;
 
+  /// It needs readings, all finite and positive. Adding it again changes nothing.
+  void add_probe(const Probe& probe);
+  /// The current probe of each device that has one: the greatest by (created_us, id).
+  [[nodiscard]] std::vector<Probe> probes() const;
+
   /// The image under a key; nothing if there is none, or if it fails its checksum.
   [[nodiscard]] std::optional<std::string> cubin(std::string_view key) const;
 

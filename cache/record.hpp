@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace tuned::cache {
@@ -51,6 +52,30 @@ struct Record {
 
   [[nodiscard]] const Candidate& winner() const { return candidates.front(); }
   bool operator==(const Record&) const = default;
+};
+
+/// One figure of a device, such as the "latency_ns" of an "int32_add".
+struct Reading {
+  std::string subject;
+  std::string metric;
+  double value = 0;
+
+  bool operator==(const Reading&) const = default;
+};
+
+/// What a device was measured to do. It never changes once it is stored.
+struct Probe {
+  DeviceKey device;
+  std::int64_t created_us = 0;  ///< since 1970
+  std::vector<Reading> readings;
+
+  [[nodiscard]] std::optional<double> find(std::string_view subject, std::string_view metric) const {
+    for (const Reading& reading : readings) {
+      if (reading.subject == subject && reading.metric == metric) return reading.value;
+    }
+    return std::nullopt;
+  }
+  bool operator==(const Probe&) const = default;
 };
 
 /// Machine code, under a digest of all that went into it.

@@ -33,6 +33,11 @@ CREATE TABLE candidates (
   PRIMARY KEY (record, place)
 ) WITHOUT ROWID;
 CREATE TABLE cubins (key TEXT NOT NULL PRIMARY KEY, checksum TEXT NOT NULL, image BLOB NOT NULL);
+CREATE TABLE probes (
+  device TEXT, created_us INTEGER, id TEXT, place INTEGER,
+  subject TEXT NOT NULL, metric TEXT NOT NULL, value REAL NOT NULL,
+  PRIMARY KEY (device, created_us, id, place)
+) WITHOUT ROWID;
 CREATE VIEW winners AS
 SELECT d.name AS device, r.operation, r.dtype, r.shape, r.variant, r.time_us, r.kind, d.architecture, r.complete,
   datetime(r.created_us / 1000000, 'unixepoch') AS created, r.id AS record
@@ -91,7 +96,7 @@ void check_schema(Sqlite& sqlite) {
     throw DatabaseError("it is damaged: it ends within a page");
 
   Statement query(sqlite, "SELECT 1 FROM sqlite_master WHERE type = 'table' AND rootpage > 0 AND name = ?");
-  for (const std::string_view table : {"devices", "records", "candidates", "cubins"}) {
+  for (const std::string_view table : {"devices", "records", "candidates", "cubins", "probes"}) {
     if (!query.bind(table).next_row()) throw DatabaseError(fmt::format("it is damaged: it has no table '{}'", table));
     query.run();
   }

@@ -1,5 +1,3 @@
-#include <algorithm>
-
 #include "cache/database.hpp"
 #include "commands.hpp"
 #include "core/error.hpp"
@@ -21,13 +19,9 @@ struct Job {
   Problem problem;
 };
 
-/// Devices of one model share their records, so only the first of them is timed.
 std::vector<Job> plan_jobs(const Selection& selection, const std::vector<Target>& targets) {
-  std::vector<cache::DeviceKey> models;
   std::vector<Job> jobs;
-  for (const Target& target : targets) {
-    if (std::ranges::count(models, device_key(target.info)) != 0) continue;
-    models.push_back(device_key(target.info));
+  for (const Target& target : one_of_each_model(targets)) {
     for (const Problem& problem : selection.problems(target.info)) jobs.push_back({target, problem});
   }
   return jobs;
@@ -64,7 +58,7 @@ class Calibrator {
     Table table(columns);
     std::vector<std::string> items;
     for (const Calibration& result : results_) {
-      const Summary summary(result.record);
+      const Summary summary(result.record, probes_);
       const char* status = result.searched ? "tuned" : "kept";
       std::vector<std::string> cells = summary.cells();
       cells.emplace_back(status);
@@ -92,6 +86,7 @@ class Calibrator {
 
   const Options* options_;
   cache::Database database_;
+  std::vector<cache::Probe> probes_ = database_.probes();
   Dispatcher dispatcher_;
   std::vector<Calibration> results_;
 };

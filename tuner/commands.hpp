@@ -7,6 +7,7 @@ namespace tuned::internal::tuner {
 
 void calibrate(const Options& options);
 void devices(const Options& options);
+void probe(const Options& options);
 void list(const Options& options);
 void explain(const Options& options);
 

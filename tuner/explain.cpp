@@ -8,7 +8,7 @@
 namespace tuned::internal::tuner {
 namespace {
 
-std::string to_json(const cache::Record& record) {
+std::string to_json(const cache::Record& record, const Summary& summary) {
   std::string candidates;
   for (const cache::Candidate& candidate : record.candidates) {
     append_item(candidates, JsonObject()
@@ -17,8 +17,7 @@ std::string to_json(const cache::Record& record) {
                                 .add_text("note", candidate.note)
                                 .json());
   }
-  return Summary(record)
-      .json()
+  return summary.json()
       .add_text("fallback", record.fallback)
       .add_text("compiler", record.compiler)
       .add("created_us", std::to_string(record.created_us))
@@ -26,9 +25,9 @@ std::string to_json(const cache::Record& record) {
       .json();
 }
 
-void print_search(const cache::Record& record) {
-  print(printable(fmt::format("{} on {} ({}){}", Summary(record).problem_text(), record.device.name,
-                              record.device.architecture, record.complete ? "" : "; the search was cut short")));
+void print_search(const cache::Record& record, const Summary& summary) {
+  print(printable(fmt::format("{} on {} ({}){}", summary.problem_text(), record.device.name, record.device.architecture,
+                              record.complete ? "" : "; the search was cut short")));
   const double best_us = record.winner().time_us.value();
   Table table({{"variant"}, {"time", true}, {"vs winner", true}, {"note"}});
   for (const auto& [variant, time_us, note, fingerprint] : record.candidates) {
@@ -37,6 +36,7 @@ void print_search(const cache::Record& record) {
   }
   table.print();
   print(printable(fmt::format("fallback: {}", record.fallback)));
+  summary.standing().print();
 }
 
 }  // namespace
@@ -44,16 +44,17 @@ void print_search(const cache::Record& record) {
 void explain(const Options& options) {
   const std::vector<cache::Record> records = stored_records(options);
   if (records.empty()) throw std::runtime_error(nothing_stored(options));
+  const std::vector<cache::Probe> probes = stored_probes(options);
   if (options.json) {
     std::vector<std::string> items;
     items.reserve(records.size());
-    for (const cache::Record& record : records) items.push_back(to_json(record));
+    for (const cache::Record& record : records) items.push_back(to_json(record, {record, probes}));
     print(json_array(items));
     return;
   }
   for (const cache::Record& record : records) {
     if (&record != records.data()) print("");
-    print_search(record);
+    print_search(record, {record, probes});
   }
 }
 

@@ -13,6 +13,7 @@ constexpr const char* kExamples = R"(Examples:
   tuner --device 0                                      calibrate a built-in set of common problems
   tuner --device 0 --dtype int32 --shape 1024x2048x512
   tuner --device cpu --workload shapes.json --db app.db
+  tuner probe --device 0                                measure arithmetic, memory and launches
   tuner explain --dtype int32 --shape 1024x2048x512
 
 Exit status: 0 done, 1 failed, 2 wrong usage.)";
@@ -77,6 +78,7 @@ std::optional<Options> parse_options(int count, const char* const* arguments) {
   app.require_subcommand(0, 1);
   add_command(app, options, "calibrate", calibrate, "Tune problems and store the winners; the default");
   add_command(app, options, "devices", devices, "Show the devices of this machine");
+  add_command(app, options, "probe", probe, "Measure and store what a device can do: arithmetic, memory, launches");
   add_command(app, options, "list", list, "Show the stored winners");
   add_command(app, options, "explain", explain, "Show each stored candidate's time, or why it was rejected");
 
@@ -89,7 +91,7 @@ std::optional<Options> parse_options(int count, const char* const* arguments) {
     throw UsageError(error.what());
   }
   if (options.command != calibrate) refuse_flags(app, {"--force", "--exhaustive"});
-  if (options.command == devices) {
+  if (options.command == devices || options.command == probe) {
     refuse_flags(app, {"--dtype", "--shape", "--layout", "--batch", "--modulus", "--op", "--workload"});
   }
   return options;

@@ -57,7 +57,7 @@ void Table::add(std::vector<std::string> cells) {
 }
 
 void Table::print() const {
-  if (rows_.size() == 1) return;
+  if (is_empty()) return;
   for (const auto& cells : rows_) {
     std::string line;
     for (std::size_t index = 0; index < columns_.size(); ++index) {

@@ -33,6 +33,7 @@ class Table {
 
   /// A cell for each column.
   void add(std::vector<std::string> cells);
+  [[nodiscard]] bool is_empty() const { return rows_.size() == 1; }
   /// Leaves out the columns whose cells are all empty.
   void print() const;
 

@@ -13,6 +13,18 @@
 #include "targets.hpp"
 
 namespace tuned::internal::tuner {
+namespace {
+
+template <class Row>
+std::vector<Row> read_stored(const Options& options, std::vector<Row> (cache::Database::*rows)() const) {
+  const std::string path = settings_for(options).database;
+  // The library's own database does not exist until something is tuned.
+  const bool is_unborn = options.database.empty() && access(path.c_str(), F_OK) != 0 && errno == ENOENT;
+  if (is_unborn || path == cache::Database::kInMemory) return {};
+  return (cache::Database(path, cache::Database::Access::read_only).*rows)();
+}
+
+}  // namespace
 
 Settings settings_for(const Options& options) {
   tuned_settings given{};
@@ -28,12 +40,7 @@ Settings settings_for(const Options& options) {
 std::vector<cache::Record> stored_records(const Options& options) {
   const Selection selection(options);
   const std::vector<Target> targets = find_targets(options.devices);
-  const std::string path = settings_for(options).database;
-  // The library's own database does not exist until something is tuned.
-  const bool is_unborn = options.database.empty() && access(path.c_str(), F_OK) != 0 && errno == ENOENT;
-  if (is_unborn || path == cache::Database::kInMemory) return {};
-
-  std::vector<cache::Record> records = cache::Database(path, cache::Database::Access::read_only).records();
+  std::vector<cache::Record> records = read_stored(options, &cache::Database::records);
   std::erase_if(records, [&](const cache::Record& record) {
     const auto is_its_device = [&](const Target& target) { return device_key(target.info) == record.device; };
     return !selection.includes(record.problem) || (!targets.empty() && std::ranges::none_of(targets, is_its_device));
@@ -42,6 +49,10 @@ std::vector<cache::Record> stored_records(const Options& options) {
     return std::tie(record.device.name, record.problem.operation, record.problem.dtype, record.problem.extents);
   });
   return records;
+}
+
+std::vector<cache::Probe> stored_probes(const Options& options) {
+  return read_stored(options, &cache::Database::probes);
 }
 
 std::string nothing_stored(const Options& options) {

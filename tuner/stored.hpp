@@ -15,6 +15,9 @@ Settings settings_for(const Options& options);
 /// --device names one.
 std::vector<cache::Record> stored_records(const Options& options);
 
+/// The current probes. It creates no file.
+std::vector<cache::Probe> stored_probes(const Options& options);
+
 /// What to say when there are none.
 std::string nothing_stored(const Options& options);
 

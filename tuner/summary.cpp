@@ -16,7 +16,8 @@ std::string strategy_of(const cache::Candidate& candidate) {
 
 }  // namespace
 
-Summary::Summary(const cache::Record& record) : record_(&record), problem_(stored_problem(record.problem)) {
+Summary::Summary(const cache::Record& record, std::span<const cache::Probe> probes)
+    : record_(&record), problem_(stored_problem(record.problem)), standing_(record, problem_, probes) {
   const double time_us = record.winner().time_us.value();
   if (time_us == 0) return;
   if (problem_) tera_ops_per_s_ = problem_->operation->work(*problem_).operations / time_us / 1e6;
@@ -31,7 +32,8 @@ Summary::Summary(const cache::Record& record) : record_(&record), problem_(store
 }
 
 std::vector<Table::Column> Summary::columns() {
-  return {{"device"}, {"problem"}, {"winner"}, {"time", true}, {"TOP/s", true}, {"gain"}, {"search"}};
+  return {{"device"}, {"problem"},     {"winner"},           {"time", true},     {"TOP/s", true},
+          {"gain"},   {"bytes", true}, {"operations", true}, {"share of limit"}, {"search"}};
 }
 
 std::vector<std::string> Summary::cells() const {
@@ -41,6 +43,9 @@ std::vector<std::string> Summary::cells() const {
           format_time(record_->winner().time_us.value()),
           tera_ops_per_s_ ? format_number(*tera_ops_per_s_) : "-",
           gain_ ? fmt::format("{:.2f}x over {}", *gain_, strategy_of(*rival_)) : "-",
+          standing_.bytes(),
+          standing_.operations(),
+          standing_.share(),
           record_->complete ? "" : "cut short"};
 }
 
@@ -58,6 +63,7 @@ JsonObject Summary::json() const {
       .add("tera_ops_per_s", json_number(tera_ops_per_s_))
       .add("gain", json_number(gain_))
       .add("gain_over", rival_ != nullptr ? json_string(strategy_of(*rival_)) : "null")
+      .add("limit", standing_.json())
       .add("complete", record_->complete ? "true" : "false");
 }
 

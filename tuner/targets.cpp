@@ -2,11 +2,13 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <charconv>
 
 #include "core/text.hpp"
 #include "cpu/cpu.hpp"
 #include "cuda/cuda.hpp"
+#include "dispatch/keys.hpp"
 #include "options.hpp"
 
 namespace tuned::internal::tuner {
@@ -45,6 +47,15 @@ std::vector<Target> find_targets(std::span<const std::string> flags) {
   std::vector<Target> targets;
   for (const std::string& name : names) add_targets(name, targets);
   return targets;
+}
+
+std::vector<Target> one_of_each_model(const std::vector<Target>& targets) {
+  std::vector<Target> firsts;
+  for (const Target& target : targets) {
+    const auto is_alike = [&](const Target& first) { return device_key(first.info) == device_key(target.info); };
+    if (std::ranges::none_of(firsts, is_alike)) firsts.push_back(target);
+  }
+  return firsts;
 }
 
 }  // namespace tuned::internal::tuner

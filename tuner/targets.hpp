@@ -21,4 +21,7 @@ struct Target {
 /// What the values of --device name. Throws UsageError for a value that is none, and no_device for a missing GPU.
 std::vector<Target> find_targets(std::span<const std::string> flags);
 
+/// Devices of one model share their rows in a database, so only the first of them is timed.
+std::vector<Target> one_of_each_model(const std::vector<Target>& targets);
+
 }  // namespace tuned::internal::tuner

@@ -17,6 +17,8 @@ namespace tuned::internal {
 struct Work {
   double bytes = 0;       ///< each operand, moved once
   double operations = 0;  ///< two for each multiply-add
+  /// The fastest unit that takes the problem's types as they are; see Strategy::demand.
+  std::string_view unit{};
 };
 
 /// A problem for people: "int32", "1024x2048x512", and whatever else sets it apart, such as "b=col".

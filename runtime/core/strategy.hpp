@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "core/config.hpp"
+#include "core/demand.hpp"
 #include "core/device_info.hpp"
 #include "core/plan.hpp"
 #include "core/problem.hpp"
@@ -40,6 +41,11 @@ class Strategy {
   /// A rough time by arithmetic alone, comparable between strategies. It ranks the seeds and the best guess.
   [[nodiscard]] virtual double estimate_us(const Problem& problem, const DeviceInfo& device,
                                            const Config& config) const = 0;
+  /// What bounds its arithmetic. Nothing means one product on Work::unit for each of the problem's.
+  [[nodiscard]] virtual std::optional<Demand> demand(const Problem& /*problem*/, const DeviceInfo& /*device*/,
+                                                     const Config& /*config*/) const {
+    return std::nullopt;
+  }
   /// Nothing if no plan fits the workspace limit.
   [[nodiscard]] virtual std::optional<Plan> plan(const Problem& problem, const DeviceInfo& device, const Config& config,
                                                  int64_t workspace_limit_bytes) const = 0;

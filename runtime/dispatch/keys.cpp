@@ -1,5 +1,7 @@
 #include "dispatch/keys.hpp"
 
+#include <charconv>
+#include <ctime>
 #include <limits>
 #include <map>
 #include <mutex>
@@ -38,6 +40,20 @@ std::string source_digest(const KernelSource& source) {
 
 cache::DeviceKey device_key(const DeviceInfo& device) {
   return {device.name, device.architecture, device.processors, device.shared_bytes};
+}
+
+DeviceInfo device_of(const cache::DeviceKey& key) {
+  DeviceInfo device{key.name, key.architecture, std::max(key.processors, 1), key.shared_bytes};
+  const std::string& target = key.architecture;
+  if (target.starts_with("sm_")) std::from_chars(target.data() + 3, target.data() + target.size(), device.capability);
+  return device;
+}
+
+int64_t creation_time_us(int64_t earlier_us) {
+  std::timespec now{};
+  std::timespec_get(&now, TIME_UTC);
+  const int64_t now_us = now.tv_sec * 1'000'000 + now.tv_nsec / 1000;
+  return earlier_us == std::numeric_limits<int64_t>::max() ? now_us : std::max(now_us, earlier_us + 1);
 }
 
 cache::ProblemKey problem_key(const Problem& problem) {

@@ -14,7 +14,12 @@ namespace tuned::internal {
 inline constexpr std::string_view kWrongResult = "wrong result: ";
 
 cache::DeviceKey device_key(const DeviceInfo& device);
+/// Enough of a device that may be elsewhere to tell which variants it accepts.
+DeviceInfo device_of(const cache::DeviceKey& key);
 cache::ProblemKey problem_key(const Problem& problem);
+
+/// Now, but later than an earlier row, whose clock may have been ahead, since the newest row is the current one.
+int64_t creation_time_us(int64_t earlier_us);
 
 /// A digest of all that goes into a cubin. `target` is KernelLoader::target().
 std::string kernel_key(std::string_view target, const KernelSource& source);

@@ -1,8 +1,6 @@
 #include "dispatch/tuning.hpp"
 
 #include <algorithm>
-#include <ctime>
-#include <limits>
 
 #include "core/problem_text.hpp"
 #include "dispatch/device_bench.hpp"
@@ -31,15 +29,6 @@ bool is_timed_and_own(const search::Outcome& outcome) {
   fail_if_any(Cause::short_of_memory, ErrorCode::out_of_memory);
   fail_if_any(Cause::cannot_run, ErrorCode::compile_error);
   fail(ErrorCode::unsupported, "no strategy accepts {}", to_string(problem));
-}
-
-/// Later than the earlier record, whose clock may have been ahead, since the newest record is the current one.
-int64_t creation_time_us(const std::optional<Stored>& earlier) {
-  std::timespec now{};
-  std::timespec_get(&now, TIME_UTC);
-  const int64_t now_us = now.tv_sec * 1'000'000 + now.tv_nsec / 1000;
-  if (!earlier || earlier->record.created_us == std::numeric_limits<int64_t>::max()) return now_us;
-  return std::max(now_us, earlier->record.created_us + 1);
 }
 
 cache::Record record_of(const search::Result& result, const Problem& problem, Device& device) {
@@ -108,7 +97,7 @@ cache::Record tune(ColdCall& call, const Problem& problem, search::Effort effort
   if (!result.has_winner()) fail_without_winner(result, problem);
 
   cache::Record record = record_of(result, problem, call.device);
-  record.created_us = creation_time_us(earlier);
+  record.created_us = creation_time_us(earlier ? earlier->record.created_us : 0);
   // The winner's cubins, or else those of the variant that stands in for a vendor's.
   std::vector<cache::Cubin> cubins;
   const auto own = std::ranges::find_if(result.outcomes, is_timed_and_own);

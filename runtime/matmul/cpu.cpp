@@ -31,6 +31,19 @@ class CpuStrategy final : public Strategy {
     return recipe_for(problem, device, config).estimate_us;
   }
 
+  [[nodiscard]] std::optional<Demand> demand(const Problem& problem, const DeviceInfo& device,
+                                             const Config& config) const override {
+    const host::Recipe recipe = recipe_for(problem, device, config);
+    if (recipe.cuts) return Demand{unit::kFloat64, static_cast<double>(recipe.cuts->products())};
+    switch (recipe.form) {
+      case host::Form::wrap32: return Demand{unit::kInt32};
+      case host::Form::wrap64: return Demand{unit::kInt64};
+      case host::Form::modular: return Demand{unit::kInt64High};
+      case host::Form::float32: return Demand{unit::kFloat32};
+      default: return Demand{unit::kFloat64};
+    }
+  }
+
   /// The threads' buffers do not grow with the problem, and are no part of the workspace.
   [[nodiscard]] std::optional<Plan> plan(const Problem& problem, const DeviceInfo& device, const Config& config,
                                          int64_t /*workspace_limit_bytes*/) const override {

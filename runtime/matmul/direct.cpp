@@ -22,10 +22,13 @@ DType value_type(const MatmulKind& kind) {
 Product own_product(const MatmulKind& kind, const DeviceInfo& device) {
   constexpr double kIntegerCycles = 1.0 / 64;  // a processor has 64 integer multipliers
   const int bytes = size_bytes(value_type(kind));
-  if (!is_integer(kind.c)) return {bytes, bytes / 4, (bytes == 8 ? device.double_ratio : 1) / 128.0};
-  if (kind.is_modular()) return {bytes, bytes, (bytes == 8 ? 14 : 4) * kIntegerCycles};
-  if (kind.c_bits <= 32) return {bytes, 1, kIntegerCycles};
-  return {bytes, 2, (bytes == 8 ? 4.2 : 2) * kIntegerCycles};
+  const bool wide = bytes == 8;
+  if (!is_integer(kind.c)) {
+    return {bytes, bytes / 4, (wide ? device.double_ratio : 1) / 128.0, {wide ? unit::kFloat64 : unit::kFloat32}};
+  }
+  if (kind.is_modular()) return {bytes, bytes, (wide ? 14 : 4) * kIntegerCycles, {unit::kInt32Wide, wide ? 4.0 : 1.0}};
+  if (kind.c_bits <= 32) return {bytes, 1, kIntegerCycles, {unit::kInt32}};
+  return {bytes, 2, (wide ? 4.2 : 2) * kIntegerCycles, {wide ? unit::kInt64 : unit::kInt32Wide}};
 }
 
 KernelConfig own_product_config(const MatmulKind& kind) {

@@ -1,6 +1,7 @@
 // What the strategies that read A and B where they lie have in common: native, double_fma and thin.
 #pragma once
 
+#include "core/demand.hpp"
 #include "matmul/splits.hpp"
 
 namespace tuned::internal::matmul {
@@ -10,6 +11,7 @@ struct Product {
   int value_bytes = 0;
   int accumulator_registers = 0;
   double cycles = 0;  ///< of one processor, for one multiply-add of one thread
+  Demand demand;
 };
 
 /// The policy on the hardware's own multiply, own_product.cuh, and its part of a kernel's config.

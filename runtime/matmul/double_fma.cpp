@@ -35,7 +35,8 @@ class DoubleFma final : public TiledStrategy {
  private:
   [[nodiscard]] Product product(const MatmulKind& kind, const DeviceInfo& device) const override {
     const auto [count, diagonals] = pieces_of(kind);
-    return {8 * count, 2 * diagonals + 2, products_below(count, count, diagonals) * 1.1 * device.double_ratio / 128};
+    const double products = products_below(count, count, diagonals);
+    return {8 * count, 2 * diagonals + 2, products * 1.1 * device.double_ratio / 128, {unit::kFloat64, products}};
   }
 
   [[nodiscard]] KernelConfig product_config(const MatmulKind& kind) const override {

@@ -32,6 +32,13 @@ constexpr CommonProblem kCommonOnCpus[] = {
     {"float64", "256x256x256"},
 };
 
+std::string_view fastest_unit(const MatmulKind& kind) {
+  if (is_integer(kind.a)) return unit::kInt8Tensor;
+  if (kind.a == DType::float64) return unit::kFloat64Tensor;
+  if (kind.a != DType::float32) return unit::kFloat16Tensor;
+  return kind.precision == Precision::tf32 ? unit::kTf32Tensor : unit::kFloat32;
+}
+
 class Matmul final : public Operation {
  public:
   [[nodiscard]] std::string_view name() const override { return "matmul"; }
@@ -71,7 +78,8 @@ class Matmul final : public Operation {
     };
     return {.bytes = bytes(kind.a, shape.m * shape.k, kind.a_broadcast) +
                      bytes(kind.b, shape.k * shape.n, kind.b_broadcast) + bytes(kind.c, shape.m * shape.n, false),
-            .operations = 2 * static_cast<double>(shape.m * shape.n * shape.k * shape.batch)};
+            .operations = 2 * static_cast<double>(shape.m * shape.n * shape.k * shape.batch),
+            .unit = fastest_unit(kind)};
   }
 
   [[nodiscard]] std::unique_ptr<Scratch> make_scratch(const Problem& problem, Device& device, Stream stream,

@@ -192,6 +192,17 @@ double PlanesStrategy::estimate_us(const Problem& problem, const DeviceInfo& dev
                     pass_us(device, kind, planes, core, strassen ? strassen_shape(panel) : panel, strassen));
 }
 
+std::optional<Demand> PlanesStrategy::demand(const Problem& problem, const DeviceInfo& /*device*/,
+                                             const Config& config) const {
+  const Shape whole = shape_of(problem);
+  const bool strassen = uses_strassen(config);
+  const Scheme planes = scheme(kind_of(problem), strassen ? strassen_shape(whole).k : whole.k);
+  if (planes.floats) return std::nullopt;
+  const int products =
+      planes.has_residues() ? planes.moduli : products_below(planes.a.planes, planes.b.planes, planes.diagonals);
+  return Demand{unit::kInt8Tensor, products * (strassen ? 7.0 / 8 : 1.0)};
+}
+
 std::optional<Plan> PlanesStrategy::plan(const Problem& problem, const DeviceInfo& device, const Config& config,
                                          int64_t workspace_limit_bytes) const {
   const MatmulKind kind = kind_of(problem);

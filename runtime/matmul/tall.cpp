@@ -55,6 +55,11 @@ double TallStrategy::estimate_us(const Problem& problem, const DeviceInfo& devic
   return inner_->estimate_us(tall(problem), device, config);
 }
 
+std::optional<Demand> TallStrategy::demand(const Problem& problem, const DeviceInfo& device,
+                                           const Config& config) const {
+  return inner_->demand(tall(problem), device, config);
+}
+
 std::optional<Plan> TallStrategy::plan(const Problem& problem, const DeviceInfo& device, const Config& config,
                                        int64_t workspace_limit_bytes) const {
   std::optional<Plan> plan = inner_->plan(tall(problem), device, config, workspace_limit_bytes);

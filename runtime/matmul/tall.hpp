@@ -17,6 +17,8 @@ class TallStrategy final : public Strategy {
   [[nodiscard]] Refusal rejects(const Problem& problem, const DeviceInfo& device, const Config& config) const override;
   [[nodiscard]] double estimate_us(const Problem& problem, const DeviceInfo& device,
                                    const Config& config) const override;
+  [[nodiscard]] std::optional<Demand> demand(const Problem& problem, const DeviceInfo& device,
+                                             const Config& config) const override;
   [[nodiscard]] std::optional<Plan> plan(const Problem& problem, const DeviceInfo& device, const Config& config,
                                          int64_t workspace_limit_bytes) const override;
 

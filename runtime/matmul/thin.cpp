@@ -109,6 +109,11 @@ class Thin final : public Strategy {
            join_us(device, streaming.kind, streaming.shape, streaming.splits.count);
   }
 
+  [[nodiscard]] std::optional<Demand> demand(const Problem& problem, const DeviceInfo& device,
+                                             const Config& /*config*/) const override {
+    return own_product(kind_of(problem), device).demand;
+  }
+
   [[nodiscard]] std::optional<Plan> plan(const Problem& problem, const DeviceInfo& device, const Config& config,
                                          int64_t workspace_limit_bytes) const override {
     const Streaming streaming(problem, device, config);

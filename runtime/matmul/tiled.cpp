@@ -81,6 +81,11 @@ double TiledStrategy::estimate_us(const Problem& problem, const DeviceInfo& devi
          join_us(device, kind, shape, tiling.splits.count);
 }
 
+std::optional<Demand> TiledStrategy::demand(const Problem& problem, const DeviceInfo& device,
+                                            const Config& /*config*/) const {
+  return product(kind_of(problem), device).demand;
+}
+
 std::optional<Plan> TiledStrategy::plan(const Problem& problem, const DeviceInfo& device, const Config& config,
                                         int64_t workspace_limit_bytes) const {
   const TileLayout tiling(problem, product(kind_of(problem), device), config);

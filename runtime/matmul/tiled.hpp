@@ -10,6 +10,8 @@ class TiledStrategy : public Strategy {
   [[nodiscard]] const std::vector<Axis>& axes() const final;
   [[nodiscard]] Refusal rejects(const Problem& problem, const DeviceInfo& device, const Config& config) const final;
   [[nodiscard]] double estimate_us(const Problem& problem, const DeviceInfo& device, const Config& config) const final;
+  [[nodiscard]] std::optional<Demand> demand(const Problem& problem, const DeviceInfo& device,
+                                             const Config& config) const final;
   [[nodiscard]] std::optional<Plan> plan(const Problem& problem, const DeviceInfo& device, const Config& config,
                                          int64_t workspace_limit_bytes) const final;
 

@@ -48,6 +48,27 @@ TEST_CASE("a database of format 1 opens whole") {
   CHECK(database.records().size() == 2);
 }
 
+TEST_CASE("each device's newest probe is current, in whatever order they came, and an edited one is refused") {
+  const TemporaryFolder folder;
+  const DeviceKey device = sample_record().device;
+  const Probe older{device, 1, {{"copy", "gb_per_s", 1}}};
+  const Probe newer{device, 2, {{"read", "gb_per_s", 4100.1}, {"it's", "latency_ns", 2}}};
+  const Probe other{{"Other", "avx2", 2, 0}, 1, older.readings};
+  Database first(folder / "first.db", kWritable);
+  Database second(folder / "second.db", kWritable);
+  CHECK(first.probes().empty());
+  for (const Probe& probe : {older, newer, other}) first.add_probe(probe);
+  for (const Probe& probe : {other, newer, older, newer}) second.add_probe(probe);
+  CHECK(std::ranges::is_permutation(first.probes(), std::vector{newer, other}));
+  Prompt prompt(folder / "first.db");
+  CHECK(prompt.run("SELECT * FROM probes") == Prompt(folder / "second.db").run("SELECT * FROM probes"));
+
+  CHECK_THROWS_AS(first.add_probe({device, 3, {}}), DatabaseError);
+  CHECK_THROWS_AS(first.add_probe({device, 3, {{"copy", "gb_per_s", 0}}}), DatabaseError);
+  prompt.run("UPDATE probes SET value = 5000 WHERE subject = 'read'");
+  CHECK_THROWS_WITH(static_cast<void>(first.probes()), doctest::Contains("fails its checksum"));
+}
+
 TEST_CASE("new folders are private, an empty file is a new database, and a relative path is no URI") {
   namespace fs = std::filesystem;
   const TemporaryFolder folder;

@@ -27,6 +27,11 @@ INSERT INTO candidates VALUES('ef46baad6fac856690814cb0e1cbd4e8',3,'thin',NULL,'
 CREATE TABLE cubins (key TEXT NOT NULL PRIMARY KEY, checksum TEXT NOT NULL, image BLOB NOT NULL);
 INSERT INTO cubins VALUES('one','e26c05a75cc42d6fa4cc9a045f42329e',X'00454c46ff');
 INSERT INTO cubins VALUES('two','6bfe97b22f8af3b284aaa221cd336058',X'6f7468657220636f6465');
+CREATE TABLE probes (
+  device TEXT, created_us INTEGER, id TEXT, place INTEGER,
+  subject TEXT NOT NULL, metric TEXT NOT NULL, value REAL NOT NULL,
+  PRIMARY KEY (device, created_us, id, place)
+) WITHOUT ROWID;
 CREATE VIEW winners AS
 SELECT d.name AS device, r.operation, r.dtype, r.shape, r.variant, r.time_us, r.kind, d.architecture, r.complete,
   datetime(r.created_us / 1000000, 'unixepoch') AS created, r.id AS record

@@ -1,1 +1,1 @@
-tuned_test(USES tuned_support)
+tuned_test(USES tuned_support tuned_probe)

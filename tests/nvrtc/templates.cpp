@@ -6,6 +6,7 @@
 #include "core/parallel.hpp"
 #include "cuda/cuda.hpp"
 #include "kernel_templates/embedded.hpp"
+#include "probe/loop.hpp"
 #include "support/generations.hpp"
 #include "support/runner.hpp"
 #include "support/sampler.hpp"
@@ -26,6 +27,13 @@ std::vector<KernelSource> sources_for(const DeviceInfo& device) {
   for (const Trial& trial : sample_templates(device, {.trials_in_series = 1}, test_seed())) {
     for (KernelSource& source : kernels_of(trial, device)) {
       if (std::ranges::count(sources, source) == 0) sources.push_back(std::move(source));
+    }
+  }
+  // Of the probe: every tensor instruction, one stream, and one chain.
+  for (const internal::probing::Loop& loop : internal::probing::gpu_loops(device, 1 << 27)) {
+    const bool is_chain = loop.subject == internal::unit::kInt64 && loop.metric == internal::probing::kThroughput;
+    if (is_chain || loop.subject == "copy" || loop.subject.find("_tensor") != std::string::npos) {
+      sources.push_back(loop.plan.kernels.front());
     }
   }
   return sources;

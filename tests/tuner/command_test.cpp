@@ -82,6 +82,53 @@ TEST_CASE_FIXTURE(Shell, "a problem is tuned once, into the library's database, 
   CHECK(json("explain").at(0)["created_us"] > created);
 }
 
+TEST_CASE_FIXTURE(Shell, "a probe of the CPU is stored as it is printed, and gives winners their limits") {
+  CHECK(json(kOneProblem + " --db a.db").at(0)["limit"].is_null());
+  const Json readings = json("probe --device cpu --device cpu --db a.db").at(0)["readings"];
+  const auto probes = cache::Database(home / "a.db", cache::Database::Access::read_only).probes();
+  REQUIRE(probes.size() == 1);
+  for (const auto& [subject, metric, value] : probes[0].readings) CHECK(readings.at(subject).at(metric) == value);
+  for (const std::string type : {"int16", "int32", "int64", "float32", "float64"}) {
+    for (const char* step : {"_add", "_multiply_add"}) {
+      const Json& figures = readings.at(type + step);
+      CHECK(figures.at("tera_per_s") > 0);
+      CHECK(figures.at("latency_cycles").get<double>() ==
+            doctest::Approx(figures.at("latency_ns").get<double>() * readings["clock"]["ghz"].get<double>()));
+    }
+  }
+  for (const char* traffic : {"read", "write", "copy", "read_two_write_one"})
+    CHECK(readings.at(traffic).at("gb_per_s") > 0);
+  CHECK(json("explain --db a.db").at(0)["limit"]["bytes"] == 4 * (8 * 4 + 4 * 6 + 8 * 6));
+  check_fails("probe", 2, "say what to probe");
+  check_fails("probe --device cpu --dtype int32", 2, "--dtype does not go with");
+}
+
+TEST_CASE_FIXTURE(Shell, "the winner of a GPU that is elsewhere is held against the limit of its method") {
+  const cache::DeviceKey gpu{"Hopper", "sm_90a", 132, 227 << 10};
+  cache::Database database(home / "a.db", cache::Database::Access::writable);
+  database.add_probe({gpu, 1, {{"copy", "gb_per_s", 3000}, {"int32_multiply_add", "tera_per_s", 16}}});
+  const std::string native = "native{tile_m=64,tile_n=64,tile_k=16,grid_stride=1,split=1}";
+  const auto store = [&](std::int64_t k, double time_us) {
+    const cache::ProblemKey problem{"matmul",
+                                    "access=aligned dtype=int32 layout=rrr",
+                                    {2000, 2000, k, 1},
+                                    "int32",
+                                    "2000x2000x" + std::to_string(k)};
+    database.add({gpu, problem, {{native, time_us, "", ""}}, native, true, 1, ""});
+  };
+  store(4, 4);
+  store(2000, 625);
+
+  const Json rows = json("list --db a.db");
+  CHECK(rows.at(0)["limit"]["bound"] == "memory");
+  CHECK(rows.at(0)["limit"]["share"] == 1);
+  CHECK(rows.at(0)["limit"]["beats_probe"] == true);
+  CHECK(rows.at(1)["limit"] == Json::parse(R"({"bytes": 48e6, "operations": 16e9, "unit": "int32_multiply_add",
+    "products": 1, "memory_us": 16, "arithmetic_us": 500, "bound": "arithmetic", "share": 0.8, "beats_probe": false})"));
+  CHECK(run("list --db a.db").out.c_str() == Contains("48.0 M      16.0 G  80% of arithmetic (int32_multiply_add)"));
+  CHECK(run("explain --db a.db").out.c_str() == Contains("memory: 48.0 M bytes take at least 16.0 us"));
+}
+
 TEST_CASE_FIXTURE(Shell, "types and shapes are crossed, and select what is listed") {
   CHECK(problems("--device cpu --dtype I32 --dtype f64 --shape 8×6×4 --shape 2x3x4 --shape 8x6x4 --db a.db") ==
         Texts{"int32 8x6x4", "int32 2x3x4", "float64 8x6x4", "float64 2x3x4"});

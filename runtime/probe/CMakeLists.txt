@@ -1,0 +1,1 @@
+tuned_layer(USES tuned_core tuned_cache tuned_kernel_templates PRIVATE_USES tuned_cpu)
