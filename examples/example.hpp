@@ -26,6 +26,18 @@ inline int run_example(void (*example)(int device)) {
   }
 }
 
+/// The same for an example that needs a GPU. Without one it exits with 77, which CTest reads as skipped.
+inline int run_gpu_example(void (*example)(int gpu)) {
+  if (tuned::gpu_count() > 0) return run_example(example);
+  std::printf("Skipped, since this example needs a GPU: %s\n", tuned_last_error());
+  return 77;
+}
+
+inline void show(const tuned::Choice& choice) {
+  std::printf("%s runs %s in %.1f us: %s.\n", choice.device.c_str(), choice.variant.c_str(), choice.time_us.value_or(0),
+              choice.reason.c_str());
+}
+
 /// Prints a claim if it holds, and otherwise ends the example.
 inline void confirm(bool holds, const char* claim) {
   if (!holds) throw std::runtime_error(std::string("it is not true that ") + claim);

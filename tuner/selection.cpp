@@ -7,6 +7,7 @@
 #include "core/error.hpp"
 #include "core/workload.hpp"
 #include "cpu/cpu.hpp"
+#include "output.hpp"
 
 namespace tuned::internal::tuner {
 namespace {
@@ -26,9 +27,12 @@ Texts given_or(const Texts& given, std::string Label::* part, const std::vector<
 
 std::vector<WorkloadEntry> load_workloads(const Texts& paths) {
   std::vector<WorkloadEntry> entries;
+  std::set<std::string> skipped;
   for (const std::string& path : paths) {
-    std::ranges::copy(load_workload(path == "-" ? "/dev/stdin" : path, built_in_operations()), back_inserter(entries));
+    std::ranges::copy(load_workload(path == "-" ? "/dev/stdin" : path, built_in_operations(), &skipped),
+                      back_inserter(entries));
   }
+  for (const std::string& name : skipped) report(fmt::format("skipped {}, which only its own program can tune", name));
   return entries;
 }
 

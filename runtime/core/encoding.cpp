@@ -1,7 +1,11 @@
 #include "core/encoding.hpp"
 
 #include <array>
+#include <cerrno>
 #include <cstdint>
+#include <cstdio>
+#include <memory>
+#include <system_error>
 
 #include "core/error.hpp"
 
@@ -72,6 +76,18 @@ std::string decode(std::string_view bytes) {
 }
 
 }  // namespace
+
+std::string read_bytes(const std::string& path, std::size_t most_bytes) {
+  const auto close = [](std::FILE* open) { static_cast<void>(std::fclose(open)); };
+  const std::unique_ptr<std::FILE, decltype(close)> file(std::fopen(path.c_str(), "rbe"), close);
+  std::string text;
+  std::string chunk(std::size_t{1} << 16, '\0');
+  while (file && std::ferror(file.get()) == 0) {
+    if (std::feof(file.get()) != 0 || text.size() > most_bytes) return text;
+    text.append(chunk.data(), std::fread(chunk.data(), 1, chunk.size(), file.get()));
+  }
+  throw Error(ErrorCode::invalid_argument, std::generic_category().message(errno));
+}
 
 std::string to_utf8(std::string_view bytes) {
   constexpr std::string_view kMarkInUtf8 = "\xef\xbb\xbf";

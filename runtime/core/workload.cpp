@@ -2,12 +2,9 @@
 
 #include <algorithm>
 #include <bit>
-#include <cerrno>
 #include <charconv>
-#include <cstdio>
 #include <limits>
 #include <map>
-#include <memory>
 #include <system_error>
 
 #include "core/encoding.hpp"
@@ -101,43 +98,38 @@ void add_calls(WorkloadEntry& entry, std::optional<int64_t> more) {
   entry.calls = calls + std::min(*more, std::numeric_limits<int64_t>::max() - calls);
 }
 
-std::vector<WorkloadEntry> read_entries(std::string_view text, std::span<const Operation* const> operations) {
+std::vector<WorkloadEntry> read_entries(std::string_view text, std::span<const Operation* const> operations,
+                                        std::set<std::string>* skipped) {
   if (text.size() > kMostWorkloadBytes) {
     fail(ErrorCode::invalid_argument, "it is longer than the limit of {} MiB", kMostWorkloadBytes >> 20);
   }
   std::vector<WorkloadEntry> entries;
   read_json_entries(to_utf8(text), [&](std::span<const JsonMember> members) {
-    entries.push_back(to_entry(to_fields(members), operations));
+    Fields fields = to_fields(members);
+    if (const auto op = fields.find("op"); op == fields.end() || !is_own_kernel(op->second)) {
+      entries.push_back(to_entry(std::move(fields), operations));
+    } else if (skipped != nullptr) {
+      skipped->insert(op->second);
+    }
   });
   return without_repeats(entries);
 }
 
-/// It stops soon after the limit, since the file may be a pipe without an end.
-std::string read_file(const std::string& path) {
-  const auto close = [](std::FILE* open) { static_cast<void>(std::fclose(open)); };
-  const std::unique_ptr<std::FILE, decltype(close)> file(std::fopen(path.c_str(), "rbe"), close);
-  std::string text;
-  std::string chunk(std::size_t{1} << 16, '\0');
-  while (file && std::ferror(file.get()) == 0) {
-    if (std::feof(file.get()) != 0 || text.size() > kMostWorkloadBytes) return text;
-    text.append(chunk.data(), std::fread(chunk.data(), 1, chunk.size(), file.get()));
-  }
-  throw Error(ErrorCode::invalid_argument, std::generic_category().message(errno));
-}
-
 }  // namespace
 
-std::vector<WorkloadEntry> parse_workload(std::string_view text, std::span<const Operation* const> operations) {
+std::vector<WorkloadEntry> parse_workload(std::string_view text, std::span<const Operation* const> operations,
+                                          std::set<std::string>* skipped) {
   try {
-    return read_entries(text, operations);
+    return read_entries(text, operations, skipped);
   } catch (const Error& error) {
     fail(error.code(), "cannot read the workload: {}", error.what());
   }
 }
 
-std::vector<WorkloadEntry> load_workload(const std::string& path, std::span<const Operation* const> operations) {
+std::vector<WorkloadEntry> load_workload(const std::string& path, std::span<const Operation* const> operations,
+                                         std::set<std::string>* skipped) {
   try {
-    return read_entries(read_file(path), operations);
+    return read_entries(read_bytes(path, kMostWorkloadBytes), operations, skipped);
   } catch (const Error& error) {
     fail(error.code(), "cannot read the workload '{}': {}", path, error.what());
   }

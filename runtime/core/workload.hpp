@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <set>
 #include <span>
 #include <string>
 #include <string_view>
@@ -15,11 +16,14 @@ inline constexpr std::size_t kMostWorkloadBytes = std::size_t{64} << 20;
 
 /// Reads a workload as people save it: a JSON array or JSON Lines, with comments, in UTF-8, UTF-16 or UTF-32.
 /// An entry without "op" is of the first operation. The result is without_repeats(). Throws invalid_argument or
-/// unsupported, naming the line, the entry and the key.
-std::vector<WorkloadEntry> parse_workload(std::string_view text, std::span<const Operation* const> operations);
+/// unsupported, naming the line, the entry and the key. Entries of users' own kernels, which misses may hold, are left
+/// out, and their operations added to `skipped`.
+std::vector<WorkloadEntry> parse_workload(std::string_view text, std::span<const Operation* const> operations,
+                                          std::set<std::string>* skipped = nullptr);
 
 /// The same for a file, whose path the errors name too.
-std::vector<WorkloadEntry> load_workload(const std::string& path, std::span<const Operation* const> operations);
+std::vector<WorkloadEntry> load_workload(const std::string& path, std::span<const Operation* const> operations,
+                                         std::set<std::string>* skipped = nullptr);
 
 /// A value as people type it, in the one spelling that operations read: " 1E3" gives "1000", and the shape "8 × 8 × 4"
 /// gives "8x8x4".

@@ -62,6 +62,9 @@ class Resolver {
     ranked_ = rank_variants(problem_, device_);
     if (auto route = from_search()) return std::move(*route);
     if (auto route = from_estimates()) return std::move(*route);
+    if (const auto all = problem_.operation->strategies(); ranked_.empty() && all.size() == 1) {
+      fail_for_refusal({all.front(), {}}, problem_, device_);
+    }
     fail_for_obstacle();
   }
 

@@ -22,12 +22,13 @@ class Breeder {
   Breeder(const Space& space, Ledger& ledger)
       : space_(space), ledger_(ledger), start_(space.ranked().front().variant), axes_(start_.strategy->axes()) {}
 
-  /// Fills a generation up to `size` with children of the fastest, or at random while nothing has a time.
+  /// Fills a generation up to `size` with children of the fastest, or at random where those yield nothing new.
   void fill(std::vector<Wish>& generation, std::size_t size, Need need) {
     const std::vector<Outcome*> parents = ledger_.by_time();
     for (const Wish& wish : generation) drawn_.insert(to_string(wish.candidate.variant));
     for (int idle = 0; generation.size() < size && idle < kMostIdleDraws; ++idle) {
-      const Variant variant = parents.empty() ? anywhere() : child_of(parents, 1 + idle / kIdleDrawsPerChange);
+      const int changes = 1 + idle / kIdleDrawsPerChange;
+      const Variant variant = parents.empty() || changes > std::ssize(axes_) ? anywhere() : child_of(parents, changes);
       const std::optional<Estimate> accepted = space_.estimate(variant);
       if (!accepted || !drawn_.insert(to_string(variant)).second) continue;
       generation.push_back({*accepted, need});
@@ -48,7 +49,7 @@ class Breeder {
     for (const auto& [name, value] : choose(parents).config.settings()) {
       if (random_.below(2) == 0) child.config.set(name, value);
     }
-    for (int change = 0; change < changes && !axes_.empty(); ++change) move(child, random_.one_of(axes_));
+    for (int change = 0; change < changes; ++change) move(child, random_.one_of(axes_));
     return child;
   }
 

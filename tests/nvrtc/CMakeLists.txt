@@ -1,1 +1,2 @@
 tuned_test(USES tuned_support tuned_probe)
+target_compile_definitions(test_nvrtc PRIVATE EXAMPLES_FOLDER="${PROJECT_SOURCE_DIR}/examples")

@@ -35,6 +35,16 @@ struct Choice {
   std::size_t workspace_bytes = 0;
 };
 
+namespace detail {
+
+inline Choice choice_of(const tuned_choice& choice) {
+  const auto time_us = choice.time_us > 0 ? std::optional<double>(choice.time_us) : std::nullopt;
+  const auto origin = static_cast<Origin>(choice.origin);
+  return {choice.variant, choice.device, origin, choice.reason, time_us, choice.workspace_bytes};
+}
+
+}  // namespace detail
+
 /// Settings, databases and the plans found so far. Thread-safe. One that was moved from acts as the default runtime.
 class Runtime {
  public:

@@ -1,0 +1,130 @@
+#include "custom/declaration.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+#include <set>
+
+#include "core/error.hpp"
+#include "scratch/values.hpp"
+
+namespace tuned::internal::custom {
+namespace {
+
+constexpr ErrorCode kInvalid = ErrorCode::invalid_argument;
+/// What every GPU accepts as the parameters of one kernel.
+constexpr std::size_t kMostParameterBytes = 4096;
+/// More than any GPU holds, and little enough that sums of sizes cannot overflow.
+constexpr std::size_t kMostBufferBytes = std::size_t{1} << 48;
+
+/// Whether it begins as an identifier does, and goes on as one but for the characters of `others`.
+bool is_name(std::string_view text, std::string_view others = "") {
+  constexpr std::size_t kLongest = 256;
+  const auto is_letter = [](char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_'; };
+  return !text.empty() && text.size() <= kLongest && is_letter(text.front()) && std::ranges::all_of(text, [&](char c) {
+    return is_letter(c) || (c >= '0' && c <= '9') || others.find(c) != std::string_view::npos;
+  });
+}
+
+void validate_tunables(const std::vector<Tunable>& tunables) {
+  std::set<std::string_view> names;
+  for (const auto& [name, values] : tunables) {
+    if (!is_name(name)) fail(kInvalid, "the name of a tunable must be an identifier, not '{}'", name);
+    if (!names.insert(name).second) fail(kInvalid, "the tunable {} is declared twice", name);
+    if (values.empty()) fail(kInvalid, "the tunable {} has no values", name);
+    std::set<int> seen;
+    for (const int value : values) {
+      if (!seen.insert(value).second) fail(kInvalid, "the tunable {} has the value {} twice", name, value);
+    }
+  }
+}
+
+void validate_parameters(const std::vector<Parameter>& parameters) {
+  std::size_t sizes = 0;
+  std::size_t total_bytes = 0;
+  for (std::size_t index = 0; index < parameters.size(); ++index) {
+    const Parameter& parameter = parameters[index];
+    if (parameter.bytes == 0 || parameter.bytes > kMostBufferBytes) {
+      fail(kInvalid, "parameter {} has no dtype, and a type of {} bytes", index, parameter.bytes);
+    }
+    total_bytes += parameter.is_buffer() ? sizeof(void*) : parameter.bytes;
+    if (parameter.role != TUNED_ROLE_SIZE) continue;
+    if (!parameter.type || !is_integer(*parameter.type)) {
+      fail(kInvalid, "parameter {} is a size, so it must be an integer, not {}", index, parameter.type_name());
+    }
+    ++sizes;
+  }
+  if (sizes > Extents().size()) fail(kInvalid, "{} parameters are sizes; at most {} may be", sizes, Extents().size());
+  if (total_bytes > kMostParameterBytes) {
+    fail(kInvalid, "the parameters take {} bytes; the limit is {}", total_bytes, kMostParameterBytes);
+  }
+  if (std::ranges::none_of(parameters, &Parameter::is_checked)) {
+    fail(kInvalid, "no buffer is declared as an output, so no result could be checked");
+  }
+}
+
+/// What is wrong with an argument; nothing if it fits.
+std::optional<std::string> misfit(const Parameter& parameter, const tuned_argument& argument) {
+  if (argument.data == nullptr && argument.bytes != 0) return fmt::format("is null, but has {} bytes", argument.bytes);
+  if (!parameter.is_buffer()) {
+    if (argument.bytes == parameter.bytes) return std::nullopt;
+    return fmt::format("has {} bytes, but its type, {}, has {}", argument.bytes, parameter.type_name(),
+                       parameter.bytes);
+  }
+  if (argument.bytes % parameter.bytes != 0 || argument.bytes > kMostBufferBytes) {
+    return fmt::format("has {} bytes, which no buffer of {} has", argument.bytes, parameter.type_name());
+  }
+  if (parameter.type && reinterpret_cast<std::uintptr_t>(argument.data) % parameter.bytes != 0) {
+    return fmt::format("is at {}, which is not aligned for {}", argument.data, parameter.type_name());
+  }
+  return std::nullopt;
+}
+
+int64_t size_of(const Parameter& parameter, const tuned_argument& argument) {
+  Word word = 0;
+  std::memcpy(&word, argument.data, argument.bytes);
+  return static_cast<int64_t>(extended(word, size_bits(*parameter.type), is_signed(*parameter.type)));
+}
+
+}  // namespace
+
+std::string Parameter::type_name() const { return type ? std::string(name_of(*type)) : fmt::format("bytes{}", bytes); }
+
+void Declaration::validate() const {
+  if (!is_name(name)) fail(kInvalid, "the name of a kernel must be an identifier, not '{}'", name);
+  if (!is_name(function, ":<>, ")) fail(kInvalid, "'{}' is not the name of a function", function);
+  if (source.empty()) fail(kInvalid, "the kernel {} has no source", name);
+  if (source.size() > kMostSourceBytes) {
+    fail(kInvalid, "the source of {} is longer than the limit of {} MiB", name, kMostSourceBytes >> 20);
+  }
+  if (geometry == nullptr) fail(kInvalid, "the kernel {} has no geometry", name);
+  for (const double limit : {tolerance.value_or(0), absolute_tolerance}) {
+    if (!std::isfinite(limit) || limit < 0) fail(kInvalid, "a tolerance cannot be {}", limit);
+  }
+  validate_tunables(tunables);
+  validate_parameters(parameters);
+}
+
+Extents Declaration::extents_of(std::span<const tuned_argument> arguments) const {
+  if (arguments.size() != parameters.size()) {
+    fail(kInvalid, "{} takes {} arguments, not {}", name, parameters.size(), arguments.size());
+  }
+  Extents extents{1, 1, 1, 1};
+  std::size_t axis = 0;
+  for (std::size_t index = 0; index < arguments.size(); ++index) {
+    if (const auto fault = misfit(parameters[index], arguments[index])) {
+      fail(kInvalid, "argument {} of {} {}", index, name, *fault);
+    }
+    if (parameters[index].role != TUNED_ROLE_SIZE) continue;
+    const int64_t size = extents[axis++] = size_of(parameters[index], arguments[index]);
+    if (size < 0) fail(kInvalid, "argument {} of {} is a size, and cannot be {}", index, name, size);
+  }
+  return extents;
+}
+
+int Declaration::checked(int result, std::string_view callback) const {
+  if (result < 0) fail(kInvalid, "the {} callback of {} failed with {}", callback, name, result);
+  return result;
+}
+
+}  // namespace tuned::internal::custom

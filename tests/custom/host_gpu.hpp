@@ -1,0 +1,105 @@
+#pragma once
+
+#include <atomic>
+#include <list>
+
+#include "core/error.hpp"
+#include "cpu/cpu.hpp"
+
+namespace tuned::custom_test {
+
+/// One launch, as the function that stands in for its kernel sees it.
+struct Run {
+  const std::string& source;
+  const internal::Launch& launch;
+  bool is_callers;  ///< not a search's
+
+  [[nodiscard]] int operator[](const std::string& tunable) const {
+    const std::string definition = "constexpr int " + tunable + " = ";
+    return std::stoi(source.substr(source.find(definition) + definition.size(), 12));
+  }
+  template <class T>
+  [[nodiscard]] T argument(int index) const {
+    return *static_cast<const T*>(launch.parameters[index]);
+  }
+};
+
+/// GPU 0 for as long as it lives, in host memory. Its machine code is the source, and every launch calls `kernel`.
+/// Each has a new id, and so is as good as another process.
+class HostGpu final : public internal::Device, internal::KernelLoader {
+ public:
+  using Stream = internal::Stream;
+
+  static inline HostGpu* current = nullptr;
+
+  HostGpu() { current = this; }
+
+  /// Returns its time in microseconds.
+  std::function<double(const Run&)> kernel;
+  std::optional<std::string> does_not_compile;  ///< a source with this text
+  bool capturing = false;
+  const void* in_host_memory = nullptr;
+  int64_t room_bytes = int64_t{1} << 30;
+  std::atomic<int> compiles{0};
+  int timings = 0;
+  int callers_launches = 0;
+
+  [[nodiscard]] const internal::DeviceInfo& info() const override { return info_; }
+  [[nodiscard]] uint64_t id() const override { return id_; }
+  KernelLoader* kernels() override { return this; }
+  std::byte* allocate(int64_t bytes) override { return host_.allocate(bytes); }
+  void free(std::byte* memory) noexcept override { host_.free(memory); }
+  std::byte* borrow(int64_t bytes, Stream) override { return allocate(bytes); }
+  void give_back(std::byte* memory, Stream) noexcept override { free(memory); }
+  void trim() override {}
+  int64_t free_bytes() override { return room_bytes; }
+  void upload(void* to, const void* from, int64_t bytes, Stream) override { host_.upload(to, from, bytes, nullptr); }
+  void download(void* to, const void* from, int64_t bytes, Stream) override { upload(to, from, bytes, nullptr); }
+  void fill(void* to, std::byte value, int64_t bytes, Stream) override { host_.fill(to, value, bytes, nullptr); }
+  void synchronize(Stream) override {}
+  bool is_capturing(Stream stream) override { return capturing && stream != this; }
+  std::unique_ptr<internal::Errand> begin_errand() override { return std::make_unique<Stopwatch>(*this); }
+
+ private:
+  struct Stopwatch final : internal::Errand {
+    explicit Stopwatch(HostGpu& timed) : gpu(timed) {}
+    [[nodiscard]] Stream stream() const override { return &gpu; }
+    double time_us(int64_t, const std::function<void()>& enqueue) override {
+      ++gpu.timings;
+      gpu.clock_us_ = 0;
+      enqueue();
+      return gpu.clock_us_;
+    }
+    HostGpu& gpu;
+  };
+
+  [[nodiscard]] std::string target() const override { return info_.architecture; }
+  std::string compile(const internal::KernelSource& source) override {
+    ++compiles;
+    if (does_not_compile && source.text.find(*does_not_compile) != std::string::npos) {
+      internal::fail(ErrorCode::compile_error, "it failed\n{}the end of a long log", std::string(2000, '\n'));
+    }
+    return source.text;
+  }
+  internal::KernelHandle load(const internal::KernelSource&, const std::string& image) override {
+    return &images_.emplace_back(image);
+  }
+  void launch(internal::KernelHandle handle, const internal::Launch& launch, Stream stream) override {
+    callers_launches += stream != this ? 1 : 0;
+    clock_us_ += kernel({*static_cast<std::string*>(handle), launch, stream != this});
+  }
+
+  static inline uint64_t last_id = 0;
+
+  uint64_t id_ = ++last_id;
+  Device& host_ = internal::cpu::device();
+  internal::DeviceInfo info_{.name = "Host GPU",
+                             .architecture = "sm_80",
+                             .shared_bytes = 48 << 10,
+                             .capability = 80,
+                             .cache_bytes = 256 << 10};
+  std::list<std::string> images_;
+  double clock_us_ = 0;
+};
+
+}  // namespace tuned::custom_test
