@@ -1,4 +1,5 @@
-// What the host shares with the kernels that read A and B where they lie: native, double_fma, thin, and join_splits.
+// What the host shares with the kernels that read A and B where they lie: native, double_fma, thin, shallow and
+// join_splits.
 #pragma once
 
 #include "output.cuh"
@@ -46,6 +47,9 @@ constexpr int kThinRow = kDirectThreads + 1;
 TUNED_INLINE constexpr int thin_shared_bytes(int sums, int sum_bytes) {
   return smaller(sums, kThinRound) * kThinRow * sum_bytes;
 }
+
+/// The rows of a tile of the shallow kernel, whose threads each go down `rows` of them.
+TUNED_INLINE constexpr int shallow_tile_rows(int rows, int lanes) { return rows * kDirectThreads / lanes; }
 
 /// double_fma cuts integers into pieces of this many bits.
 constexpr int kPieceBits = 22;

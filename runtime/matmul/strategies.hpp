@@ -10,6 +10,7 @@ namespace tuned::internal::matmul {
 const Strategy& native_strategy();
 const Strategy& double_fma_strategy();
 const Strategy& thin_strategy();
+const Strategy& shallow_strategy();
 const Strategy& limbs_strategy();
 const Strategy& thin_limbs_strategy();
 const Strategy& residues_strategy();
@@ -19,8 +20,8 @@ const Strategy& vendor_strategy();
 const Strategy& cpu_strategy();
 
 inline constexpr std::array kStrategies{
-    native_strategy,   double_fma_strategy, thin_strategy,     limbs_strategy,  thin_limbs_strategy,
-    residues_strategy, tensor_strategy,     emulated_strategy, vendor_strategy, cpu_strategy,
+    native_strategy,   double_fma_strategy, thin_strategy,     shallow_strategy, limbs_strategy, thin_limbs_strategy,
+    residues_strategy, tensor_strategy,     emulated_strategy, vendor_strategy,  cpu_strategy,
 };
 
 /// Operation::fallback for a GPU, and for the CPU.

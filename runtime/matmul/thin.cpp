@@ -101,7 +101,10 @@ class Thin final : public Strategy {
     const double step =
         std::max(busy, (busy + kLatencyCycles) / resident) * (streaming.blocks_per_processor > 1 ? 1 : 1.3);
     const double rounds = std::ceil(product_of(streaming.rows, streaming.cols) / kernels::kThinRound);
-    const double join = rounds * (400 + 12 * std::max(streaming.lanes, 16)) / resident;
+    const double join = rounds *
+                        (400 + 12 * streaming.lanes +
+                         100 * std::min(streaming.rows * streaming.cols, kernels::kThinRound) / streaming.lanes) /
+                        resident;
     const double cycles = blocks * (step * product_of(streaming.splits.k_each / streaming.step()) + join);
     const double passes = product_of(ceil_div(streaming.shape.n, streaming.cols));
     return kKernelUs +

@@ -76,7 +76,9 @@ double TiledStrategy::estimate_us(const Problem& problem, const DeviceInfo& devi
   const double step = overlapped(overlapped(arithmetic, traffic) + kStepOverhead, kLatencyCycles / resident);
   // A lone block has nothing to run while it waits at a barrier, and a deep tile holds more registers for its loads.
   const double stalls = (resident > 1 ? 1 : 1.12) * (tiling.k > 16 ? 1.04 : 1);
-  const double tile = stalls * step * product_of(tiling.splits.k_each / tiling.k) + 2 * kLatencyCycles / resident;
+  const double writing = product_of(tiling.m, tiling.n) / (kind.access == Access::aligned ? 24 : 4);
+  const double tile =
+      stalls * step * product_of(tiling.splits.k_each / tiling.k) + 2 * kLatencyCycles / resident + writing;
   return kKernelUs + overlapped(cycles_us(device, blocks * stride * tile), operands_us(device, kind, shape)) +
          join_us(device, kind, shape, tiling.splits.count);
 }
