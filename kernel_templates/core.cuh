@@ -10,7 +10,8 @@
 namespace tuned::kernels {
 
 /// Config: kTileM, kTileN, kSlabs and kStages; kClusterM and kClusterN; kAPlanes, kBPlanes and kDiagonals; types TopA
-/// and TopB, of the top planes, below which all are u8; kResidues, or else what a Fragment needs.
+/// and TopB, of the top planes, below which all are u8; kResidues, or else what a Fragment needs, and the
+/// kTurningWarps that have shared memory from kTurnOffset on.
 template <class Config>
 struct Core {
   static constexpr int kTileM = Config::kTileM;
@@ -123,7 +124,15 @@ struct Core {
           total = join(sums, i, arguments.targets.outputs[0].modulus);
         }
       }
-      Part::store(arguments.targets, tile.layer * arguments.batch + tile.batch, row, col, totals);
+      const u32 batch = tile.layer * arguments.batch + tile.batch;
+      if constexpr (Config::kTurningWarps > 0) {
+        const u32 offset =
+            Config::kTurnOffset + threadIdx.x / 32 % Config::kTurningWarps * turn_bytes(sizeof(typename Part::Sum));
+        Part::turn_and_store(arguments.targets, batch, row, col, totals,
+                             reinterpret_cast<typename Part::Sum*>(shared_memory() + offset));
+      } else {
+        Part::store(arguments.targets, batch, row, col, totals);
+      }
     }
   }
 

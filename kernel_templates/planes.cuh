@@ -153,6 +153,10 @@ struct CoreArguments {
 TUNED_INLINE constexpr int core_stage_bytes(int tile_m, int tile_n, int planes_a, int planes_b, int slabs) {
   return (tile_m * planes_a + tile_n * planes_b) * slabs * kSlabDepth;
 }
+/// Where C may be unaligned, each warp turns its sums around in 16 padded rows of shared memory, which follow the
+/// stages.
+constexpr int kTurnPitch = 33;
+TUNED_INLINE constexpr int turn_bytes(int sum_bytes) { return 16 * kTurnPitch * sum_bytes; }
 /// The wgmma core has two barriers for each stage, after the stages.
 constexpr int kStageBarrierBytes = 16;
 

@@ -15,6 +15,9 @@ TUNED_INLINE u8* shared_memory() {
 }
 TUNED_INLINE u32 shared_address(const void* pointer) { return u32(__cvta_generic_to_shared(pointer)); }
 
+/// Waits for every lane of the warp, and orders their accesses to memory.
+TUNED_INLINE void sync_warp() { __syncwarp(); }
+
 TUNED_INLINE i64 clock_cycles() { return clock64(); }
 
 /// c plus the dot product of the unsigned bytes of a and b.

@@ -30,17 +30,52 @@ struct Fragment {
 
   /// `row` and `col` are the warp's.
   TUNED_INLINE static void store(const Targets& targets, i64 batch, i64 row, i64 col, const Sums& sums) {
-    using Out = Writer<typename Config::C, Config::kModular, Fragment>;
+    write<Fragment>(targets, batch, row + lane_row(), col + lane_col(), sums);
+  }
+
+  /// The same, but first each lane gets a column of each part, through the warp's own shared memory. Then the warp
+  /// writes neighbouring elements together, which is fast without vectors.
+  TUNED_INLINE static void turn_and_store(const Targets& targets, i64 batch, i64 row, i64 col, const Sums& sums,
+                                          Sum* shared) {
+    static_assert(kCount == 16);
+    const u32 lane = threadIdx.x % 32;
+    Sums columns;
+#pragma unroll
+    for (int part = 0; part < kParts; ++part) {
+#pragma unroll
+      for (int i = 0; i < kCount; ++i) {
+        shared[(lane_row() + within(i).row) * kTurnPitch + lane_col() + within(i).col] = sums[part][i];
+      }
+      sync_warp();
+#pragma unroll
+      for (int i = 0; i < kCount; ++i) columns[part][i] = shared[i * kTurnPitch + lane];
+      sync_warp();
+    }
+    write<Columns>(targets, batch, row, col + lane, columns);
+  }
+
+ private:
+  struct Columns {
+    static constexpr int kCount = Fragment::kCount;
+    static constexpr int kParts = Fragment::kParts;
+    static constexpr int kWidth = 1;
+    TUNED_INLINE static constexpr Place of_part(int part) { return Fragment::of_part(part); }
+    TUNED_INLINE static constexpr Place within(int index) { return {index, 0}; }
+  };
+
+  template <class Places>
+  TUNED_INLINE static void write(const Targets& targets, i64 batch, i64 row, i64 col, const Sums& sums) {
+    using Out = Writer<typename Config::C, Config::kModular, Places>;
 #pragma unroll 1
     for (int i = 0; i < (Config::kStrassen ? targets.count : 1); ++i) {
       const Output& out = targets.outputs[i];
       if constexpr (Config::kStrassen) {
         if (out.addend.data == out.c.data && out.beta.integer == 1) {
-          Out::add(out, targets.shapes[i], batch, row + lane_row(), col + lane_col(), sums);
+          Out::add(out, targets.shapes[i], batch, row, col, sums);
           continue;
         }
       }
-      Out::store(out, targets.shapes[i], batch, row + lane_row(), col + lane_col(), sums);
+      Out::store(out, targets.shapes[i], batch, row, col, sums);
     }
   }
 };

@@ -47,6 +47,7 @@ class Ring {
 
   /// Called by a whole warp that has finished reading the stage before this one.
   TUNED_INLINE void release_previous() const {
+    sync_warp();
     const u32 lane = threadIdx.x % 32;
     const u32 barrier = empty(stage_ == 0 ? kStages - 1 : stage_ - 1);
     if constexpr (kCluster > 1) {

@@ -33,8 +33,9 @@ std::vector<Axis> Core::axes(int narrowest_tile, const std::vector<Axis>& more) 
   return axes;
 }
 
-Core::Core(const Scheme& scheme, const DeviceInfo& device, const Config& config)
-    : scheme_(scheme),
+Core::Core(const MatmulKind& kind, const Scheme& scheme, const DeviceInfo& device, const Config& config)
+    : kind_(kind),
+      scheme_(scheme),
       device_(&device),
       wgmma_(config.value_or("wgmma", 0) != 0),
       tile_m_(config["tile_m"]),
@@ -49,6 +50,12 @@ int Core::blocks_per_processor() const {
   return wgmma_ ? kernels::wgmma_blocks_per_processor(tile_m_) : 1;
 }
 
+/// All that compute, if C may be unaligned and each has 32 columns or more.
+int Core::turning_warps() const {
+  if (kind_.access == Access::aligned || scheme_.has_residues() || scheme_.streams_a || tile_n_ < 32) return 0;
+  return wgmma_ ? tile_m_ / 16 : kernels::mma_threads(tile_m_, tile_n_) / 32;
+}
+
 int Core::stage_bytes() const {
   const int barriers = wgmma_ ? kernels::kStageBarrierBytes : 0;
   return barriers + kernels::core_stage_bytes(scheme_.streams_a ? 0 : tile_m_, tile_n_, scheme_.tile_planes(scheme_.a),
@@ -58,7 +65,7 @@ int Core::stage_bytes() const {
 int Core::stages() const {
   if (scheme_.streams_a) return kernels::kStreamingStages;
   const int64_t room = (device_->shared_bytes + kReservedSharedBytes) / blocks_per_processor() - kReservedSharedBytes;
-  return static_cast<int>(std::min<int64_t>(room / stage_bytes(), wgmma_ ? 12 : 4));
+  return static_cast<int>(std::min<int64_t>((room - turning_bytes()) / stage_bytes(), wgmma_ ? 12 : 4));
 }
 
 /// Those of a thread's sums and fragments.
@@ -132,14 +139,16 @@ double Core::streaming_step_cycles(double tiles) const {
 double Core::estimate_us(const Shape& shape) const {
   const double tiles = tiles_per_layer(shape) * static_cast<double>(layers(shape));
   const double steps = product_of(splits(shape).k_each / step());
-  const double ends = (kLatencyCycles + tile_m_ * tile_n_ / 12.0) / blocks_per_processor();
+  const double ends =
+      (kLatencyCycles + tile_m_ * tile_n_ / (kind_.access == Access::aligned || scheme_.has_residues() ? 12.0 : 5.0)) /
+      blocks_per_processor();
   const double tile = steps * (scheme_.streams_a ? streaming_step_cycles(tiles) : step_cycles(tiles)) + ends;
   constexpr double kClusterUs = 1;  // to start both blocks, and end them, together
   return kKernelUs + (cluster() > 1 ? kClusterUs : 0) +
          cycles_us(*device_, std::ceil(tiles / device_->processors) * tile);
 }
 
-KernelSource Core::kernel(const MatmulKind& kind, bool partial, bool strassen) const {
+KernelSource Core::kernel(bool partial, bool strassen) const {
   const auto top_type = [&](const Encoding& operand) {
     return scheme_.floats.value_or(integer_type(8, operand.is_signed && !scheme_.has_residues()));
   };
@@ -157,14 +166,16 @@ KernelSource Core::kernel(const MatmulKind& kind, bool partial, bool strassen) c
       .type("TopB", top_type(scheme_.b))
       .flag("kResidues", scheme_.has_residues());
   if (!scheme_.has_residues()) {
-    config.type("C", written_type(kind, partial))
-        .flag("kModular", kind.is_modular())
+    config.type("C", written_type(kind_, partial))
+        .flag("kModular", kind_.is_modular())
         .flag("kStrassen", strassen)
+        .number("kTurningWarps", turning_warps())
+        .number("kTurnOffset", stages() * stage_bytes())
         .flag("kPairsRows", scheme_.streams_a)
         .number("kRunWidth", scheme_.run_width);
   }
   if (scheme_.streams_a) {
-    return config.group("A", side_config(0, kind, scheme_))
+    return config.group("A", side_config(0, kind_, scheme_))
         .number("kBlocksPerProcessor", blocks_per_processor())
         .instantiate("streaming_core");
   }
@@ -190,8 +201,8 @@ Core::Geometry Core::geometry(const Shape& shape) const {
   const auto tiles = static_cast<int64_t>(tiles_per_layer(shape)) * layers(shape);
   if (scheme_.streams_a) return {arguments, tiles, kernels::streaming_threads(tile_m_), stages() * stage_bytes(), 1};
   return {arguments, wgmma_ ? std::min<int64_t>(tiles, int64_t{resident / cluster()} * cluster()) : tiles,
-          wgmma_ ? kernels::wgmma_threads(tile_m_) : kernels::mma_threads(tile_m_, tile_n_), stages() * stage_bytes(),
-          cluster()};
+          wgmma_ ? kernels::wgmma_threads(tile_m_) : kernels::mma_threads(tile_m_, tile_n_),
+          stages() * stage_bytes() + turning_bytes(), cluster()};
 }
 
 }  // namespace tuned::internal::matmul

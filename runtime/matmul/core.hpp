@@ -13,7 +13,7 @@ class Core {
   /// Its own axes, where tile_k is in bytes, and then those of the strategy.
   static std::vector<Axis> axes(int narrowest_tile, const std::vector<Axis>& more);
 
-  Core(const Scheme& scheme, const DeviceInfo& device, const Config& config);
+  Core(const MatmulKind& kind, const Scheme& scheme, const DeviceInfo& device, const Config& config);
 
   [[nodiscard]] Refusal rejects(const Shape& shape) const;
   [[nodiscard]] double estimate_us(const Shape& shape) const;
@@ -23,7 +23,7 @@ class Core {
   [[nodiscard]] int64_t tiles_n(const Shape& shape) const { return ceil_div(shape.n, tile_n_); }
   [[nodiscard]] int most_splits() const { return split_; }
   [[nodiscard]] Splits splits(const Shape& shape) const { return cut_k(shape.k, step(), split_); }
-  [[nodiscard]] KernelSource kernel(const MatmulKind& kind, bool partial, bool strassen) const;
+  [[nodiscard]] KernelSource kernel(bool partial, bool strassen) const;
 
   /// A launch for one panel, but for its pointers.
   struct Geometry {
@@ -40,6 +40,8 @@ class Core {
   [[nodiscard]] bool has_doubles() const { return scheme_.floats == DType::float64; }
   [[nodiscard]] int cluster() const { return cluster_m_ * cluster_n_; }
   [[nodiscard]] int blocks_per_processor() const;
+  [[nodiscard]] int turning_warps() const;
+  [[nodiscard]] int turning_bytes() const { return turning_warps() * kernels::turn_bytes(size_bytes(sum_type(kind_))); }
   [[nodiscard]] int stage_bytes() const;
   [[nodiscard]] int stages() const;
   [[nodiscard]] int registers() const;
@@ -48,6 +50,7 @@ class Core {
   [[nodiscard]] double step_cycles(double tiles) const;
   [[nodiscard]] double streaming_step_cycles(double tiles) const;
 
+  MatmulKind kind_;
   Scheme scheme_;
   const DeviceInfo* device_;
   bool wgmma_;

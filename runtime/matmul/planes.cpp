@@ -106,7 +106,7 @@ class Planner {
       launch.starts_early = follows_own_kernel;
       launch.pass(arguments);
     };
-    plan_.steps.emplace_back(KernelStep{plan_.add_kernel(core_.kernel(kind_, partial, strassen_)), bind});
+    plan_.steps.emplace_back(KernelStep{plan_.add_kernel(core_.kernel(partial, strassen_)), bind});
   }
 
   void add_finish(const Pass& pass) {
@@ -177,7 +177,7 @@ Refusal PlanesStrategy::rejects(const Problem& problem, const DeviceInfo& device
     if (config.value_or("split", 1) > 1) return "Strassen's method does not split k";
     if (const Refusal reason = rejects_strassen(kind_of(problem), shape)) return reason;
   }
-  return Core(scheme(kind_of(problem), shape.k), device, config).rejects(shape);
+  return Core(kind_of(problem), scheme(kind_of(problem), shape.k), device, config).rejects(shape);
 }
 
 double PlanesStrategy::estimate_us(const Problem& problem, const DeviceInfo& device, const Config& config) const {
@@ -185,7 +185,7 @@ double PlanesStrategy::estimate_us(const Problem& problem, const DeviceInfo& dev
   const Shape whole = shape_of(problem);
   const bool strassen = uses_strassen(config);
   const Scheme planes = scheme(kind, strassen ? strassen_shape(whole).k : whole.k);
-  const Core core(planes, device, config);
+  const Core core(kind, planes, device, config);
   const int64_t panels = ceil_div(whole.k, most_panel_k(core, strassen));
   const Shape panel{whole.m, whole.n, ceil_div(whole.k, panels), whole.batch};
   return product_of(panels, strassen ? 7 : 1,
@@ -210,7 +210,7 @@ std::optional<Plan> PlanesStrategy::plan(const Problem& problem, const DeviceInf
   const bool strassen = uses_strassen(config);
   const auto pass_shape = [&](const Shape& panel) { return strassen ? strassen_shape(panel) : panel; };
   const Scheme planes = scheme(kind, pass_shape(whole).k);
-  const Core core(planes, device, config);
+  const Core core(kind, planes, device, config);
 
   const auto largest = panel_shape(whole, most_panel_k(core, strassen), is_integer(kind.c), [&](const Shape& panel) {
     return counts_fit(pass_shape(panel), std::max(planes.moduli, core.most_splits())) &&

@@ -151,6 +151,8 @@ void check_tile(unsigned address) {
 
 }  // namespace
 
+void sync_warp() { exchange({}, "the lanes of its warp"); }
+
 void load_matrices(unsigned* to, unsigned from) {
   const Lanes& lanes = exchange({from}, "ldmatrix");
   for (unsigned matrix = 0; matrix < 4; ++matrix) {

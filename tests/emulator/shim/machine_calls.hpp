@@ -34,6 +34,7 @@ struct Wgmma {
 #pragma GCC visibility push(default)
 const Coordinates& coordinates();
 void sync_threads();
+void sync_warp();
 void sync_cluster();
 void wait_for_previous_kernel();
 unsigned char* shared_memory();

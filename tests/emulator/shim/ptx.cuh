@@ -25,6 +25,7 @@ using emulator::mma_doubles;
 using emulator::shared_address;
 using emulator::shared_memory;
 using emulator::sync_cluster;
+using emulator::sync_warp;
 using emulator::wait_for_barrier;
 using emulator::wait_for_previous_kernel;
 
