@@ -133,14 +133,14 @@ double Core::streaming_step_cycles(double tiles) const {
   const double products = products_below(scheme_.a.planes, scheme_.b.planes, scheme_.diagonals);
   const double busy = overlapped(loads, products * tile_m_ * tile_n_ * kernels::kSlabDepth / mma_rate(*device_, false));
   const double resident = std::min<double>(std::ceil(tiles / device_->processors), blocks_per_processor());
-  return std::max(busy, (busy + 1.5 * kLatencyCycles) / resident);
+  return std::max(busy, (busy + 2.75 * kLatencyCycles) / resident);
 }
 
 double Core::estimate_us(const Shape& shape) const {
   const double tiles = tiles_per_layer(shape) * static_cast<double>(layers(shape));
   const double steps = product_of(splits(shape).k_each / step());
   const double ends =
-      (kLatencyCycles + tile_m_ * tile_n_ / (kind_.access == Access::aligned || scheme_.has_residues() ? 12.0 : 5.0)) /
+      (kLatencyCycles + tile_m_ * tile_n_ / (kind_.access == Access::aligned || scheme_.has_residues() ? 12.0 : 3.0)) /
       blocks_per_processor();
   const double tile = steps * (scheme_.streams_a ? streaming_step_cycles(tiles) : step_cycles(tiles)) + ends;
   constexpr double kClusterUs = 1;  // to start both blocks, and end them, together

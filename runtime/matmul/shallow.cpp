@@ -79,7 +79,9 @@ class Shallow final : public Strategy {
     const double rows = std::min(product_of(tile.rows), product_of(ceil_div(shape.m, tile.tile_m / tile.rows)));
     const double waiting = kLatencyCycles * std::ceil(tile.tile_m * tile.depth / 1024.0) + rows * (40 + 4 * tile.depth);
     const double block = overlapped(loads + rows * row, (loads + waiting) / resident);
-    return kKernelUs + overlapped(cycles_us(device, blocks * block), operands_us(device, kind, shape));
+    // Unaligned stores split sectors, which costs the more the narrower and taller a tile is.
+    const double splitting = kind.access == Access::aligned ? 1 : 1.1 + tile.tile_m / 1024.0 + 2.0 / tile.lanes;
+    return kKernelUs + overlapped(cycles_us(device, blocks * block), splitting * operands_us(device, kind, shape));
   }
 
   [[nodiscard]] std::optional<Demand> demand(const Problem& problem, const DeviceInfo& device,
