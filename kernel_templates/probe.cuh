@@ -59,7 +59,7 @@ class Chains {
   /// Floats lie in [1/2, 1), so that no chain reaches infinity or a subnormal.
   TUNED_INLINE static T draw(u64 seed) {
     const u64 bits = scramble(seed);
-    return kReal ? T(0.5 + f64(bits >> 48) / 0x1p17) : T(bits);
+    return kReal ? T(f64(bits >> 48 | 1 << 16) / 0x1p17) : T(bits);
   }
 
   TUNED_INLINE void step(Value& newest, Value& older) const {

@@ -121,6 +121,7 @@ double round_trips_us(Device& device, Errand& errand, const std::function<void()
 
 std::vector<Loop> gpu_loops(const DeviceInfo& device, int64_t array_bytes) {
   std::vector<Loop> loops;
+  loops.reserve(2 * (kArithmetic.size() + kTraffic.size()));
   for (const Arithmetic& arithmetic : kArithmetic) {
     loops.push_back(chains(arithmetic, kThroughput, {.blocks = 4 * device.processors}, kernels::kThroughputChains,
                            kernels::kThroughputSteps));
