@@ -33,7 +33,7 @@ class GpuScope {
   explicit GpuScope(int ordinal, Stream stream = nullptr);
   GpuScope(const GpuScope&) = delete;
   GpuScope& operator=(const GpuScope&) = delete;
-  ~GpuScope();
+  ~GpuScope();  // NOLINT(performance-trivially-destructible): only in back ends without a driver
 
   /// It lives as long as the process.
   [[nodiscard]] Device& device() const { return *device_; }

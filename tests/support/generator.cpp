@@ -19,7 +19,7 @@ uint64_t largest_modulus(DType type) {
 /// No power of two, for a length of 2 to 64 bits.
 uint64_t modulus_of_length(int bits, Random& random) {
   const uint64_t top = uint64_t{1} << (bits - 1);
-  const uint64_t rest = random.pick<uint64_t>({1, top - 1, random.word() % top, random.word() % top});
+  const auto rest = random.pick<uint64_t>({1, top - 1, random.word() % top, random.word() % top});
   return top + std::max<uint64_t>(rest, 1);
 }
 
@@ -54,7 +54,8 @@ int random_bits(int most, Random& random) {
 int64_t random_extent(int64_t most, Random& random) {
   const int64_t any = random.between(1, most);
   if (random.one_in(4)) return any;
-  const int64_t step = std::max<int64_t>(std::bit_floor(static_cast<uint64_t>(any)) >> random.between(0, 2), 1);
+  const int64_t step =
+      std::max<int64_t>(static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(any))) >> random.between(0, 2), 1);
   return std::clamp<int64_t>(any / step * step + random.pick({-1, 0, 0, 1}), 1, most);
 }
 

@@ -108,18 +108,21 @@ double Image::real(Position at) const {
 void Image::set_integer(Position at, Int128 value) {
   std::byte* to = &bytes_[offset_bytes(at)];
   switch (size_bytes(type_)) {
-    case 1: return store(to, static_cast<uint8_t>(value));
-    case 2: return store(to, static_cast<uint16_t>(value));
-    case 4: return store(to, static_cast<uint32_t>(value));
-    default: return store(to, static_cast<uint64_t>(value));
+    case 1: store(to, static_cast<uint8_t>(value)); break;
+    case 2: store(to, static_cast<uint16_t>(value)); break;
+    case 4: store(to, static_cast<uint32_t>(value)); break;
+    default: store(to, static_cast<uint64_t>(value)); break;
   }
 }
 
 void Image::set_real(Position at, double value) {
   std::byte* to = &bytes_[offset_bytes(at)];
-  if (type_ == DType::float16) return store(to, kernels::f16(static_cast<float>(value)));
-  if (type_ == DType::bfloat16) return store(to, kernels::bf16(static_cast<float>(value)));
-  type_ == DType::float32 ? store(to, static_cast<float>(value)) : store(to, value);
+  switch (type_) {
+    case DType::float16: store(to, kernels::f16(static_cast<float>(value))); break;
+    case DType::bfloat16: store(to, kernels::bf16(static_cast<float>(value))); break;
+    case DType::float32: store(to, static_cast<float>(value)); break;
+    default: store(to, value); break;
+  }
 }
 
 double Image::get(Position at) const { return is_integer(type_) ? static_cast<double>(integer(at)) : real(at); }

@@ -86,23 +86,31 @@ TEST_CASE("contract: a call stays within the runtime's workspace limit, even one
   }
 }
 
+/// Multiplies by `prepared`, which is the A or the B of `first`, with a new operand of `other` columns or rows.
+std::string fault_with_prepared(const Prepared& prepared, const Staged& first, int64_t other,
+                                const std::string& variant) {
+  const bool is_a = first.call.a_prepared;
+  const int64_t side = first.call.c.rows;
+  const Case call = dense_case({int32}, is_a ? Sizes{side, other, side} : Sizes{other, side, side});
+  Operands operands = make_operands(call);
+  (is_a ? operands.a : operands.b) = is_a ? first.before.a : first.before.b;
+  const Staged staged(target().device, call, std::move(operands));
+  shared_runtime().matmul(is_a ? Input(prepared) : staged.a.view(), is_a ? Input(staged.b.view()) : prepared,
+                          staged.c.view(), {.variant = variant});
+  return staged.fault();
+}
+
 TEST_CASE("contract: one prepared operand serves every size of the other") {
   for (const bool prepares_a : {true, false}) {
-    Case prepared_case = square_case();
-    (prepares_a ? prepared_case.a_prepared : prepared_case.b_prepared) = true;
-    for (const std::string& variant : variants_for(prepared_case)) {
-      const Staged first(target().device, square_case());
+    Case call = square_case();
+    call.a_prepared = prepares_a;
+    call.b_prepared = !prepares_a;
+    const Staged first(target().device, call);
+    for (const std::string& variant : variants_for(call)) {
       const Prepared prepared = prepare(prepares_a ? first.a.view() : first.b.view());
-      const int64_t side = first.call.c.rows;
-      for (const int64_t other : {side, side - 7, side - 16}) {
-        INFO(variant, prepares_a ? ", a prepared, n = " : ", b prepared, m = ", other);
-        const Case call = dense_case({int32}, {prepares_a ? side : other, prepares_a ? other : side, side});
-        Operands operands = make_operands(call);
-        (prepares_a ? operands.a : operands.b) = prepares_a ? first.before.a : first.before.b;
-        const Staged staged(target().device, call, std::move(operands));
-        shared_runtime().matmul(prepares_a ? Input(prepared) : staged.a.view(),
-                                prepares_a ? Input(staged.b.view()) : prepared, staged.c.view(), {.variant = variant});
-        CHECK(staged.fault() == "");
+      for (const int64_t other : {call.c.rows, call.c.rows - 7, call.c.rows - 16}) {
+        INFO(variant, ", a is prepared: ", prepares_a, ", the other's extent: ", other);
+        CHECK(fault_with_prepared(prepared, first, other, variant) == "");
       }
     }
   }
