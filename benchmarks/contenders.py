@@ -22,11 +22,15 @@ class Contender:
     checks: list[Callable[[Array], None]]
     warms_up: bool = True
     explain: Callable[[], pytuned.Choice] | None = None
+    restore: Callable[[], None] | None = None  # before each timing, for calls that overwrite their inputs
+
+
+def rotated_sets(operand_bytes: int, device: Device) -> int:
+    return min(max(-(-device.rotation_bytes // operand_bytes), 1), MOST_ROTATED_SETS)
 
 
 def _rotating(problem: Problem, device: Device, bind: Callable[[Array, Array], Call]) -> Contender:
-    count = min(max(-(-device.rotation_bytes // problem.operand_bytes), 1), MOST_ROTATED_SETS)
-    sets = [Operands(problem, device) for _ in range(count)]
+    sets = [Operands(problem, device) for _ in range(rotated_sets(problem.operand_bytes, device))]
     return Contender([bind(operands.a, operands.b) for operands in sets], [operands.check for operands in sets])
 
 
@@ -66,6 +70,15 @@ def torch_int_mm(problem: Problem, device: Device) -> Contender:
     return _rotating(problem, device, lambda a, b: functools.partial(torch._int_mm, *map(torch.from_dlpack, (a, b))))
 
 
+def tensor(array: Array) -> Array:
+    """By way of integers, since not every version of CuPy can hand over bfloat16."""
+    import torch
+
+    if array.strides[-1] != array.itemsize:
+        return tensor(array.swapaxes(-1, -2)).transpose(-1, -2)
+    return torch.from_dlpack(array.view(f"i{array.itemsize}")).view(getattr(torch, array.dtype.name))
+
+
 def torch_matmul(problem: Problem, device: Device) -> Contender:
     """cuBLAS's own choice, with sums of full precision, and with tf32 only where the problem allows it."""
     import torch
@@ -73,12 +86,6 @@ def torch_matmul(problem: Problem, device: Device) -> Contender:
     settings = torch.backends.cuda.matmul
     settings.allow_tf32 = problem.precision == "tf32"
     settings.allow_fp16_reduced_precision_reduction = settings.allow_bf16_reduced_precision_reduction = False
-
-    def tensor(array: Array) -> Array:
-        """By way of integers, since not every version of CuPy can hand over bfloat16."""
-        if array.strides[-1] != array.itemsize:
-            return tensor(array.swapaxes(-1, -2)).transpose(-1, -2)
-        return torch.from_dlpack(array.view(f"i{array.itemsize}")).view(getattr(torch, array.dtype.name))
 
     def bind(a: Array, b: Array) -> Call:
         c = device.library.empty((*a.shape[:-1], problem.n), a.dtype)
@@ -88,9 +95,9 @@ def torch_matmul(problem: Problem, device: Device) -> Contender:
     return _rotating(problem, device, bind)
 
 
-def copy(problem: Problem, device: Device) -> Contender:
+def copy(operand_bytes: int, device: Device) -> Contender:
     """Reads half as many bytes as the operands have, and writes them."""
-    source = device.random((problem.operand_bytes // 2,), np.dtype(np.uint8))
+    source = device.random((operand_bytes // 2,), np.dtype(np.uint8))
     target = device.library.empty(source.shape, source.dtype)
     indices = [sampled_indices(source.size)]
 
@@ -114,6 +121,6 @@ PEERS: dict[str, Callable[[Problem, Device], Contender]] = {
     "torch._int_mm": torch_int_mm,
     # Its own first choice, which is faster than torch._int_mm with this layout.
     "cuBLASLt int8": lambda problem, device: ours(replace(problem, variant="vendor{algorithm=0}"), device),
-    "copy": copy,
+    "copy": lambda problem, device: copy(problem.operand_bytes, device),
     "our native": lambda problem, device: ours(replace(problem, variant="native"), device),
 }

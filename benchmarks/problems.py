@@ -17,6 +17,12 @@ class WrongResultError(Exception):
     pass
 
 
+def dtype_named(name: str) -> np.dtype[Any]:
+    if name == "bfloat16":
+        importlib.import_module("ml_dtypes")  # which teaches NumPy that name
+    return np.dtype(name)
+
+
 @dataclass(frozen=True)
 class Problem:
     types: str  # "int32", or those of A, B and C: "uint8,uint32,uint32"
@@ -48,9 +54,7 @@ class Problem:
     @property
     def dtypes(self) -> list[np.dtype[Any]]:
         names = self.types.split(",")
-        if "bfloat16" in names:
-            importlib.import_module("ml_dtypes")  # which teaches NumPy that name
-        return [np.dtype(name) for name in (names if len(names) == 3 else names * 3)]
+        return [dtype_named(name) for name in (names if len(names) == 3 else names * 3)]
 
     @property
     def operand_bytes(self) -> int:

@@ -62,7 +62,9 @@ def chart(records: list[Record]) -> str:
     longest_ms = max(row["peer_ms"] for rows in shown.values() for row in rows)
     shapes, y = [], 8
     for problem, rows in shown.items():
-        shapes.append(f'<text x="10" y="{y + 16}" font-weight="bold">{escape(problem)}, {escape(_devices(rows))}</text>')
+        shapes.append(
+            f'<text x="10" y="{y + 16}" font-weight="bold">{escape(problem)}, {escape(_devices(rows))}</text>'
+        )
         peers = sorted((row["peer_ms"], row["peer"]) for row in rows)
         for time_ms, name in [(max(row["ours_ms"] for row in rows), "tuned"), *peers]:
             y += 24
@@ -74,7 +76,9 @@ def chart(records: list[Record]) -> str:
                 f'<text x="{146 + width:.1f}" y="{y + 14}">{_figure(time_ms)} ms</text>'
             )
         y += 32
-    opening = f'<svg xmlns="http://www.w3.org/2000/svg" width="660" height="{y}" font-family="sans-serif" font-size="13">'
+    opening = (
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="660" height="{y}" font-family="sans-serif" font-size="13">'
+    )
     return "\n".join([opening, '<rect width="100%" height="100%" fill="white"/>', *shapes, "</svg>", ""])
 
 

@@ -3,13 +3,14 @@
 from dataclasses import dataclass
 from typing import Any
 
+from element_wise import TYPES, ElementWise
 from first_calls import COLD, FURTHER, LATER
 from problems import Problem
 
 
 @dataclass(frozen=True)
 class Row:
-    problem: Problem
+    problem: Problem | ElementWise
     peer: str
     target: float | None = None
     tuned_target: float | None = None  # the goal once the kernels themselves have been tuned
@@ -98,6 +99,19 @@ GROUPS = {
     "emulated": [
         Row(cube("float32", 8192, precision="emulated"), "cuBLAS", 2.3),
         Row(cube("float64", 8192, precision="emulated"), "cuBLAS", 1.15),
+    ],
+    "element-wise": [
+        *(Row(ElementWise(dtype, in_place=same), "torch.mul", 0.98) for dtype in TYPES for same in (False, True)),
+        Row(ElementWise("int8", offsets=(1, 1, 1)), "copy", 0.85),
+        Row(ElementWise("int8", offsets=(1, 0, 0)), "copy", 0.85),
+        Row(ElementWise("float32", offsets=(1, 1, 1)), "copy", 0.85),
+        Row(ElementWise("float32", offsets=(0, 0, 1)), "copy", 0.85),
+        Row(ElementWise("uint32", wide=True), "copy", 0.85),
+        Row(ElementWise("int64", wide=True), "copy", 0.85),
+        Row(ElementWise("int8", modulus=127), "copy", 0.85),
+        Row(ElementWise("int16", modulus=3329), "copy", 0.85),
+        Row(ElementWise("uint32", modulus=2**31 - 1), "copy", 0.85),
+        Row(ElementWise("uint64", modulus=2**64 - 2**32 + 1), "copy", 0.85),
     ],
     "cpu": [
         Row(cube("int32", 1024, on_cpu=True), "NumPy", 40),

@@ -5,6 +5,7 @@ import sys
 
 import report
 from first_calls import STEPS, measure_first_call
+from problems import Problem
 from rows import GROUPS, Row
 from timing import Measurement, compare
 from worker import Worker
@@ -51,7 +52,7 @@ def main() -> int:
     with Worker(arguments.timeout) as gpu, Worker(arguments.timeout, CPU_CORES) as cpu:
 
         def measure(row: Row) -> Measurement:
-            if row.peer in STEPS:
+            if isinstance(row.problem, Problem) and row.peer in STEPS:
                 return measure_first_call(row.problem, row.peer, arguments.timeout)
             return (cpu if row.problem.on_cpu else gpu).call(compare, row.problem, row.peer, arguments.rounds)
 

@@ -3,9 +3,11 @@
 import statistics
 from dataclasses import dataclass
 
+import element_wise
 import pytuned
 from contenders import PEERS, Contender, ours
 from devices import Device, open_device
+from element_wise import ElementWise
 from problems import Problem, WrongResultError
 
 BUDGET_MS = 600  # a contender that has used this much sits out the remaining rounds
@@ -30,6 +32,8 @@ def _warm_up(contender: Contender, device: Device) -> None:
 
 
 def _sample_ms(contender: Contender, device: Device) -> float:
+    if contender.restore:
+        contender.restore()
     total_ms, results = device.time(contender.calls)
     for result, check in zip(results, contender.checks, strict=True):
         array = device.library.asarray(result)
@@ -54,11 +58,14 @@ def take_turns(contenders: list[Contender], device: Device, rounds: int) -> list
     return [statistics.median(times_ms) for times_ms in samples_ms]
 
 
-def compare(problem: Problem, peer: str, rounds: int) -> Measurement:
+def compare(problem: Problem | ElementWise, peer: str, rounds: int) -> Measurement:
     device = open_device(problem.on_cpu)
     device.release_memory()
     pytuned.release_memory()
-    us = ours(problem, device)
-    ours_ms, peer_ms = take_turns([us, PEERS[peer](problem, device)], device, rounds)
+    if isinstance(problem, ElementWise):
+        us, them = element_wise.ours(problem, device), element_wise.PEERS[peer](problem, device)
+    else:
+        us, them = ours(problem, device), PEERS[peer](problem, device)
+    ours_ms, peer_ms = take_turns([us, them], device, rounds)
     assert us.explain is not None
     return Measurement(ours_ms, peer_ms, us.explain())

@@ -44,6 +44,34 @@ TUNED_INLINE void add_in_memory(T* to, T value) {
 /// The nearest integer, ties to even.
 TUNED_INLINE i64 round_to_integer(f64 value) { return __double2ll_rn(value); }
 
+/// One access to global memory, of 1, 2 or 4 words. The compiler may split that of a plain Vector.
+template <int kWords>
+TUNED_INLINE void load_words(Vector<u32, kWords>& to, const Vector<u32, kWords>* from) {
+  u32* w = to.at;
+  if constexpr (kWords == 4) {
+    asm volatile("ld.global.v4.u32 {%0, %1, %2, %3}, [%4];"
+                 : "=r"(w[0]), "=r"(w[1]), "=r"(w[2]), "=r"(w[3])
+                 : "l"(from)
+                 : "memory");
+  } else if constexpr (kWords == 2) {
+    asm volatile("ld.global.v2.u32 {%0, %1}, [%2];" : "=r"(w[0]), "=r"(w[1]) : "l"(from) : "memory");
+  } else {
+    asm volatile("ld.global.u32 %0, [%1];" : "=r"(w[0]) : "l"(from) : "memory");
+  }
+}
+template <int kWords>
+TUNED_INLINE void store_words(Vector<u32, kWords>* to, const Vector<u32, kWords>& from) {
+  const u32* w = from.at;
+  if constexpr (kWords == 4) {
+    asm volatile("st.global.v4.u32 [%0], {%1, %2, %3, %4};" ::"l"(to), "r"(w[0]), "r"(w[1]), "r"(w[2]), "r"(w[3])
+                 : "memory");
+  } else if constexpr (kWords == 2) {
+    asm volatile("st.global.v2.u32 [%0], {%1, %2};" ::"l"(to), "r"(w[0]), "r"(w[1]) : "memory");
+  } else {
+    asm volatile("st.global.u32 [%0], %1;" ::"l"(to), "r"(w[0]) : "memory");
+  }
+}
+
 /// A kernel that is launched early must call this before it touches global memory. It lets its own successor launch.
 TUNED_INLINE void wait_for_previous_kernel() {
 #if __CUDA_ARCH__ >= 900

@@ -25,6 +25,8 @@ using Matrix = std::tuple<int32_t, Address, int64_t, int64_t, int64_t, int64_t, 
 using Scalar = std::variant<int64_t, uint64_t, double>;
 using Options =
     std::tuple<Scalar, Scalar, uint64_t, int32_t, int32_t, int32_t, int32_t, Address, std::string, Address, size_t>;
+using Arrays = std::tuple<int32_t, int64_t, Address, Address, std::vector<Address>>;
+using MultiplyOptions = std::tuple<uint64_t, Address, std::string>;
 
 struct Failure : std::runtime_error {
   using std::runtime_error::runtime_error;
@@ -137,13 +139,42 @@ size_t workspace_bytes(const Operand& a, const Operand& b, const Matrix& c, cons
   return bytes;
 }
 
+nb::tuple to_python(const tuned_choice& choice) {
+  return nb::make_tuple(choice.origin, choice.variant, choice.device, choice.reason, choice.time_us,
+                        choice.workspace_bytes);
+}
+
 nb::tuple explain(const Operand& a, const Operand& b, const Matrix& c, const std::optional<Matrix>& addend,
                   const Options& options) {
   tuned_choice choice{};
   choice.struct_size = sizeof choice;
   call_matmul(tuned_matmul_explain, a, b, c, addend, options, &choice);
-  return nb::make_tuple(choice.origin, choice.variant, choice.device, choice.reason, choice.time_us,
-                        choice.workspace_bytes);
+  return to_python(choice);
+}
+
+/// Calls the plain or the wide one of two functions, which take `results` after the options.
+template <class Plain, class Wide, class... Results>
+void call_multiply(Plain plain, Wide wide, const Arrays& arrays, const MultiplyOptions& given, Results*... results) {
+  const tuned_multiply_options options{sizeof options, std::get<0>(given), pointer(std::get<1>(given)),
+                                       c_string(std::get<2>(given))};
+  const auto function = [&] {
+    const auto& [dtype, count, x, y, outputs] = arrays;
+    void* first = pointer(outputs.at(0));
+    if (outputs.size() == 1) return plain(nullptr, dtype, pointer(x), pointer(y), first, count, &options, results...);
+    return wide(nullptr, dtype, pointer(x), pointer(y), first, pointer(outputs[1]), count, &options, results...);
+  };
+  call(function, options.variant != nullptr);
+}
+
+void multiply(const Arrays& arrays, const MultiplyOptions& options) {
+  call_multiply(tuned_multiply, tuned_multiply_wide, arrays, options);
+}
+
+nb::tuple explain_multiply(const Arrays& arrays, const MultiplyOptions& options) {
+  tuned_choice choice{};
+  choice.struct_size = sizeof choice;
+  call_multiply(tuned_multiply_explain, tuned_multiply_wide_explain, arrays, options, &choice);
+  return to_python(choice);
 }
 
 template <auto kRefresh>
@@ -191,6 +222,8 @@ NB_MODULE(_native, module) {
   module.def("matmul", matmul, any, any, any, optional, any);
   module.def("workspace_bytes", workspace_bytes, any, any, any, optional, any);
   module.def("explain", explain, any, any, any, optional, any);
+  module.def("multiply", multiply);
+  module.def("explain_multiply", explain_multiply);
   module.def("configure", configure, any, any, any, any, optional, optional, optional, optional);
   module.def("release_memory", [] { call([] { return tuned_release_memory(nullptr); }); });
   module.def("version", tuned_version);

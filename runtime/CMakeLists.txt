@@ -1,6 +1,6 @@
 add_library(tuned_headers INTERFACE)
 target_include_directories(tuned_headers INTERFACE include)
 
-foreach(layer core cpu cuda scratch matmul custom search dispatch probe api)
+foreach(layer core cpu cuda scratch matmul multiply custom search dispatch probe api)
   add_subdirectory(${layer})
 endforeach()

@@ -11,10 +11,12 @@ import numpy as np
 import pytest
 
 import accuracy
+import element_wise
 import report
 import targets
 from contenders import PEERS, Contender
 from devices import Cpu, byte_offsets
+from element_wise import ElementWise
 from first_calls import STEPS, measure_first_call
 from problems import Operands, Problem, WrongResultError
 from rows import GROUPS, Row
@@ -68,6 +70,28 @@ def test_an_answer_left_from_the_warm_up_does_not_count():
         take_turns([Contender([lambda: answer], [operands.check])], Cpu(), rounds=1)
 
 
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"dtype": "float16", "in_place": True},
+        {"dtype": "int8", "in_place": True},
+        {"dtype": "int32", "offsets": (1, 0, 2)},
+    ],
+)
+def test_both_sides_pass_the_element_wise_check(options):
+    assert compare(ElementWise(count=5000, on_cpu=True, **options), "NumPy", rounds=2).choice.variant.startswith("cpu")
+
+
+@pytest.mark.parametrize("options", [{"wide": True}, {"modulus": 2**61 - 1}])
+def test_the_element_wise_check_sees_a_wrong_last_element(options):
+    us = element_wise.ours(ElementWise("int64", 5000, on_cpu=True, **options), Cpu())
+    result = us.calls[0]()
+    us.checks[0](result)
+    result[-1] ^= 1
+    with pytest.raises(WrongResultError):
+        us.checks[0](result)
+
+
 def test_offsets_reach_the_sampled_elements():
     array = np.arange(60, dtype=np.int32).reshape(3, 4, 5).swapaxes(1, 2)
     indices = [np.array([0, 2]), np.array([1, 4]), np.array([0, 1, 3])]
@@ -105,7 +129,7 @@ def test_a_later_process_finds_the_first_one_s_winner():
 
 
 def test_rows_are_selected_by_group_or_words():
-    assert all(row.peer in PEERS or row.peer in STEPS for row in targets.select(None))
+    assert all(row.peer in {*PEERS, *element_wise.PEERS, *STEPS} for row in targets.select(None))
     assert targets.select(["cpu"]) == GROUPS["cpu"]
     assert [row.target for row in targets.select(["int64 4096x cupy"])] == [12]
 

@@ -1,7 +1,9 @@
-"""Exact, autotuned matrix multiplication for NumPy and CuPy arrays."""
+"""Exact, autotuned matrix and element-wise multiplication for NumPy and CuPy arrays."""
 
 from . import _native
-from ._matmul import Choice, explain, matmul, workspace_bytes
+from ._choice import Choice
+from ._matmul import explain, matmul, workspace_bytes
+from ._multiply import explain_multiply, explain_multiply_wide, multiply, multiply_wide
 from ._native import Error
 from ._prepared import Prepared, prepare
 from ._settings import configure, release_memory
@@ -13,7 +15,11 @@ __all__ = [
     "Prepared",
     "configure",
     "explain",
+    "explain_multiply",
+    "explain_multiply_wide",
     "matmul",
+    "multiply",
+    "multiply_wide",
     "prepare",
     "release_memory",
     "workspace_bytes",

@@ -1,14 +1,12 @@
-from dataclasses import dataclass
 from typing import Any, Literal
 
 from numpy.typing import DTypeLike
 
 from . import _native
 from ._call import Call, Keywords
+from ._choice import Choice, choice_of
 from ._places import Array
 from ._prepared import Prepared
-
-_ORIGINS = ("guess", "tuned", "database", "shipped", "neighbour", "forced", "fallback")  # as in tuned_origin
 
 
 def matmul(
@@ -55,20 +53,9 @@ def workspace_bytes(a: Array | Prepared, b: Array | Prepared, **keywords: Any) -
         return max(_native.workspace_bytes(*operands, call.options) for operands in call.operands)
 
 
-@dataclass(frozen=True)
-class Choice:
-    origin: str
-    variant: str
-    device: str
-    reason: str  # the origin, in words
-    time_us: float | None  # as measured for this problem, if it ever was
-    workspace_bytes: int
-
-
 def explain(a: Array | Prepared, b: Array | Prepared, **keywords: Any) -> Choice:
     """What that call of `matmul` would run without tuning; of a loop over batches, what its first step would."""
     call = Call(a, b, Keywords(**keywords))
     with call.place.current():
         call.lower()
-        origin, variant, device, reason, time_us, workspace = _native.explain(*call.operands[0], call.options)
-    return Choice(_ORIGINS[origin], variant, device, reason, time_us or None, workspace)
+        return choice_of(*_native.explain(*call.operands[0], call.options))

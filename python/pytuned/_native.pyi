@@ -6,6 +6,12 @@ Matrix: TypeAlias = tuple[int, int, int, int, int, int, int, int]
 Options: TypeAlias = tuple[float, float, int, int, int, int, int, int, str, int, int]
 Operand: TypeAlias = Matrix | Handle
 Operands: TypeAlias = tuple[Operand, Operand, Matrix, Matrix | None]
+# dtype, count, x, y, and out or else low and high
+Arrays: TypeAlias = tuple[int, int, int, int, list[int]]
+# modulus, stream, variant
+MultiplyOptions: TypeAlias = tuple[int, int, str]
+# origin, variant, device, reason, time_us, workspace_bytes
+Choice: TypeAlias = tuple[int, str, str, str, float, int]
 
 class Error(RuntimeError): ...
 
@@ -17,9 +23,9 @@ class Handle:
 
 def matmul(a: Operand, b: Operand, c: Matrix, addend: Matrix | None, options: Options, /) -> None: ...
 def workspace_bytes(a: Operand, b: Operand, c: Matrix, addend: Matrix | None, options: Options, /) -> int: ...
-def explain(
-    a: Operand, b: Operand, c: Matrix, addend: Matrix | None, options: Options, /
-) -> tuple[int, str, str, str, float, int]: ...
+def explain(a: Operand, b: Operand, c: Matrix, addend: Matrix | None, options: Options, /) -> Choice: ...
+def multiply(arrays: Arrays, options: MultiplyOptions, /) -> None: ...
+def explain_multiply(arrays: Arrays, options: MultiplyOptions, /) -> Choice: ...
 def configure(
     mode: int,
     database: bytes,

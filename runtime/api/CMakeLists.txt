@@ -1,4 +1,4 @@
-tuned_layer(USES tuned_core tuned_cpu tuned_cuda tuned_custom tuned_dispatch tuned_matmul)
+tuned_layer(USES tuned_core tuned_cpu tuned_cuda tuned_custom tuned_dispatch tuned_matmul tuned_multiply)
 set_source_files_properties(status.cpp PROPERTIES COMPILE_DEFINITIONS TUNED_VERSION="${PROJECT_VERSION}")
 
 # The library that users link: the objects of tuned_api, and whatever they need of the layers below.

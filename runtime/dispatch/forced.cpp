@@ -35,22 +35,39 @@ std::string_view usual_rejection(const Variant& pattern, const Problem& problem,
   return usual;
 }
 
+bool names_strategy(std::string_view text, const Operation& operation) {
+  return std::ranges::count(operation.strategies(), trim(text.substr(0, text.find('{'))), &Strategy::name) != 0;
+}
+
 }  // namespace
 
 std::optional<Variant> parse_variant_setting(const Operation& operation, std::string_view text) {
-  const std::string_view name = trim(text.substr(0, text.find('{')));
-  if (std::ranges::count(operation.strategies(), name, &Strategy::name) == 0) return std::nullopt;
-  return parse_variant(operation, text);
+  if (!names_strategy(text, operation)) return std::nullopt;
+  try {
+    return parse_variant(operation, text);
+  } catch (const Error&) {
+    return std::nullopt;
+  }
 }
 
 void check_variant_setting(std::span<const Operation* const> operations, std::string_view text) {
   if (text.empty()) return;
   std::string known;
+  std::string faults;
   for (const Operation* operation : operations) {
-    if (parse_variant_setting(*operation, text)) return;
-    for (const Strategy* strategy : operation->strategies()) append_item(known, strategy->name());
+    try {
+      parse_variant(*operation, text);
+      return;
+    } catch (const Error& error) {
+      if (names_strategy(text, *operation))
+        append_item(faults, fmt::format("for {}, {}", operation->name(), error.what()), "; ");
+    }
+    std::string names;
+    for (const Strategy* strategy : operation->strategies()) append_item(names, strategy->name());
+    append_item(known, fmt::format("{} has the strategies {}", operation->name(), names), "; ");
   }
-  fail(ErrorCode::invalid_argument, "the variant setting (TUNED_VARIANT) is '{}'; the strategies are {}", text, known);
+  fail(ErrorCode::invalid_argument, "the variant setting (TUNED_VARIANT) is '{}': {}", text,
+       faults.empty() ? known : faults);
 }
 
 Proposals forced_variants(const Variant& pattern, const std::optional<Stored>& stored, const Problem& problem,

@@ -8,8 +8,8 @@
 
 namespace tuned::internal {
 
-/// The variant that a runtime's setting forces; nothing if the operation has no such strategy.
-/// Throws invalid_argument if it has, and the parameters are wrong.
+/// The variant that a runtime's setting forces; nothing if it is none of this operation's. It may be another's, whose
+/// strategy has the same name and other axes.
 std::optional<Variant> parse_variant_setting(const Operation& operation, std::string_view text);
 
 /// Throws invalid_argument unless the setting is empty, or names a variant of one of these operations.

@@ -163,11 +163,12 @@ TEST_CASE("the variant setting applies where it is accepted") {
   CHECK(Process({.variant = "plain"}).run(kSize, "tiled").variant == kBestGuess);
   CHECK(Process({.variant = "shy"}).run().variant == kFastest);
   CHECK(Process({.variant = "of_another_operation{x=1}"}).run().variant == kFastest);
-  CHECK(fails(ErrorCode::invalid_argument, "'depth'", [] { Process({.variant = "plain{depth=1}"}).run(); }));
+  CHECK(Process({.variant = "plain{depth=1}"}).run().variant == kFastest);
 
   const FakeOperation operation;
   const std::array<const Operation*, 1> operations{&operation};
   CHECK_NOTHROW(check_variant_setting(operations, "shy{width=1}"));
+  CHECK(fails(ErrorCode::invalid_argument, "'depth'", [&] { check_variant_setting(operations, "plain{depth=1}"); }));
   CHECK(fails(ErrorCode::invalid_argument, "'tilde'", [&] { check_variant_setting(operations, "tilde"); }));
 }
 

@@ -102,5 +102,24 @@ TEST_CASE("large: the best guess for the sizes that the library is built for, ev
   check_trials(trials);
 }
 
+TEST_CASE("large: multiply takes more than 2^32 elements") {
+  Buffer<uint8_t> x = counting_rows(kLargeSide);
+  Buffer<uint8_t> out(0, x.size());
+  std::vector<uint8_t> row(kLargeSide);
+  for (const char* variant : {"native{grid_stride=1}", "native{grid_stride=1048576}"}) {
+    for (const int64_t shift : {int64_t{0}, kLargeSide}) {  // a row further on is aligned differently
+      poison(out);
+      const int64_t rows = kLargeSide - shift / kLargeSide;
+      shared_runtime().multiply(x.data(), x.data() + shift, out.data(), rows * kLargeSide, {.variant = variant});
+      for (const int64_t at : {int64_t{0}, int64_t{2}, kLargeSide / 2 - 1, kLargeSide / 2, rows - 2, rows - 1}) {
+        detail::check(tuned_download(0, row.data(), out.data() + at * kLargeSide, kLargeSide));
+        const auto product = static_cast<uint8_t>(at % kPeriod * ((at + shift / kLargeSide) % kPeriod));
+        CHECK_MESSAGE(std::ranges::count(row, product) == kLargeSide, std::string(variant), ", shift ", shift, ", row ",
+                      at);
+      }
+    }
+  }
+}
+
 }  // namespace
 }  // namespace tuned::testing

@@ -6,6 +6,7 @@
 #include "core/parallel.hpp"
 #include "cuda/cuda.hpp"
 #include "kernel_templates/embedded.hpp"
+#include "multiply/strategies.hpp"
 #include "probe/loop.hpp"
 #include "support/generations.hpp"
 #include "support/runner.hpp"
@@ -17,9 +18,24 @@ namespace {
 using internal::DeviceInfo;
 using internal::KernelSource;
 
+/// Between them: both methods, both ways to move data, every result, and each size of element.
+std::vector<KernelSource> multiply_sources(const DeviceInfo& device) {
+  using namespace internal::multiply;
+  const std::pair<MultiplyKind, bool> kinds[] = {{{DType::float16}, false},
+                                                 {{DType::int8, Result::both, 0, true}, false},
+                                                 {{DType::int64, Result::high}, false},
+                                                 {{DType::int32, Result::remainder, 31}, true}};
+  std::vector<KernelSource> sources;
+  for (const auto& [kind, double_fma] : kinds) {
+    const internal::Strategy& strategy = double_fma ? double_fma_strategy() : native_strategy();
+    sources.push_back(strategy.plan(make_problem(kind, 1), device, native_fallback().config, 0).value().kernels.at(0));
+  }
+  return sources;
+}
+
 /// One config of each template, for each strategy that uses it on this device.
 std::vector<KernelSource> sources_for(const DeviceInfo& device) {
-  std::vector<KernelSource> sources;
+  std::vector<KernelSource> sources = multiply_sources(device);
   for (const char* stem :
        {"delay", "promise", "scratch_check", "scratch_fill"}) {  // no strategy's, and without a config
     sources.push_back(internal::KernelConfig().instantiate(stem));

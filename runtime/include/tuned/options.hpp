@@ -66,6 +66,18 @@ struct MatmulOptions {
   }
 };
 
+/// Of an element-wise product.
+struct MultiplyOptions {
+  Natural modulus{};  ///< results are remainders in [0, modulus); 0 means none, and a wide product takes none
+  Stream stream{};
+  std::string variant{};  ///< forces a strategy, "double_fma", or one variant, "native{threads=128,loads=4}"
+
+  /// It points into this object.
+  [[nodiscard]] tuned_multiply_options raw() const {
+    return {sizeof(tuned_multiply_options), modulus.as<std::uint64_t>("modulus"), stream.raw(), variant.c_str()};
+  }
+};
+
 }  // namespace TUNED_STREAM_NAMESPACE
 
 /// What a call does when no database holds its problem; tuned_mode has the details.

@@ -10,9 +10,17 @@
 #include <tuned/error.hpp>
 #include <tuned/operands.hpp>
 #include <tuned/options.hpp>
+#include <type_traits>
 #include <vector>
 
 namespace tuned {
+namespace detail {
+
+/// A half of a full product of integers. It takes no part in deduction, so its pointer may be nullptr.
+template <class T>
+using ProductHalf = std::enable_if_t<kIsInteger<T>, T>;
+
+}  // namespace detail
 
 /// Where a choice came from; tuned_origin says what each means.
 enum class Origin : std::uint8_t {
@@ -69,12 +77,9 @@ class Runtime {
   [[nodiscard]] Choice explain(const Input& a, const Input& b, const Output& c,
                                const MatmulOptions& options = {}) const {
     const tuned_matmul_options given = options.raw();
-    tuned_choice choice{};
-    choice.struct_size = sizeof choice;
-    detail::check(tuned_matmul_explain(raw(), &a.raw(), &b.raw(), &c.raw(), &given, &choice));
-    const auto time_us = choice.time_us > 0 ? std::optional<double>(choice.time_us) : std::nullopt;
-    const auto origin = static_cast<Origin>(choice.origin);
-    return {choice.variant, choice.device, origin, choice.reason, time_us, choice.workspace_bytes};
+    return ask([&](tuned_choice* choice) {
+      return tuned_matmul_explain(raw(), &a.raw(), &b.raw(), &c.raw(), &given, choice);
+    });
   }
 
   /// The workspace with which that call runs at full speed. It finds the plan as the call would, so it may tune.
@@ -84,6 +89,41 @@ class Runtime {
     std::size_t bytes = 0;
     detail::check(tuned_matmul_workspace_bytes(raw(), &a.raw(), &b.raw(), &c.raw(), &given, &bytes));
     return bytes;
+  }
+
+  /// out[i] = x[i] y[i], on the device that holds the arrays. `out` is x or y, or overlaps neither.
+  template <class T>
+  void multiply(const T* x, const T* y, T* out, Natural count, const MultiplyOptions& options = {}) const {
+    const tuned_multiply_options given = options.raw();
+    detail::check(tuned_multiply(raw(), dtype_of<T>(), x, y, out, raw_count(count), &given));
+  }
+
+  /// Both halves of the full products of integers. One of the two may be nullptr.
+  template <class T>
+  void multiply_wide(const T* x, const T* y, detail::ProductHalf<T>* low, detail::ProductHalf<T>* high, Natural count,
+                     const MultiplyOptions& options = {}) const {
+    const tuned_multiply_options given = options.raw();
+    detail::check(tuned_multiply_wide(raw(), dtype_of<T>(), x, y, low, high, raw_count(count), &given));
+  }
+
+  /// What those calls would run without tuning. The time is that of the count's bucket.
+  template <class T>
+  [[nodiscard]] Choice explain_multiply(const T* x, const T* y, T* out, Natural count,
+                                        const MultiplyOptions& options = {}) const {
+    const tuned_multiply_options given = options.raw();
+    return ask([&](tuned_choice* choice) {
+      return tuned_multiply_explain(raw(), dtype_of<T>(), x, y, out, raw_count(count), &given, choice);
+    });
+  }
+
+  template <class T>
+  [[nodiscard]] Choice explain_multiply_wide(const T* x, const T* y, detail::ProductHalf<T>* low,
+                                             detail::ProductHalf<T>* high, Natural count,
+                                             const MultiplyOptions& options = {}) const {
+    const tuned_multiply_options given = options.raw();
+    return ask([&](tuned_choice* choice) {
+      return tuned_multiply_wide_explain(raw(), dtype_of<T>(), x, y, low, high, raw_count(count), &given, choice);
+    });
   }
 
   /// Tunes the problems of a workload that are missing, and loads every winner.
@@ -116,6 +156,18 @@ class Runtime {
   explicit Runtime(std::nullptr_t, Destroy destroy) : handle_(nullptr, destroy) {}
 
   static const char* raw_text(const std::string& text) { return text.empty() ? nullptr : text.c_str(); }
+
+  static std::int64_t raw_count(Natural count) { return count.as<std::int64_t>("the count"); }
+
+  template <class Explain>
+  static Choice ask(const Explain& explain) {
+    tuned_choice choice{};
+    choice.struct_size = sizeof choice;
+    detail::check(explain(&choice));
+    const auto time_us = choice.time_us > 0 ? std::optional<double>(choice.time_us) : std::nullopt;
+    const auto origin = static_cast<Origin>(choice.origin);
+    return {choice.variant, choice.device, origin, choice.reason, time_us, choice.workspace_bytes};
+  }
 
   static std::int32_t raw_switch(std::optional<bool> on) {
     if (!on) return TUNED_SWITCH_DEFAULT;

@@ -190,6 +190,31 @@ TUNED_API tuned_status tuned_matmul_explain(tuned_runtime* runtime, const tuned_
                                             const tuned_matrix* c, const tuned_matmul_options* options,
                                             tuned_choice* choice);
 
+/* ---- Element-wise multiplication ---- */
+
+typedef struct tuned_multiply_options {
+  uint32_t struct_size;
+  uint64_t modulus;    /* results are remainders in [0, modulus); a wide product takes none */
+  void* stream;        /* a cudaStream_t or CUstream */
+  const char* variant; /* forces a strategy, "double_fma", or one variant, "native{threads=128,loads=4}" */
+} tuned_multiply_options;
+
+/* out[i] = x[i] y[i], for `count` elements of a tuned_dtype. An output is x or y, or overlaps neither.
+ * On a GPU the work is queued on the stream. `options` may be NULL. */
+TUNED_API tuned_status tuned_multiply(tuned_runtime* runtime, int32_t dtype, const void* x, const void* y, void* out,
+                                      int64_t count, const tuned_multiply_options* options);
+/* Both halves of the full products of integers. One of the two may be NULL. */
+TUNED_API tuned_status tuned_multiply_wide(tuned_runtime* runtime, int32_t dtype, const void* x, const void* y,
+                                           void* low, void* high, int64_t count, const tuned_multiply_options* options);
+
+/* What those calls would run without tuning. The time is that of the count's bucket. Set choice->struct_size first. */
+TUNED_API tuned_status tuned_multiply_explain(tuned_runtime* runtime, int32_t dtype, const void* x, const void* y,
+                                              void* out, int64_t count, const tuned_multiply_options* options,
+                                              tuned_choice* choice);
+TUNED_API tuned_status tuned_multiply_wide_explain(tuned_runtime* runtime, int32_t dtype, const void* x, const void* y,
+                                                   void* low, void* high, int64_t count,
+                                                   const tuned_multiply_options* options, tuned_choice* choice);
+
 /* ---- Prepared operands ---- */
 
 /* Marks a constant operand, for either side. It is packed at its first use; its data must outlive the handle. */

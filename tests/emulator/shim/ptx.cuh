@@ -61,6 +61,15 @@ inline void copy_async(u32 to, const void* from, bool wanted) {
   if (wanted) emulator::copy_async(to, from);
 }
 
+template <int kWords>
+void load_words(Vector<u32, kWords>& to, const Vector<u32, kWords>* from) {
+  to = *from;
+}
+template <int kWords>
+void store_words(Vector<u32, kWords>* to, const Vector<u32, kWords>& from) {
+  *to = from;
+}
+
 template <int kPending>
 void wait_for_copies() {
   emulator::wait_for_copies(kPending);
