@@ -19,6 +19,10 @@ struct DeviceInfo {
   double memory_gb_per_s = 1;  ///< the theoretical bandwidth
   int double_ratio = 2;        ///< float32 throughput over float64 throughput
 
+  // These tell one card from another of its model.
+  int ordinal = 0;
+  std::string uuid{};  ///< the same in every process
+
   [[nodiscard]] bool is_gpu() const { return capability != 0; }
 };
 

@@ -40,6 +40,10 @@ DeviceInfo describe_gpu(int ordinal) {
   info.memory_gb_per_s = std::max(2e-6 * attribute(CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE) *
                                       attribute(CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH) / 8,
                                   50.0);
+  info.ordinal = ordinal;
+  CUuuid uuid{};
+  check(driver().device_uuid(&uuid, ordinal), "identify a GPU");
+  for (const char byte : uuid.bytes) info.uuid += fmt::format("{:02x}", static_cast<unsigned char>(byte));
   return info;
 }
 

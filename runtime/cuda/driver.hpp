@@ -18,6 +18,7 @@ namespace tuned::internal::cuda {
   X(error_string, cuGetErrorString, , 6000)                                                    \
   X(device_count, cuDeviceGetCount, , 2000)                                                    \
   X(device_name, cuDeviceGetName, , 2000)                                                      \
+  X(device_uuid, cuDeviceGetUuid, _v2, 11040)                                                  \
   X(device_attribute, cuDeviceGetAttribute, , 2000)                                            \
   X(retain_primary_context, cuDevicePrimaryCtxRetain, , 7000)                                  \
   X(primary_context_state, cuDevicePrimaryCtxGetState, , 7000)                                 \
