@@ -110,13 +110,19 @@ void Connection::read(const Work& work) {
 void Connection::write(const Work& work) {
   use("write", [&](Sqlite& sqlite) {
     if (!writable_) throw DatabaseError("it was opened for reading only");
-    if (!pages_checked_) transact(sqlite, kBeginRead, check_pages);
+    // A call may be waiting. In a larger file, damage that the write itself meets still undoes it.
+    constexpr std::int64_t kQuicklyCheckedBytes = 2 << 20;
+    if (!pages_checked_ && sqlite.file_bytes() <= kQuicklyCheckedBytes) transact(sqlite, kBeginRead, check_pages);
     pages_checked_ = true;
     transact(sqlite, kBeginWrite, [&](Sqlite& locked) {
       check_schema(locked);
       work(locked);
     });
   });
+}
+
+void Connection::compact() {
+  use("compact", [](Sqlite& sqlite) { sqlite.execute("VACUUM"); });
 }
 
 void Connection::use(std::string_view action, const Work& work) {

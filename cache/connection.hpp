@@ -21,10 +21,13 @@ class Connection {
   ~Connection();
 
   [[nodiscard]] const std::string& path() const { return path_; }
+  /// The absolute path; empty in memory.
+  [[nodiscard]] const std::string& file() const { return file_; }
 
   /// Each does its work in one transaction, on a file that has just been found to be of our format.
   void read(const Work& work);
   void write(const Work& work);
+  void compact();
 
  private:
   /// Takes the lock, opens the file if this process has not, and adds the path to a fault's message.

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <limits>
 #include <memory>
@@ -17,10 +16,10 @@ namespace tuned::cache {
 
 class Connection;
 
-/// What dispatch needs of a problem's current record.
+/// What dispatch needs of another problem's record.
 struct Winner {
   DeviceKey device;
-  std::array<std::int64_t, 4> extents{};
+  Extents extents{};
   std::string variant;
   double time_us = 0;
   std::string fingerprint;
@@ -33,12 +32,12 @@ struct Winner {
 struct ExtentRange {
   static constexpr std::int64_t kAny = std::numeric_limits<std::int64_t>::max();
 
-  std::array<std::int64_t, 4> least{};
-  std::array<std::int64_t, 4> most{kAny, kAny, kAny, kAny};
+  Extents least{};
+  Extents most{kAny, kAny, kAny, kAny};
 };
 
-/// Search records and cubins in one SQLite file. Threads may share one, processes may share the file, and a forked
-/// child may go on using it. Every function throws DatabaseError on a fault, and then has changed nothing.
+/// Search records, cubins and misses in one SQLite file. Threads may share one, processes may share the file, and a
+/// forked child may go on using it. Every function throws DatabaseError on a fault, and then has changed nothing.
 ///
 /// Of the records of one device and problem the *current* one is the greatest by (complete, created_us, id).
 class Database {
@@ -50,6 +49,7 @@ class Database {
 
   /// The path of a writable database that has no file.
   static constexpr std::string_view kInMemory = ":memory:";
+  static constexpr std::int64_t kMostMisses = 100'000;
 
   /// Refuses a foreign, damaged or newer file. `patience_ms` bounds each wait for another process's lock.
   Database(const std::string& path, Access access, int patience_ms = 5000);
@@ -62,17 +62,15 @@ class Database {
   /// Each replaces what is stored under its key.
   void add_cubins(std::span<const Cubin> cubins);
 
-  /// The current record. The problem's `dtype` and `shape` are not looked at.
-  [[nodiscard]] std::optional<Record> record(const DeviceKey& device, const ProblemKey& problem) const;
-  /// Every current record, by device and problem.
-  [[nodiscard]] std::vector<Record> records() const;
+  /// The problem's `dtype` and `shape` are not looked at. The current record comes first.
+  [[nodiscard]] std::vector<Record> records(const DeviceKey& device, const ProblemKey& problem) const;
 
-  /// The current winners of one kind on one device, by extents.
-  [[nodiscard]] std::vector<Winner> winners(const DeviceKey& device, std::string_view operation, std::string_view kind,
-                                            const ExtentRange& range = {}) const;
-  /// The same on every device of an architecture.
-  [[nodiscard]] std::vector<Winner> winners_of_architecture(std::string_view architecture, std::string_view operation,
-                                                            std::string_view kind, const ExtentRange& range = {}) const;
+  /// The winners of the few problems of this kind, within the range, that are nearest to this one: the nearest first,
+  /// and of one problem the current one first. Its time has a bound, so among many thousands it may miss the nearest.
+  [[nodiscard]] std::vector<Winner> winners_near(const DeviceKey& device, const ProblemKey& problem,
+                                                 const ExtentRange& range = {}) const;
+  /// The same for each device of an architecture.
+  [[nodiscard]] std::vector<Winner> winners_near(std::string_view architecture, const ProblemKey& problem) const;
 
   /// It needs readings, all finite and positive. Adding it again changes nothing.
   void add_probe(const Probe& probe);
@@ -81,6 +79,22 @@ class Database {
 
   /// The image under a key; nothing if there is none, or if it fails its checksum.
   [[nodiscard]] std::optional<std::string> cubin(std::string_view key) const;
+
+  /// Adds their calls to those that this file has counted. Beyond kMostMisses rows, the least called are dropped.
+  void add_misses(std::span<const Miss> misses);
+  [[nodiscard]] std::vector<Miss> misses() const;
+
+  // The rest take time in proportion to the file's size, and refuse a file in which any page is damaged.
+
+  /// Every row. One that fails its checksum is left out and noted in `damage`; without that, it is an error.
+  [[nodiscard]] Contents contents(Damage* damage = nullptr) const;
+  /// The result is the same in any order, and when repeated: of two images the one with the lower checksum stays, and
+  /// of two counts from one source the higher.
+  void merge(const Contents& contents);
+  /// Removes these records, fallbacks, misses and damaged rows, and then every cubin that nothing needs.
+  void remove(const Contents& unwanted, const Damage& damage);
+  /// Gives free pages back to the file system.
+  void compact();
 
  private:
   std::unique_ptr<Connection> connection_;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <compare>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -9,6 +10,11 @@
 
 namespace tuned::cache {
 
+using Extents = std::array<std::int64_t, 4>;
+
+/// How far apart two problems of a kind are: the sum of the logarithms of the ratios of their extents.
+double distance(const Extents& from, const Extents& to);
+
 /// A model of GPU or CPU, never one card.
 struct DeviceKey {
   std::string name;
@@ -16,14 +22,24 @@ struct DeviceKey {
   int processors = 0;
   std::int64_t shared_bytes = 0;
 
-  bool operator==(const DeviceKey&) const = default;
+  auto operator<=>(const DeviceKey&) const = default;
+};
+
+/// The rest of what a search knew of its device, so that its plans can be made again where the device is not at hand.
+struct DeviceTraits {
+  std::int64_t cache_bytes = 0;
+  double clock_ghz = 1;
+  double memory_gb_per_s = 1;
+  int double_ratio = 2;
+
+  bool operator==(const DeviceTraits&) const = default;
 };
 
 /// The first three fields identify a problem; the others show it to people.
 struct ProblemKey {
   std::string operation;
   std::string kind;
-  std::array<std::int64_t, 4> extents{};
+  Extents extents{};
   std::string dtype;
   std::string shape;
 
@@ -49,6 +65,8 @@ struct Record {
   bool complete = true;               ///< false if the budget cut the search short
   std::int64_t created_us = 0;        ///< since 1970
   std::string compiler;               ///< its version, for people
+  DeviceTraits traits{};
+  std::vector<std::string> cubins{};  ///< the keys of the cubins that must stay with it
 
   [[nodiscard]] const Candidate& winner() const { return candidates.front(); }
   bool operator==(const Record&) const = default;
@@ -82,6 +100,47 @@ struct Probe {
 struct Cubin {
   std::string key;
   std::string image;
+
+  bool operator==(const Cubin&) const = default;
 };
+
+/// A cubin of the variant that serves every size of a kind, on any device of an architecture. Nobody has timed it.
+struct Fallback {
+  std::string architecture;
+  std::string operation;
+  std::string kind;
+  Extents extents{};  ///< of some problem of the kind, from which it can be planned again
+  std::string cubin;
+
+  auto operator<=>(const Fallback&) const = default;
+};
+
+/// Calls that ran without a record of their problem.
+struct Miss {
+  DeviceKey device;
+  ProblemKey problem;
+  std::int64_t calls = 0;
+  std::string source{};  ///< the file that counted them, so that no merge counts them twice
+
+  bool operator==(const Miss&) const = default;
+};
+
+/// The rows of a database, or some of them.
+struct Contents {
+  std::vector<Record> records{};  ///< those of one device and problem together, the current one first
+  std::vector<Cubin> cubins{};
+  std::vector<Fallback> fallbacks{};
+  std::vector<Miss> misses{};
+  std::vector<Probe> probes{};  ///< those of one device together, the current one first
+
+  bool operator==(const Contents&) const = default;
+};
+
+/// What fails its checksum.
+struct DamagedRow {
+  std::string what;  ///< "record", "cubin" or "probe"
+  std::string id;
+};
+using Damage = std::vector<DamagedRow>;
 
 }  // namespace tuned::cache

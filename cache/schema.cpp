@@ -12,7 +12,7 @@ namespace {
 constexpr std::int64_t kApplicationId = 0x74756e64;  // "tund"
 constexpr std::int64_t kFormat = 1;
 
-// `records` is ordered by problem and repeats its winner, so the winners of a kind are one run of pages.
+// `records` is ordered by problem and repeats its winner, so a search for the nearest needs no other table.
 constexpr std::string_view kSchema = R"(
 PRAGMA application_id = {};
 PRAGMA user_version = {};
@@ -25,6 +25,7 @@ CREATE TABLE records (
   complete INTEGER, created_us INTEGER, id TEXT,
   dtype TEXT NOT NULL, shape TEXT NOT NULL, fallback TEXT NOT NULL, compiler TEXT NOT NULL,
   variant TEXT NOT NULL, time_us REAL NOT NULL, fingerprint TEXT NOT NULL,
+  cache_bytes INTEGER NOT NULL, clock_ghz REAL NOT NULL, memory_gb_per_s REAL NOT NULL, double_ratio INTEGER NOT NULL,
   PRIMARY KEY (device, operation, kind, extent0, extent1, extent2, extent3, complete, created_us, id)
 ) WITHOUT ROWID;
 CREATE TABLE candidates (
@@ -38,11 +39,26 @@ CREATE TABLE probes (
   subject TEXT NOT NULL, metric TEXT NOT NULL, value REAL NOT NULL,
   PRIMARY KEY (device, created_us, id, place)
 ) WITHOUT ROWID;
+CREATE TABLE needs (record TEXT, place INTEGER, cubin TEXT NOT NULL, PRIMARY KEY (record, place)) WITHOUT ROWID;
+CREATE TABLE fallbacks (
+  architecture TEXT, operation TEXT, kind TEXT, extent0 INTEGER, extent1 INTEGER, extent2 INTEGER, extent3 INTEGER,
+  cubin TEXT,
+  PRIMARY KEY (architecture, operation, kind, extent0, extent1, extent2, extent3, cubin)
+) WITHOUT ROWID;
+CREATE TABLE misses (
+  device TEXT, operation TEXT, kind TEXT, extent0 INTEGER, extent1 INTEGER, extent2 INTEGER, extent3 INTEGER,
+  source TEXT, dtype TEXT NOT NULL, shape TEXT NOT NULL, calls INTEGER NOT NULL,
+  PRIMARY KEY (device, operation, kind, extent0, extent1, extent2, extent3, source)
+) WITHOUT ROWID;
 CREATE VIEW winners AS
 SELECT d.name AS device, r.operation, r.dtype, r.shape, r.variant, r.time_us, r.kind, d.architecture, r.complete,
   datetime(r.created_us / 1000000, 'unixepoch') AS created, r.id AS record
 FROM devices AS d JOIN records AS r ON r.device = d.id
-WHERE {};
+WHERE NOT EXISTS (
+  SELECT 1 FROM records AS later
+  WHERE (later.device, later.operation, later.kind, later.extent0, later.extent1, later.extent2, later.extent3)
+      = (r.device, r.operation, r.kind, r.extent0, r.extent1, r.extent2, r.extent3)
+    AND (later.complete, later.created_us, later.id) > (r.complete, r.created_us, r.id));
 )";
 
 // The header of every SQLite file: https://www.sqlite.org/fileformat.html
@@ -80,7 +96,7 @@ void check_header(const Sqlite& sqlite) {
   }
 }
 
-void create_schema(Sqlite& sqlite) { sqlite.execute(fmt::format(kSchema, kApplicationId, kFormat, kIsCurrent)); }
+void create_schema(Sqlite& sqlite) { sqlite.execute(fmt::format(kSchema, kApplicationId, kFormat)); }
 
 void check_schema(Sqlite& sqlite) {
   const std::int64_t application = pragma(sqlite, "application_id");
@@ -96,9 +112,9 @@ void check_schema(Sqlite& sqlite) {
     throw DatabaseError("it is damaged: it ends within a page");
 
   Statement query(sqlite, "SELECT 1 FROM sqlite_master WHERE type = 'table' AND rootpage > 0 AND name = ?");
-  for (const std::string_view table : {"devices", "records", "candidates", "cubins", "probes"}) {
+  for (const std::string_view table : {"devices", "records", "candidates", "cubins", "probes", "needs", "fallbacks", "misses"}) {
     if (!query.bind(table).next_row()) throw DatabaseError(fmt::format("it is damaged: it has no table '{}'", table));
-    query.run();
+    query.reset();
   }
 }
 

@@ -110,9 +110,13 @@ bool Statement::next_row() {
   const int status = sqlite3_step(statement_.get());
   if (status == SQLITE_ROW) return true;
   if (status != SQLITE_DONE) sqlite_->check(status);
+  reset();
+  return false;
+}
+
+void Statement::reset() {
   sqlite3_reset(statement_.get());
   bound_ = 0;
-  return false;
 }
 
 std::int64_t Statement::integer() { return sqlite3_column_int64(statement_.get(), column_++); }

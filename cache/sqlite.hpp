@@ -1,6 +1,7 @@
 // SQLite's handles, owned. Faults are thrown as DatabaseError with the cause alone; Connection adds the file.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -58,6 +59,8 @@ class Statement {
   bool next_row();
   /// For a statement that gives no rows.
   void run() { next_row(); }
+  /// Skips the remaining rows, and is ready for new values.
+  void reset();
 
   std::int64_t integer();
   std::optional<double> real();
@@ -73,6 +76,9 @@ class Statement {
   void bind_next(const std::optional<double>& value);
   void bind_next(std::string_view value);
   void bind_next(Blob value);
+  void bind_next(const std::array<std::int64_t, 4>& values) {
+    for (const std::int64_t value : values) bind_next(value);
+  }
 
   Sqlite* sqlite_;
   std::unique_ptr<sqlite3_stmt, Finalize> statement_;

@@ -70,18 +70,13 @@ class Calibrator {
 
  private:
   Calibration run_job(const Job& job, const ProgressBar& bar) {
-    // The dispatcher would only warn of a record that it cannot read, and go on.
-    static_cast<void>(database_.record(device_key(job.target.info), problem_key(job.problem)));
-
     const std::string name = to_string(job.problem);
     bar.show(name);
     std::optional<cuda::GpuScope> gpu;
     Device& device = job.target.gpu ? gpu.emplace(*job.target.gpu).device() : cpu::device();
     const auto show = [&](const std::string& variant) { bar.show(fmt::format("{}: {}", name, variant)); };
-    Calibration result = dispatcher_.calibrate(
-        device, job.problem, {.force = options_->force, .exhaustive = options_->exhaustive, .on_candidate = show});
-    if (result.storage_fault) throw Error(ErrorCode::database_error, *result.storage_fault);
-    return result;
+    return dispatcher_.calibrate(device, job.problem,
+                                 {.force = options_->force, .exhaustive = options_->exhaustive, .on_candidate = show});
   }
 
   const Options* options_;

@@ -34,13 +34,21 @@ Settings settings_for(const Options& options) {
   Settings settings = resolve_settings(given);
   settings.shipped.clear();
   settings.variant.clear();
+  settings.vital_database = true;
   return settings;
 }
 
 std::vector<cache::Record> stored_records(const Options& options) {
   const Selection selection(options);
   const std::vector<Target> targets = find_targets(options.devices);
-  std::vector<cache::Record> records = read_stored(options, &cache::Database::records);
+  const std::string path = settings_for(options).database;
+  // The library's own database does not exist until something is tuned.
+  const bool is_unborn = options.database.empty() && access(path.c_str(), F_OK) != 0 && errno == ENOENT;
+  if (is_unborn || path == cache::Database::kInMemory) return {};
+
+  std::vector<cache::Record> records = cache::Database(path, cache::Database::Access::read_only).contents().records;
+  const auto problem_of = [](const cache::Record& record) { return std::tie(record.device, record.problem); };
+  records.erase(std::ranges::unique(records, {}, problem_of).begin(), records.end());
   std::erase_if(records, [&](const cache::Record& record) {
     const auto is_its_device = [&](const Target& target) { return device_key(target.info) == record.device; };
     return !selection.includes(record.problem) || (!targets.empty() && std::ranges::none_of(targets, is_its_device));

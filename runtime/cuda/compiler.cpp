@@ -1,20 +1,17 @@
 #include "cuda/compiler.hpp"
 
 #include <algorithm>
-#include <array>
 #include <cstdlib>
 #include <memory>
 
 #include "core/error.hpp"
-#include "core/text.hpp"
 #include "cuda/cuda.hpp"
+#include "cuda/target.hpp"
 #include "cuda/nvrtc.hpp"
 #include "kernel_templates/embedded.hpp"
 
 namespace tuned::internal::cuda {
 namespace {
-
-constexpr std::array kOptions{"-std=c++17", "--device-int128", "--device-as-default-execution-space"};
 
 struct DestroyProgram {
   void operator()(nvrtcProgram program) const noexcept { nvrtc().destroy_program(&program); }
@@ -67,12 +64,6 @@ std::string nearest_target(const std::string& architecture) {
 
 }  // namespace
 
-std::string compiler_target(const std::string& architecture) {
-  std::string target = architecture;
-  for (const char* option : kOptions) append_item(target, option, " ");
-  return target;
-}
-
 // A mangled symbol follows the code and a null, where the driver does not look. So a stored image needs no compiler.
 const char* symbol_of(const KernelSource& source, const std::string& image) {
   return source.may_be_mangled ? image.c_str() + (image.rfind('\0') + 1) : source.entry.c_str();
@@ -85,7 +76,7 @@ std::string compile(const KernelSource& source, const std::string& architecture)
   const std::string target = nearest_target(architecture);
   const std::string target_option = "-arch=" + target;
   std::vector<const char*> options = library.manners;
-  options.insert(options.end(), kOptions.begin(), kOptions.end());
+  options.insert(options.end(), kCodeOptions.begin(), kCodeOptions.end());
   options.push_back(target_option.c_str());
 
   const ProgramHandle program = create_program(source);

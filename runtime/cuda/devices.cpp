@@ -3,6 +3,7 @@
 
 #include "core/error.hpp"
 #include "cuda/cuda.hpp"
+#include "cuda/target.hpp"
 #include "cuda/driver.hpp"
 
 namespace tuned::internal::cuda {
@@ -30,7 +31,7 @@ DeviceInfo describe_gpu(int ordinal) {
   info.name = name.data();
   info.capability = 10 * attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
                     attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
-  info.architecture = fmt::format("sm_{}{}", info.capability, info.capability == 90 ? "a" : "");
+  info.architecture = architecture_of(info.capability);
   info.processors = attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
   info.shared_bytes = attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN);
   info.cache_bytes = attribute(CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE);

@@ -7,6 +7,7 @@
 #include "cuda/compiler.hpp"
 #include "cuda/cublas.hpp"
 #include "cuda/cuda.hpp"
+#include "cuda/target.hpp"
 #include "cuda/errand.hpp"
 #include "cuda/libraries.hpp"
 

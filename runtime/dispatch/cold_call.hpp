@@ -3,7 +3,7 @@
 #include <memory>
 
 #include "dispatch/kernel_supply.hpp"
-#include "dispatch/misses.hpp"
+#include "dispatch/miss_writer.hpp"
 #include "dispatch/plan_table.hpp"
 #include "dispatch/store.hpp"
 
@@ -19,6 +19,7 @@ struct Knowledge {
   Store store;
   PlanTable table;
   Misses misses;
+  MissWriter miss_writer{misses, store, settings};
 };
 
 /// The slow work of one call, on its thread. All of it happens inside an errand.

@@ -7,6 +7,7 @@
 #include "core/memory.hpp"
 #include "dispatch/keys.hpp"
 #include "dispatch/resolver.hpp"
+#include "dispatch/timing_lock.hpp"
 #include "dispatch/tuning.hpp"
 
 namespace tuned::internal {
@@ -86,10 +87,16 @@ struct Dispatcher::State {
     note_device(device);
     ColdCall cold(knowledge, device);
     cold.arguments = options.arguments;
-    const std::scoped_lock lock(commons_of(device).searching);
-    const std::optional<Stored> stored = knowledge.store.find(problem, device.info());
-    if (stored && stored->fresh && stored->record.complete && !options.force &&
-        !has_outdated_vendor(stored->record, problem, device)) {
+    std::optional<Stored> stored;
+    const auto is_stored = [&] {
+      stored = knowledge.store.find(problem, device.info());
+      return stored && stored->fresh && stored->record.complete && !options.force &&
+             !has_outdated_vendor(stored->record, problem, device);
+    };
+    // A start-up that finds all stored needs no lock, and so makes no file. Whoever we wait for may tune the problem.
+    std::optional<TimingLock> lock;
+    if (!is_stored()) lock.emplace(device, knowledge.settings, TimingLock::Waiter::calibration);
+    if (!lock || is_stored()) {
       // Another process may have stored it since this one settled for a guess.
       knowledge.table.forget(problem, device.id());
       knowledge.misses.forget(problem, device.id());

@@ -2,6 +2,7 @@
 
 #include <charconv>
 #include <ctime>
+#include <algorithm>
 #include <limits>
 #include <map>
 #include <mutex>
@@ -46,6 +47,19 @@ DeviceInfo device_of(const cache::DeviceKey& key) {
   DeviceInfo device{key.name, key.architecture, std::max(key.processors, 1), key.shared_bytes};
   const std::string& target = key.architecture;
   if (target.starts_with("sm_")) std::from_chars(target.data() + 3, target.data() + target.size(), device.capability);
+  return device;
+}
+
+cache::DeviceTraits device_traits(const DeviceInfo& device) {
+  return {device.cache_bytes, device.clock_ghz, device.memory_gb_per_s, device.double_ratio};
+}
+
+DeviceInfo device_of(const cache::Record& record) {
+  DeviceInfo device = device_of(record.device);
+  device.cache_bytes = record.traits.cache_bytes;
+  device.clock_ghz = record.traits.clock_ghz;
+  device.memory_gb_per_s = record.traits.memory_gb_per_s;
+  device.double_ratio = std::max(record.traits.double_ratio, 1);
   return device;
 }
 

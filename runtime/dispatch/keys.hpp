@@ -16,6 +16,9 @@ inline constexpr std::string_view kWrongResult = "wrong result: ";
 cache::DeviceKey device_key(const DeviceInfo& device);
 /// Enough of a device that may be elsewhere to tell which variants it accepts.
 DeviceInfo device_of(const cache::DeviceKey& key);
+cache::DeviceTraits device_traits(const DeviceInfo& device);
+/// The model on which a record was made, as planning saw it.
+DeviceInfo device_of(const cache::Record& record);
 cache::ProblemKey problem_key(const Problem& problem);
 
 /// Now, but later than an earlier row, whose clock may have been ahead, since the newest row is the current one.

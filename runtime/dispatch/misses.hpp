@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -15,21 +16,38 @@ class Misses {
   /// Routes hold at most half of the counters, so there is always one to drop that no call counts on.
   static constexpr std::size_t kCapacity = 2 * PlanTable::kCapacity;
 
+  /// The calls since the last that were saved.
+  struct Unsaved {
+    std::vector<cache::Miss> rows;
+    std::string workload;  ///< the same as JSON, on one line
+  };
+
   /// Where a route counts its calls, without a lock.
-  std::shared_ptr<CallCounter> counter(const Problem& problem, uint64_t device_id);
+  std::shared_ptr<CallCounter> counter(const Problem& problem, const Device& device);
   void forget(const Problem& problem, uint64_t device_id);
   /// Summed over devices, the most called first.
   [[nodiscard]] std::vector<Miss> list() const;
+  /// Offers the unsaved calls, if there are any, to `write`, which says whether it took them. One thread at a time.
+  void save(const std::function<bool(const Unsaved&)>& write);
 
  private:
   /// The problem's bytes come first, so that the rows of one problem lie together.
   using Key = std::pair<std::array<std::byte, sizeof(Problem)>, uint64_t>;
 
+  /// Its texts are made at once, so that saving them at exit runs no code of the operation.
+  struct Tally {
+    CallCounter calls{0};
+    int64_t saved_calls = 0;
+    std::shared_ptr<const Operation> owner;  ///< since the key points to the operation
+    cache::Miss row;
+    std::string workload_entry;
+  };
+
   static Key key_of(const Problem& problem, uint64_t device_id);
   void make_room();
 
   mutable std::mutex mutex_;
-  std::map<Key, std::shared_ptr<CallCounter>> counters_;
+  std::map<Key, std::shared_ptr<Tally>> tallies_;
 };
 
 }  // namespace tuned::internal

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cmath>
 #include <map>
 #include <set>
 
@@ -31,19 +30,12 @@ cache::ExtentRange range_around(const Extents& extents) {
   return range;
 }
 
-double distance(const Extents& from, const Extents& to) {
-  const auto size = [](int64_t extent) { return std::log(static_cast<double>(std::max<int64_t>(extent, 1))); };
-  double sum = 0;
-  for (std::size_t axis = 0; axis < from.size(); ++axis) sum += std::abs(size(from[axis]) - size(to[axis]));
-  return sum;
-}
-
 /// Those of `own` come before those of other devices.
 std::vector<const cache::Winner*> nearest_first(const std::vector<cache::Winner>& winners, const Extents& extents,
                                                 const cache::DeviceKey& own) {
   std::multimap<std::pair<bool, double>, const cache::Winner*> ranked;
   for (const cache::Winner& winner : winners) {
-    ranked.emplace(std::pair(winner.device != own, distance(winner.extents, extents)), &winner);
+    ranked.emplace(std::pair(winner.device != own, cache::distance(winner.extents, extents)), &winner);
   }
   std::vector<const cache::Winner*> nearest;
   nearest.reserve(ranked.size());

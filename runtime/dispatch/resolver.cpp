@@ -9,6 +9,7 @@
 #include "dispatch/keys.hpp"
 #include "dispatch/log.hpp"
 #include "dispatch/selector.hpp"
+#include "dispatch/timing_lock.hpp"
 #include "dispatch/tuning.hpp"
 
 namespace tuned::internal {
@@ -20,12 +21,22 @@ constexpr double kTinyUs = 5;
 constexpr double kPlausible = 2;
 constexpr std::size_t kMostRunnersUp = 32;
 
-/// For a shell: it sends the tuner's result to where this runtime will look.
-std::string database_flag(const Settings& settings) {
-  if (settings.database == cache::Database::kInMemory) return "";
-  std::string quoted;
-  for (const char letter : settings.database) quoted += letter == '\'' ? "'\\''" : std::string(1, letter);
-  return fmt::format(" --db '{}'", quoted);
+std::string for_shell(std::string_view text) {
+  std::string quoted = "'";
+  for (const char letter : text) quoted += letter == '\'' ? "'\\''" : std::string(1, letter);
+  return quoted + "'";
+}
+
+/// It tunes into a file that this runtime reads: a shipped one if there is any, since that is what gets deployed.
+std::string tuning_command(const Problem& problem, const DeviceInfo& device, const Settings& settings) {
+  if (is_own_kernel(problem.operation->name())) return "calibrate the kernel in its own program, or run that in tune mode";
+  const std::string path = settings.shipped.empty() ? settings.database : settings.shipped.front();
+  const bool has_file = path != cache::Database::kInMemory;
+  return fmt::format("{}run: echo {} | tuner --device {} --workload - --db {}",
+                     has_file ? "" : "give the runtime the database tuned.db, and ",
+                     for_shell(fmt::format("[{}]", workload_json(WorkloadEntry{problem}))),
+                     device.is_gpu() ? std::to_string(device.ordinal) : "cpu",
+                     has_file ? for_shell(anchored(path)) : "tuned.db");
 }
 
 /// The steps from a problem to its plan, in their order. Each gives nothing if it cannot serve.
@@ -101,14 +112,15 @@ class Resolver {
 
     // A fault of the caller's earlier work must not be blamed on a candidate, nor that work be timed with it.
     cold_.device.synchronize(request_.call.stream);
-    const std::scoped_lock lock(commons_of(cold_.device).searching);
-    look_up();  // the thread that we waited for may have searched for this problem, or a neighbour
-    if (auto route = from_measurements()) return route;
     cold_.arguments = request_.call.arguments;
     try {
+      const TimingLock lock(cold_.device, settings_, TimingLock::Waiter::call);
+      look_up();  // whoever we waited for may have searched for this problem, or a neighbour
+      if (auto route = from_measurements()) return route;
       if (!is_tuned()) tune(cold_, problem_, search::kCallEffort, stored_);
     } catch (const Error& error) {
-      if (error.code() != ErrorCode::out_of_memory && error.code() != ErrorCode::compile_error) throw;
+      const ErrorCode code = error.code();
+      if (code != ErrorCode::out_of_memory && code != ErrorCode::compile_error && code != ErrorCode::no_device) throw;
       const std::string_view what = error.what();
       why_untimed_ = fmt::format("the search could not run: {}", what.substr(0, what.find('\n')));
       return std::nullopt;
@@ -165,7 +177,10 @@ class Resolver {
     return own != ranked_.end() ? own->time_us : 0;
   }
 
-  std::shared_ptr<CallCounter> miss_counter() { return cold_.knowledge.misses.counter(problem_, cold_.device.id()); }
+  std::shared_ptr<CallCounter> miss_counter() {
+    cold_.knowledge.miss_writer.start();
+    return cold_.knowledge.misses.counter(problem_, cold_.device);
+  }
 
   [[noreturn]] void fail_for_obstacle() const {
     selector_.fail_for_obstacle(request_.borrowing_failed ? ErrorCode::out_of_memory : ErrorCode::unsupported);
@@ -173,13 +188,9 @@ class Resolver {
 
   [[noreturn]] void fail_untuned() {
     if (!request_.only_explains) ++*miss_counter();
-    const std::string remedy = is_own_kernel(problem_.operation->name())
-                                   ? "calibrate the kernel in its own program, or run that in tune mode"
-                                   : fmt::format("run: echo '[{}]' | tuner --device {} --workload /dev/stdin{}",
-                                                 workload_json(WorkloadEntry{problem_}), device_.is_gpu() ? "0" : "cpu",
-                                                 database_flag(settings_));
     fail(ErrorCode::not_tuned, "strict mode: {} for {} on {}. To tune it, {}",
-         stored_ ? "only a stale record is stored" : "no record is stored", to_string(problem_), device_.name, remedy);
+         stored_ ? "only a stale record is stored" : "no record is stored", to_string(problem_), device_.name,
+         tuning_command(problem_, device_, settings_));
   }
 
   void log_choice(const Choice& choice) const {

@@ -7,6 +7,7 @@
 #include "cache/database.hpp"
 #include "core/error.hpp"
 #include "core/text.hpp"
+#include "dispatch/shelf.hpp"
 
 namespace tuned::internal {
 namespace {
@@ -96,6 +97,8 @@ Settings resolve_settings(const tuned_settings& given) {
   settings.check = resolve_switch("check", given.check, "TUNED_CHECK");
   settings.log = resolve_switch("log", given.log, "TUNED_LOG");
   settings.stored_cubins = given_switch("stored_cubins", given.stored_cubins).value_or(true);
+  if (const auto folder = variable("TUNED_LOCK_DIR"); !folder.empty())
+    settings.lock_folder = anchored(std::string(folder));
   return settings;
 }
 

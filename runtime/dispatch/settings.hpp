@@ -20,6 +20,9 @@ struct Settings {
   bool check = false;
   bool log = false;
   bool stored_cubins = true;
+  std::string lock_folder = "/tmp";  ///< not TMPDIR, which schedulers set for each job
+  double lock_patience_s = 30;
+  bool vital_database = false;  ///< a fault of the writable database is an error, not a warning
 };
 
 /// Takes what the caller left at zero from the environment, which is read nowhere else. Throws invalid_argument.

@@ -10,19 +10,15 @@
 #include "dispatch/log.hpp"
 
 namespace tuned::internal {
-namespace {
 
 using cache::Database;
 using cache::DatabaseError;
 
-/// The file is opened later, by when the program may have changed its folder.
 std::string anchored(const std::string& path) {
   if (path == Database::kInMemory || path.starts_with('/')) return path;
   std::array<char, PATH_MAX> folder{};
   return getcwd(folder.data(), folder.size()) != nullptr ? fmt::format("{}/{}", folder.data(), path) : path;
 }
-
-}  // namespace
 
 Shelf::Shelf(const std::string& path, tuned_origin origin, bool vital)
     : path_(anchored(path)), origin_(origin), vital_(vital) {}
@@ -31,7 +27,11 @@ void Shelf::read(const std::function<void(const Database&)>& work) {
   try {
     if (const Database* database = open_to_read()) work(*database);
   } catch (const DatabaseError& error) {
-    if (vital_) fail(ErrorCode::database_error, "strict mode needs every shipped database: {}", error.what());
+    if (vital_) {
+      const bool is_shipped = origin_ == TUNED_ORIGIN_SHIPPED;
+      fail(ErrorCode::database_error, "{}{}", is_shipped ? "strict mode needs every shipped database: " : "",
+           error.what());
+    }
     const std::scoped_lock lock(mutex_);
     read_fault_ = write_fault_ = error.what();
     warn_once(error.what());
@@ -40,11 +40,21 @@ void Shelf::read(const std::function<void(const Database&)>& work) {
 
 void Shelf::write(const std::function<void(Database&)>& work) {
   try {
-    if (Database* database = open_to_write()) work(*database);
+    work(open_to_write());
   } catch (const DatabaseError& error) {
+    if (vital_) throw Error(ErrorCode::database_error, error.what());
     const std::scoped_lock lock(mutex_);
     write_fault_ = error.what();
     warn_once(error.what());
+  }
+}
+
+bool Shelf::try_write(const std::function<void(Database&)>& work) {
+  try {
+    work(open_to_write());
+    return true;
+  } catch (const DatabaseError&) {
+    return false;
   }
 }
 
@@ -69,14 +79,11 @@ Database* Shelf::open_to_read() {
   return database_.get();
 }
 
-Database* Shelf::open_to_write() {
+Database& Shelf::open_to_write() {
   const std::scoped_lock lock(mutex_);
-  if (write_fault_) {
-    warn_once(*write_fault_);
-    return nullptr;
-  }
+  if (write_fault_) throw DatabaseError(*write_fault_);
   if (!database_) database_ = std::make_unique<Database>(path_, Database::Access::writable);
-  return database_.get();
+  return *database_;
 }
 
 void Shelf::warn_once(const std::string& fault) {

@@ -12,11 +12,14 @@
 
 namespace tuned::internal {
 
+/// A path that stays right when the program changes its folder.
+std::string anchored(const std::string& path);
+
 /// One database as a runtime uses it: opened at first need, created at the first write, and left alone after a fault,
 /// of which it warns once. Thread-safe.
 class Shelf {
  public:
-  /// `origin` is that of the choices found here. A `vital` shelf throws database_error whenever it cannot be read.
+  /// `origin` is that of the choices found here. A `vital` shelf throws database_error at every fault.
   Shelf(const std::string& path, tuned_origin origin, bool vital = false);
 
   [[nodiscard]] const std::string& path() const { return path_; }
@@ -25,12 +28,14 @@ class Shelf {
   /// These skip the work if they cannot do it.
   void read(const std::function<void(const cache::Database&)>& work);
   void write(const std::function<void(cache::Database&)>& work);
+  /// For what can wait: a fault is neither reported nor remembered. Says whether the work was done.
+  bool try_write(const std::function<void(cache::Database&)>& work);
   /// Why nothing more is written.
   std::optional<std::string> write_fault();
 
  private:
   cache::Database* open_to_read();
-  cache::Database* open_to_write();
+  cache::Database& open_to_write();
   /// The caller holds the mutex.
   void warn_once(const std::string& fault);
 

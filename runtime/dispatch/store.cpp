@@ -2,8 +2,6 @@
 
 #include <utility>
 
-#include "core/operation.hpp"
-#include "core/problem_text.hpp"
 #include "dispatch/keys.hpp"
 
 namespace tuned::internal {
@@ -27,7 +25,7 @@ Winners gather(std::deque<Shelf>& shelves, const std::function<Winners(const Dat
 Store::Store(const Settings& settings) : serves_cubins_(settings.stored_cubins) {
   shelves_.emplace_back(std::string(Database::kInMemory), TUNED_ORIGIN_TUNED);
   if (settings.database != Database::kInMemory) {
-    writable_ = &shelves_.emplace_back(settings.database, TUNED_ORIGIN_DATABASE);
+    writable_ = &shelves_.emplace_back(settings.database, TUNED_ORIGIN_DATABASE, settings.vital_database);
   }
   for (const std::string& path : settings.shipped) {
     shelves_.emplace_back(path, TUNED_ORIGIN_SHIPPED, settings.mode == Mode::strict);
@@ -40,11 +38,13 @@ std::optional<Stored> Store::find(const Problem& problem, const DeviceInfo& devi
   std::optional<Stored> best;
   for (Shelf& shelf : shelves_) {
     shelf.read([&](const Database& database) {
-      auto record = database.record(device_key(device), key);
-      if (!record || record->candidates.empty()) return;
-      const bool fresh = !is_stale(*record, problem, device);
-      Stored found{std::move(*record), shelf.origin(), shelf.path(), fresh};
-      if (!best || worth(found) > worth(*best)) best = std::move(found);
+      // The current record may be stale where an earlier or an incomplete one is not.
+      for (cache::Record& record : database.records(device_key(device), key)) {
+        const bool fresh = !is_stale(record, problem, device);
+        Stored found{std::move(record), shelf.origin(), shelf.path(), fresh};
+        if (!best || worth(found) > worth(*best)) best = std::move(found);
+        if (fresh) return;
+      }
     });
   }
   return best;
@@ -52,13 +52,13 @@ std::optional<Stored> Store::find(const Problem& problem, const DeviceInfo& devi
 
 Winners Store::winners(const Problem& problem, const DeviceInfo& device, const cache::ExtentRange& range) {
   return gather(shelves_, [&](const Database& database) {
-    return database.winners(device_key(device), problem.operation->name(), kind_text(problem), range);
+    return database.winners_near(device_key(device), problem_key(problem), range);
   });
 }
 
 Winners Store::winners_of_architecture(const Problem& problem, const DeviceInfo& device) {
   return gather(shelves_, [&](const Database& database) {
-    return database.winners_of_architecture(device.architecture, problem.operation->name(), kind_text(problem));
+    return database.winners_near(device.architecture, problem_key(problem));
   });
 }
 
@@ -66,6 +66,10 @@ void Store::add(const cache::Record& record, std::span<const cache::Cubin> cubin
   shelves_.front().write([&](Database& database) { database.add(record); });
   if (writable_ != nullptr) writable_->write([&](Database& database) { database.add(record, cubins); });
   for (const cache::Cubin& cubin : cubins) note_cubin(cubin.key, true);
+}
+
+bool Store::add_misses(std::span<const cache::Miss> misses) {
+  return writable_ != nullptr && writable_->try_write([&](Database& database) { database.add_misses(misses); });
 }
 
 std::optional<std::string> Store::write_fault() {

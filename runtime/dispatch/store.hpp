@@ -24,18 +24,20 @@ struct Stored {
 };
 
 /// All that a runtime knows, in this order: its own searches, the writable database, the shipped ones. Thread-safe.
-/// Its only error is an unreadable shipped file in strict mode.
+/// Its only errors are an unreadable shipped file in strict mode, and a fault of a vital database.
 class Store {
  public:
   explicit Store(const Settings& settings);
 
   /// Of exactly this problem: a fresh record before a stale one, and then a complete one before any other.
   std::optional<Stored> find(const Problem& problem, const DeviceInfo& device);
-  /// The winners of the problem's kind.
+  /// Winners of the problem's kind, of the few nearest problems in each database.
   std::vector<cache::Winner> winners(const Problem& problem, const DeviceInfo& device, const cache::ExtentRange& range);
   std::vector<cache::Winner> winners_of_architecture(const Problem& problem, const DeviceInfo& device);
 
   void add(const cache::Record& record, std::span<const cache::Cubin> cubins);
+  /// False if nothing is writable now, which it does not warn of.
+  bool add_misses(std::span<const cache::Miss> misses);
   /// Why what was added is in memory only, if the writable database failed.
   std::optional<std::string> write_fault();
 

@@ -34,6 +34,7 @@ bool is_timed_and_own(const search::Outcome& outcome) {
 cache::Record record_of(const search::Result& result, const Problem& problem, Device& device) {
   cache::Record record;
   record.device = device_key(device.info());
+  record.traits = device_traits(device.info());
   record.problem = problem_key(problem);
   record.complete = result.complete;
   for (const search::Outcome& outcome : result.outcomes) {
@@ -81,11 +82,7 @@ cache::Record tune(ColdCall& call, const Problem& problem, search::Effort effort
   Knowledge& knowledge = call.knowledge;
   const double start_s = knowledge.clock();
   search::Task task{problem, call.device.info(), effort};
-  if (earlier) {
-    task.incumbent = stored_variant(earlier->record.winner().variant, problem, task.device);
-    // An incomplete record cannot take a complete one's place, so every later process would search again.
-    task.effort.thorough = effort.thorough || earlier->record.complete;
-  }
+  if (earlier) task.incumbent = stored_variant(earlier->record.winner().variant, problem, task.device);
 
   const int64_t limit_bytes = call.workspace_limit_bytes();
   const bool memory_is_short =
@@ -103,6 +100,8 @@ cache::Record tune(ColdCall& call, const Problem& problem, search::Effort effort
   const auto own = std::ranges::find_if(result.outcomes, is_timed_and_own);
   if (own != result.outcomes.end()) cubins = call.kernels.cubins(bench.program(own->variant).plan());
   add_fallback(call, task, result, record, cubins);
+  // Export and prune keep just these, and need know nothing of the operation for it.
+  for (const cache::Cubin& cubin : cubins) record.cubins.push_back(cubin.key);
   knowledge.store.add(record, cubins);
   knowledge.table.forget(problem, call.device.id());
   knowledge.misses.forget(problem, call.device.id());

@@ -10,7 +10,7 @@
 namespace tuned::internal {
 
 /// Searches for a problem's fastest variant, and stores the record with the winner's and the fallback's cubins.
-/// The caller holds the device's `searching` mutex. `earlier` is what the store has for the problem.
+/// The caller holds the device's TimingLock. `earlier` is what the store has for the problem.
 ///
 /// Without a winner it stores nothing, and throws: internal_error if a variant gave a wrong result
 /// (invalid_argument if it is a user's), else out_of_memory, compile_error or unsupported. A device_error ends it at

@@ -27,8 +27,8 @@ TEST_CASE("a record and its cubins come back whole, and reading leaves no trace"
   REQUIRE(!bytes.empty());
 
   Database database(path, kReadOnly);
-  CHECK(database.record(record.device, record.problem) == record);
-  CHECK(database.records() == std::vector{record});
+  CHECK(database.records(record.device, record.problem) == std::vector{record});
+  CHECK(database.contents().records == std::vector{record});
   CHECK(database.cubin("one") == sample_cubins()[0].image);
   CHECK(!database.cubin("three"));
   CHECK_THROWS_WITH_AS(database.add(record), doctest::Contains("for reading only"), DatabaseError);
@@ -42,10 +42,12 @@ TEST_CASE("a database of format 1 opens whole") {
   const TemporaryFolder folder;
   Prompt(folder / "old.db").run(test::read_file(FORMAT_1_SQL));
   Database database(folder / "old.db", kWritable);
-  CHECK(database.records() == std::vector{sample_record()});
-  for (const Cubin& cubin : sample_cubins()) CHECK(database.cubin(cubin.key) == cubin.image);
+  CHECK(database.contents() == sample_contents());
+  const std::string schema = "SELECT sql FROM sqlite_master WHERE sql IS NOT NULL ORDER BY name";
+  const Database fresh(folder / "new.db", kWritable);
+  CHECK(Prompt(folder / "old.db").run(schema) == Prompt(folder / "new.db").run(schema));
   database.add(sample_record(65));
-  CHECK(database.records().size() == 2);
+  CHECK(database.contents().records.size() == 2);
 }
 
 TEST_CASE("each device's newest probe is current, in whatever order they came, and an edited one is refused") {
@@ -81,7 +83,7 @@ TEST_CASE("new folders are private, an empty file is a new database, and a relat
   Database database("file:empty.db?mode=ro", kWritable);
   fs::current_path(before);
   database.add(sample_record());
-  CHECK(Database(folder / "file:empty.db?mode=ro", kReadOnly).records().size() == 1);
+  CHECK(Database(folder / "file:empty.db?mode=ro", kReadOnly).contents().records.size() == 1);
 }
 
 TEST_CASE("every part of the device and of the problem's identity sets a record apart") {
@@ -96,10 +98,10 @@ TEST_CASE("every part of the device and of the problem's identity sets a record 
 
   Database database(":memory:", kWritable);
   for (const Record& record : records) {
-    CHECK(!database.record(record.device, record.problem));
+    CHECK(database.records(record.device, record.problem).empty());
     database.add(record);
   }
-  for (const Record& record : records) CHECK(database.record(record.device, record.problem) == record);
+  for (const Record& record : records) CHECK(database.records(record.device, record.problem) == std::vector{record});
 }
 
 TEST_CASE("the current record is the complete, then the newest one, in whatever order they came") {
@@ -113,13 +115,13 @@ TEST_CASE("the current record is the complete, then the newest one, in whatever 
     Database database(":memory:", kWritable);
     for (const std::size_t index : order) database.add(records[index]);
     database.add(records[order[0]]);
-    if (first_result.empty()) first_result = database.records();
-    CHECK(database.records() == first_result);
-    const auto winners = database.winners(records[0].device, "matmul", "dtype=int32");
-    REQUIRE(winners.size() == 1);
-    CHECK(winners[0].time_us == first_result.at(0).winner().time_us);
+    if (first_result.empty()) first_result = database.contents().records;
+    CHECK(database.contents().records == first_result);
+    CHECK(database.records(records[0].device, records[0].problem) == first_result);
+    CHECK(database.winners_near(records[0].device, records[0].problem).at(0).time_us ==
+          first_result.at(0).winner().time_us);
   } while (std::ranges::next_permutation(order).found);
-  REQUIRE(first_result.size() == 1);
+  REQUIRE(first_result.size() == 4);
   CHECK(first_result[0].created_us == 2);
 }
 
@@ -136,11 +138,100 @@ TEST_CASE("winners are found by device or architecture, kind and range") {
   const auto winner = [&](std::int64_t m) {
     return Winner{device, {m, 2, 3, 1}, "limbs{tile=128}", 12.5, "f1", "native{tile=16}"};
   };
-  CHECK(database.winners(device, "matmul", "dtype=int32") == std::vector{winner(10), winner(20), winner(30)});
-  CHECK(database.winners(device, "matmul", "dtype=int32", {{11, 2, 3, 1}, {20, 2, 3, 1}}) == std::vector{winner(20)});
-  CHECK(database.winners(device, "matmul", "dtype=int32", {.least = {0, 0, 4, 0}}).empty());
-  CHECK(database.winners_of_architecture("sm_90a", "matmul", "dtype=int32").size() == 4);
-  CHECK(database.winners_of_architecture("sm_75", "matmul", "dtype=int32").empty());
+  const ProblemKey asked = sample_record(24).problem;
+  CHECK(database.winners_near(device, asked) == std::vector{winner(20), winner(30), winner(10)});
+  CHECK(database.winners_near(device, asked, {{11, 2, 3, 1}, {20, 2, 3, 1}}) == std::vector{winner(20)});
+  CHECK(database.winners_near(device, asked, {.least = {0, 0, 4, 0}}).empty());
+  CHECK(database.winners_near("sm_90a", asked).size() == 4);
+  CHECK(database.winners_near("sm_75", asked).empty());
+}
+
+TEST_CASE("the nearest of 2000 problems is the one that reading them all would find") {
+  std::uint64_t state = 1;
+  const auto random_extents = [&] {
+    Extents extents{1, 1, 1, 1};
+    for (std::size_t axis = 0; axis < 3; ++axis) {
+      state = state * 6364136223846793005U + 1442695040888963407U;
+      extents[axis] += static_cast<std::int64_t>(state >> 52);
+    }
+    return extents;
+  };
+  Contents contents{.records = std::vector(2000, sample_record())};
+  for (Record& record : contents.records) record.problem.extents = random_extents();
+  Database database(":memory:", kWritable);
+  database.merge(contents);
+
+  Record asked = sample_record();
+  const auto away = [&](const Record& record) { return distance(record.problem.extents, asked.problem.extents); };
+  for (int round = 0; round < 20; ++round) {
+    asked.problem.extents = random_extents();
+    const std::vector<Winner> near = database.winners_near(asked.device, asked.problem);
+    CHECK(near.at(0).extents == std::ranges::min_element(contents.records, {}, away)->problem.extents);
+    CHECK(near.size() <= 16);
+  }
+}
+
+TEST_CASE("merging gives the same in any order, and when repeated") {
+  std::vector<Contents> parts(3, sample_contents());
+  parts[1].records = {sample_record(64, 2000), sample_record(5)};
+  parts[1].cubins[0].image = "from another compiler";
+  parts[1].misses[0].calls = 500;
+  parts[2].misses[0].source = "a third place";
+  parts[2].fallbacks[0].architecture = "sm_120";
+
+  std::optional<Contents> first;
+  std::array<std::size_t, 3> order{0, 1, 2};
+  do {
+    Database database(":memory:", kWritable);
+    for (const std::size_t index : order) database.merge(parts[index]);
+    if (!first) first = database.contents();
+    CHECK(database.contents() == *first);
+    for (const Contents& again : {parts[order[0]], *first}) database.merge(again);
+    CHECK(database.contents() == *first);
+  } while (std::ranges::next_permutation(order).found);
+  CHECK(first->records.size() == 3);
+  CHECK(first->fallbacks.size() == 2);
+  CHECK(first->misses.at(0).calls + first->misses.at(1).calls == 800);
+}
+
+TEST_CASE("a file adds up its own misses, and a copy counts for itself") {
+  const TemporaryFolder folder;
+  const Miss miss = sample_contents().misses[0];
+  Database database(folder / "a.db", kWritable);
+  for (int round = 0; round < 2; ++round) database.add_misses({&miss, 1});
+  CHECK(database.misses().at(0).calls == 600);
+
+  test::write_file(folder / "b.db", test::read_file(folder / "a.db"));
+  Database copy(folder / "b.db", kWritable);
+  copy.add_misses({&miss, 1});
+  database.merge(copy.contents());
+  CHECK(database.misses().at(0).calls + database.misses().at(1).calls == 900);
+}
+
+TEST_CASE("beyond the limit, the least called misses go") {
+  const TemporaryFolder folder;
+  Database database(folder / "a.db", kWritable);
+  const Miss miss = sample_contents().misses[0];
+  Prompt prompt(folder / "a.db");
+  prompt.run("WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < " +
+             std::to_string(Database::kMostMisses) +
+             ") INSERT INTO misses SELECT '', '', '', i, 1, 1, 1, '', '', '', i FROM n");
+  database.add_misses({&miss, 1});
+  CHECK(prompt.run("SELECT count(*), min(calls) FROM misses") == std::to_string(Database::kMostMisses) + "|2|");
+}
+
+TEST_CASE("a cubin stays for as long as a record or a fallback needs it") {
+  Database database(":memory:", kWritable);
+  const Contents contents = sample_contents();
+  database.merge(contents);
+  database.add_cubins({{{"unused", "code"}}});
+  database.remove({}, {});
+  CHECK(database.contents() == contents);
+  database.remove({.records = contents.records, .misses = contents.misses}, {});
+  CHECK(database.contents() == Contents{.cubins = {contents.cubins[1]}, .fallbacks = contents.fallbacks, .probes = contents.probes});
+  database.remove({.fallbacks = contents.fallbacks}, {});
+  database.compact();
+  CHECK(database.contents() == Contents{.probes = contents.probes});
 }
 
 TEST_CASE("a record without a usable time is refused") {
@@ -150,7 +241,7 @@ TEST_CASE("a record without a usable time is refused") {
   records[1].candidates[0].time_us.reset();
   records[2].candidates[1].time_us = std::numeric_limits<double>::quiet_NaN();
   for (const Record& record : records) CHECK_THROWS_AS(database.add(record, sample_cubins()), DatabaseError);
-  CHECK(database.records().empty());
+  CHECK(database.contents().records.empty());
   CHECK(!database.cubin("one"));
 }
 

@@ -78,8 +78,9 @@ TEST_CASE_FIXTURE(Stored, "a foreign, damaged or newer file is named and left as
   }
 
   bytes = read_file(path);
-  for (const std::string& fault : {fault_of([&] { Database(path, kWritable).add_cubins({{{"new", "code"}}}); }),
-                                   fault_of([&] { static_cast<void>(Database(path, kReadOnly).records()); })}) {
+  for (const std::string& fault :
+       {fault_of([&] { Database(path, kWritable).add_cubins({{{"new", "code"}}}); }),
+        fault_of([&] { static_cast<void>(Database(path, kReadOnly).contents().records); })}) {
     CHECK(fault.c_str() == Contains(cause));
     CHECK(fault.c_str() == Contains(path.c_str()));
   }
@@ -107,7 +108,7 @@ TEST_CASE_FIXTURE(Stored, "a database in a folder that is not writable can be re
     constexpr uid_t kNobody = 65534;
     if (geteuid() == 0 && setuid(kNobody) != 0) return false;
     Database writable(path, kWritable);
-    return Database(path, kReadOnly).records().size() == 1 && writable.records().size() == 1 &&
+    return Database(path, kReadOnly).contents().records.size() == 1 && writable.contents().records.size() == 1 &&
            fault_of([&] { writable.add(sample_record(1)); }).ends_with("not writable") &&
            fault_of([&] { Database(folder / "new.db", kWritable); }).ends_with("not writable (Permission denied)");
   })));
@@ -129,8 +130,17 @@ TEST_CASE_FIXTURE(Stored, "a damaged cubin reads as absent, and can be replaced"
 TEST_CASE_FIXTURE(Stored, "a changed record fails its checksum") {
   SUBCASE("a variant") { Prompt(path).run("UPDATE candidates SET variant = 'limbs{tile=7}' WHERE place = 1"); }
   SUBCASE("its candidates") { Prompt(path).run("DELETE FROM candidates"); }
+  SUBCASE("its copy of the winner") { Prompt(path).run("UPDATE records SET variant = 'limbs{tile=7}'"); }
+  SUBCASE("its cubins") { Prompt(path).run("DELETE FROM needs"); }
   SUBCASE("its device") { Prompt(path).run("UPDATE devices SET processors = 1"); }
-  CHECK_THROWS_WITH(static_cast<void>(Database(path, kReadOnly).records()), Contains("fails its checksum"));
+  CHECK_THROWS_WITH(static_cast<void>(Database(path, kReadOnly).contents().records), Contains("fails its checksum"));
+
+  Database database(path, kWritable);
+  Damage damage;
+  CHECK(database.contents(&damage).records.empty());
+  CHECK(damage.size() == 1);
+  database.remove({}, damage);
+  CHECK(database.contents() == Contents{});
 }
 
 TEST_CASE_FIXTURE(Stored, "triggers never run") {
@@ -156,11 +166,11 @@ TEST_CASE_FIXTURE(Stored, "the wait for another's write lock ends, and reading n
   Prompt other(path);
   other.run("BEGIN IMMEDIATE");
   Database database(path, kWritable, 20);
-  CHECK(database.records().size() == 1);
+  CHECK(database.contents().records.size() == 1);
   CHECK_THROWS_WITH(database.add(sample_record(1)), Contains("locked"));
   other.run("COMMIT");
   database.add(sample_record(1));
-  CHECK(database.records().size() == 2);
+  CHECK(database.contents().records.size() == 2);
 }
 
 TEST_CASE_FIXTURE(Stored, "a full disk stores neither record nor cubin, and loses nothing") {
@@ -174,7 +184,7 @@ TEST_CASE_FIXTURE(Stored, "a full disk stores neither record nor cubin, and lose
     database.add(sample_record(2));
     return failed;
   })));
-  CHECK(Database(path, kReadOnly).records() == std::vector{sample_record(2), sample_record()});
+  CHECK(Database(path, kReadOnly).contents().records == std::vector{sample_record(2), sample_record()});
 }
 
 TEST_CASE_FIXTURE(Stored, "a writer that is killed leaves no record without its cubin") {
@@ -190,7 +200,7 @@ TEST_CASE_FIXTURE(Stored, "a writer that is killed leaves no record without its 
   }
   Database database(path, kWritable);
   database.add_cubins({{{"64", image}}});
-  for (const Record& record : database.records()) {
+  for (const Record& record : database.contents().records) {
     CHECK(database.cubin(std::to_string(record.problem.extents[0])) == image);
   }
 }
@@ -210,9 +220,9 @@ TEST_CASE("many processes create one database and write to it") {
       });
     }
     for (const pid_t child : children) CHECK(succeeded(child));
-    const std::vector<Record> records = Database(folder / name, kReadOnly).records();
-    REQUIRE(records.size() == 33);
-    CHECK(records.back() == sample_record(100, 31));
+    const std::vector<Record> records = Database(folder / name, kReadOnly).contents().records;
+    REQUIRE(records.size() == 64);
+    CHECK(records[32] == sample_record(100, 31));
   }
 }
 
@@ -232,7 +242,7 @@ TEST_CASE_FIXTURE(Stored, "children that are forked while threads write go on wi
   }
   for (std::thread& writer : writers) writer.join();
   for (const pid_t child : children) CHECK(succeeded(child));
-  CHECK(database.records().size() == 1 + 40 + 8);
+  CHECK(database.contents().records.size() == 1 + 40 + 8);
 }
 
 }  // namespace

@@ -23,10 +23,21 @@ inline Record sample_record(std::int64_t m = 64, std::int64_t created_us = 1000)
           .fallback = "native{tile=16}",
           .complete = true,
           .created_us = created_us,
-          .compiler = "13.0"};
+          .compiler = "13.0",
+          .traits = {50 << 20, 1.98, 4814.3, 2},
+          .cubins = {"one"}};
 }
 
 inline std::vector<Cubin> sample_cubins() { return {{"one", std::string("\0ELF\xff", 5)}, {"two", "other code"}}; }
+
+/// A row of every table.
+inline Contents sample_contents() {
+  return {.records = {sample_record()},
+          .cubins = sample_cubins(),
+          .fallbacks = {{"sm_80", "matmul", "dtype=int32", {64, 2, 3, 1}, "two"}},
+          .misses = {{sample_record().device, sample_record(7).problem, 300, "elsewhere"}},
+.probes = {{sample_record().device, 1000, {{"copy", "gb_per_s", 4100.5}}}}};
+}
 
 /// A connection such as a person at an SQL prompt has.
 class Prompt {

@@ -43,7 +43,7 @@ TEST_CASE_FIXTURE(Tuned, "a neighbour serves within a factor of 1.25, but not fo
 
 TEST_CASE_FIXTURE(Tuned, "lookup mode borrows from any size and any device of the architecture") {
   const std::string bytes = test::read_file(path);
-  Process process({.database = folder / "new/writable.db", .shipped = {path}, .mode = Mode::lookup});
+  Process process({.shipped = {path}, .mode = Mode::lookup});
   process.device.faults.does_not_compile = "";
   SUBCASE("this device") { CHECK(process.run().origin == TUNED_ORIGIN_SHIPPED); }
   SUBCASE("another") { process.device.description.processors = 7; }

@@ -1,0 +1,28 @@
+#include "dispatch/recheck.hpp"
+
+#include "dispatch/cold_call.hpp"
+#include "dispatch/device_bench.hpp"
+#include "dispatch/timing_lock.hpp"
+#include "search/statistics.hpp"
+
+namespace tuned::internal {
+
+Recheck recheck(const Settings& settings, Device& device, const Problem& problem, const Variant& variant) {
+  constexpr std::size_t kSamples = 7;
+  Knowledge knowledge(settings, [] { return 0.0; });  // there is no budget
+  ColdCall call(knowledge, device);
+  const TimingLock lock(device, settings, TimingLock::Waiter::calibration);
+  DeviceBench bench({problem, call.workspace_limit_bytes(), false, knowledge.clock, {}}, call.kernels, *call.errand);
+  bench.build({&variant, 1});
+  try {
+    const int runs = search::runs_per_sample(bench.first_trial(variant));
+    bench.other_trials(variant);
+    std::vector<double> samples(kSamples);
+    for (double& sample : samples) sample = bench.time_us(variant, runs);
+    return {.time_us = search::median(samples)};
+  } catch (const search::Rejection& rejection) {
+    return {.fault = rejection.what()};
+  }
+}
+
+}  // namespace tuned::internal

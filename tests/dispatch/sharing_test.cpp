@@ -1,0 +1,122 @@
+// What runtimes that run side by side, or one after another, share: misses, and the right to time.
+#include <sys/wait.h>
+
+#include <thread>
+
+#include "cache/database.hpp"
+#include "dispatch/timing_lock.hpp"
+#include "process.hpp"
+#include "support/files.hpp"
+
+namespace tuned::internal::fake {
+namespace {
+
+struct Machine {
+  [[nodiscard]] Settings settings(Mode mode = Mode::tune, double patience_s = 600) const {
+    return {.database = path, .mode = mode, .lock_folder = locks.path(), .lock_patience_s = patience_s};
+  }
+
+  [[nodiscard]] int64_t stored_calls() const {
+    int64_t calls = 0;
+    for (const cache::Miss& miss : cache::Database(path, cache::Database::Access::writable).misses())
+      calls += miss.calls;
+    return calls;
+  }
+
+  test::TemporaryFolder folder;
+  test::TemporaryFolder locks;
+  std::string path = folder / "tuned.db";
+};
+
+struct ProcessOnCard : Process {
+  explicit ProcessOnCard(Settings settings, const char* uuid = "card") : Process(std::move(settings)) {
+    device.description.uuid = uuid;
+  }
+};
+
+TEST_CASE_FIXTURE(Machine, "misses are stored while a runtime lives, and the rest when it is destroyed") {
+  {
+    Process process(settings(Mode::lookup));
+    for (int call = 0; call < 3; ++call) process.run();
+    for (int wait = 0; wait < 2400 && stored_calls() < 3; ++wait) usleep(50'000);
+    CHECK(stored_calls() == 3);
+    process.run();
+    process.run(7 * kSize);
+  }
+  CHECK(stored_calls() == 5);
+}
+
+TEST_CASE_FIXTURE(Machine, "a forked child stores its own misses at exit, and not its parent's") {
+  bool has_new_miss = false;
+  SUBCASE("with a new one") { has_new_miss = true; }
+  SUBCASE("without") {}
+  {
+    Process process(settings(Mode::lookup));
+    process.run();
+    std::fflush(nullptr);
+    const pid_t child = fork();
+    if (child == 0) std::exit(!has_new_miss || process.doubles(process.call(7 * kSize)) ? 0 : 1);
+    int status = 1;
+    waitpid(child, &status, 0);
+    CHECK(status == 0);
+  }
+  CHECK(stored_calls() == (has_new_miss ? 2 : 1));
+}
+
+TEST_CASE("with nothing writable, misses go to the log as a workload") {
+  const std::string log = stderr_of([] { Process({.mode = Mode::lookup, .log = true}).run(); });
+  CHECK(contains(log, "tuned: misses: [{\"op\": "));
+  CHECK(log.ends_with("\"size\": 200000, \"prepared\": false, \"calls\": 1}]\n"));
+}
+
+TEST_CASE_FIXTURE(Machine, "eight processes on one GPU that meet one problem search once") {
+  std::atomic<int> searches = 0;
+  std::vector<std::jthread> threads;
+  while (threads.size() < 8) {
+    threads.emplace_back([&, calibrates = threads.size() % 2 == 0] {
+      ProcessOnCard process(settings());
+      process.device.before_timing = [] { usleep(200); };
+      if (calibrates) process.calibrate();
+      CHECK(process.run().variant == kFastest);
+      searches += process.device.timings > 0 ? 1 : 0;
+    });
+  }
+  threads.clear();
+  CHECK(searches == 1);
+}
+
+TEST_CASE_FIXTURE(Machine, "while another process holds the GPU nothing is timed on it, and the wait ends") {
+  ProcessOnCard owner(settings());
+  std::optional<TimingLock> lock(std::in_place, owner.device, settings(), TimingLock::Waiter::call);
+  ProcessOnCard waiter(settings(Mode::tune, 0.001));
+  CHECK(contains(waiter.run().reason, "another process has been timing"));
+  CHECK(fails(ErrorCode::no_device, locks / "tuned-card.lock", [&] { waiter.calibrate(); }));
+  CHECK(waiter.device.timings == 0);
+  CHECK(ProcessOnCard(settings(Mode::tune, 0.001), "other").calibrate(7 * kSize).searched);
+  lock.reset();
+  CHECK(waiter.calibrate().searched);
+}
+
+TEST_CASE_FIXTURE(Machine, "no lock file is made unless something is timed, and none is needed") {
+  Process(settings()).calibrate();
+  ProcessOnCard deployed(settings(Mode::lookup));
+  CHECK_FALSE(deployed.calibrate().searched);
+  deployed.run(7 * kSize);
+  CHECK(locks.file_count() == 0);
+  CHECK(ProcessOnCard({.lock_folder = locks / "absent"}).run().origin == TUNED_ORIGIN_TUNED);
+}
+
+TEST_CASE_FIXTURE(Machine, "a fresh incomplete record serves, though a stale complete one is current") {
+  Process(settings()).calibrate();
+  for (const tuned_origin origin : {TUNED_ORIGIN_TUNED, TUNED_ORIGIN_DATABASE}) {
+    Process process(settings());
+    process.operation.tiled.current_revision = 2;
+    process.device.largest_block_bytes = 512;
+    const Choice choice = process.run();
+    CHECK(contains(choice.reason, "incomplete"));
+    CHECK(choice.origin == origin);
+  }
+}
+
+}  // namespace
+}  // namespace tuned::internal::fake
