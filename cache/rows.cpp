@@ -105,7 +105,8 @@ std::string checksum_of(std::string_view key, std::string_view image) { return D
 
 void note_damage(const DamagedRow& row, Damage* damage) {
   if (damage == nullptr) {
-    throw DatabaseError(fmt::format("it is damaged: the {} {} fails its checksum; tuner prune drops it", row.what, row.id));
+    throw DatabaseError(
+        fmt::format("it is damaged: the {} {} fails its checksum; tuner prune drops it", row.what, row.id));
   }
   damage->push_back(row);
 }

@@ -112,7 +112,8 @@ void check_schema(Sqlite& sqlite) {
     throw DatabaseError("it is damaged: it ends within a page");
 
   Statement query(sqlite, "SELECT 1 FROM sqlite_master WHERE type = 'table' AND rootpage > 0 AND name = ?");
-  for (const std::string_view table : {"devices", "records", "candidates", "cubins", "probes", "needs", "fallbacks", "misses"}) {
+  for (const std::string_view table :
+       {"devices", "records", "candidates", "cubins", "probes", "needs", "fallbacks", "misses"}) {
     if (!query.bind(table).next_row()) throw DatabaseError(fmt::format("it is damaged: it has no table '{}'", table));
     query.reset();
   }

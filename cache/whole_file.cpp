@@ -87,7 +87,8 @@ Contents Database::contents(Damage* damage) const {
   Contents contents;
   connection_->read([&](Sqlite& sqlite) {
     prepare_for_all_pages(sqlite);
-    contents = {read_records(sqlite, damage), read_cubins(sqlite, damage), read_fallbacks(sqlite), read_misses(sqlite), read_probes(sqlite, damage)};
+    contents = {read_records(sqlite, damage), read_cubins(sqlite, damage), read_fallbacks(sqlite), read_misses(sqlite),
+                read_probes(sqlite, damage)};
   });
   return contents;
 }

@@ -1,63 +1,79 @@
+#include <unistd.h>
+
+#include <map>
+#include <mutex>
+#include <utility>
+
 #include "cache/database.hpp"
 #include "commands.hpp"
 #include "core/error.hpp"
-#include "cpu/cpu.hpp"
-#include "cuda/cuda.hpp"
 #include "dispatch/dispatcher.hpp"
-#include "dispatch/keys.hpp"
 #include "progress.hpp"
-#include "selection.hpp"
+#include "schedule.hpp"
 #include "stored.hpp"
 #include "summary.hpp"
-#include "targets.hpp"
 
 namespace tuned::internal::tuner {
 namespace {
 
-struct Job {
-  Target target;
-  Problem problem;
-};
-
-std::vector<Job> plan_jobs(const Selection& selection, const std::vector<Target>& targets) {
+/// Each model's problems are dealt out by their place in the list, so shards agree whatever is stored already.
+std::vector<Job> plan_jobs(const Selection& selection, const std::vector<Target>& targets, const Shard& shard) {
   std::vector<Job> jobs;
   for (const Target& target : one_of_each_model(targets)) {
-    for (const Problem& problem : selection.problems(target.info)) jobs.push_back({target, problem});
+    const std::vector<Problem> problems = selection.problems(target.info);
+    for (std::size_t place = 0; place < problems.size(); ++place) {
+      if (shard.takes(place)) jobs.push_back({target, problems[place]});
+    }
   }
   return jobs;
+}
+
+/// A rank writes a file of its own, and only reads the common one, so a shared file system need have no working locks.
+Settings settings_of_shard(const Options& options) {
+  Settings settings = settings_for(options);
+  if (settings.database == cache::Database::kInMemory) {
+    report("the results will not be kept; --db names a file for them");
+  } else if (options.shard.has_own_file) {
+    const std::string common = std::exchange(settings.database, options.shard.own_file(settings.database));
+    if (access(common.c_str(), F_OK) == 0) {
+      static_cast<void>(cache::Database(common, cache::Database::Access::read_only));  // the dispatcher would only warn
+      settings.shipped = {common};
+    }
+    report(fmt::format("shard {}/{} goes to '{}'", options.shard.index, options.shard.count, settings.database));
+  }
+  return settings;
 }
 
 /// Runs jobs, and keeps their results for the closing table.
 class Calibrator {
  public:
-  Calibrator(const Options& options, const Settings& settings)
-      : options_(&options), database_(settings.database, cache::Database::Access::writable), dispatcher_(settings) {}
+  Calibrator(const Options& options, const Settings& settings, std::vector<Job> jobs)
+      : options_(&options),
+        probes_(cache::Database(settings.database, cache::Database::Access::writable).probes()),
+        dispatcher_(settings),
+        jobs_(std::move(jobs)) {}
 
-  /// Goes on after a problem that cannot be tuned, but not after a fault of the device or the database.
-  void run(const std::vector<Job>& jobs) {
-    ProgressBar bar(jobs.size());
-    for (const Job& job : jobs) {
-      try {
-        results_.push_back(run_job(job, bar));
-      } catch (const Error& error) {
-        const ErrorCode code = error.code();
-        if (code == ErrorCode::no_device || code == ErrorCode::device_error || code == ErrorCode::database_error) throw;
-        bar.clear();
-        report(fmt::format("{} on {}: {}", to_string(job.problem), job.target.info.name, error.what()));
-      }
-      bar.advance();
+  /// Goes on after a problem that cannot be tuned, but not after a fault of a device or the database.
+  void run(const std::vector<Target>& targets) {
+    const std::size_t left = run_jobs(targets, jobs_, options_->budget_s,
+                                      [&](const Target& target, std::size_t job) { return run_job(target, job); });
+    bar_.clear();
+    if (left != 0) {
+      report(fmt::format("the budget ended before {} of {} problems; the same command goes on from there", left,
+                         jobs_.size()));
     }
-    if (results_.size() < jobs.size()) {
-      throw std::runtime_error(fmt::format("{} of {} problems failed", jobs.size() - results_.size(), jobs.size()));
+    if (const std::size_t failed = jobs_.size() - left - results_.size()) {
+      throw std::runtime_error(fmt::format("{} of {} problems failed", failed, jobs_.size()));
     }
   }
 
   void print_results() const {
+    bar_.clear();
     std::vector<Table::Column> columns = Summary::columns();
     columns.push_back({"status"});
     Table table(columns);
     std::vector<std::string> items;
-    for (const Calibration& result : results_) {
+    for (const auto& [job, result] : results_) {
       const Summary summary(result.record, probes_);
       const char* status = result.searched ? "tuned" : "kept";
       std::vector<std::string> cells = summary.cells();
@@ -69,21 +85,41 @@ class Calibrator {
   }
 
  private:
-  Calibration run_job(const Job& job, const ProgressBar& bar) {
-    const std::string name = to_string(job.problem);
-    bar.show(name);
-    std::optional<cuda::GpuScope> gpu;
-    Device& device = job.target.gpu ? gpu.emplace(*job.target.gpu).device() : cpu::device();
-    const auto show = [&](const std::string& variant) { bar.show(fmt::format("{}: {}", name, variant)); };
-    return dispatcher_.calibrate(device, job.problem,
+  /// On the thread of its target. Says whether it searched.
+  bool run_job(const Target& target, std::size_t job) {
+    const Problem& problem = jobs_[job].problem;
+    bool searched = true;
+    try {
+      Calibration result = tune_one(target, problem);
+      searched = result.searched;
+      const std::scoped_lock lock(results_mutex_);
+      results_.emplace(job, std::move(result));
+    } catch (const Error& error) {
+      const ErrorCode code = error.code();
+      if (code == ErrorCode::no_device || code == ErrorCode::device_error || code == ErrorCode::database_error) throw;
+      bar_.clear();
+      report(fmt::format("{} on {}: {}", to_string(problem), target.info.name, error.what()));
+    }
+    bar_.advance();
+    return searched;
+  }
+
+  Calibration tune_one(const Target& target, const Problem& problem) {
+    const std::string name = to_string(problem);
+    bar_.show(name);
+    const OpenTarget open(target);
+    const auto show = [&](const std::string& variant) { bar_.show(fmt::format("{}: {}", name, variant)); };
+    return dispatcher_.calibrate(open.device(), problem,
                                  {.force = options_->force, .exhaustive = options_->exhaustive, .on_candidate = show});
   }
 
   const Options* options_;
-  cache::Database database_;
-  std::vector<cache::Probe> probes_ = database_.probes();
+  std::vector<cache::Probe> probes_;
   Dispatcher dispatcher_;
-  std::vector<Calibration> results_;
+  std::vector<Job> jobs_;
+  ProgressBar bar_{jobs_.size()};
+  std::mutex results_mutex_;
+  std::map<std::size_t, Calibration> results_;  ///< by job
 };
 
 }  // namespace
@@ -91,14 +127,15 @@ class Calibrator {
 void calibrate(const Options& options) {
   const Selection selection(options);
   if (options.devices.empty()) throw UsageError("say what to calibrate: --device 0, --device all or --device cpu");
-  const std::vector<Job> jobs = plan_jobs(selection, find_targets(options.devices));
-  const Settings settings = settings_for(options);
-  if (settings.database == cache::Database::kInMemory)
-    report("the results will not be kept; --db names a file for them");
+  const std::vector<Target> targets = find_targets(options.devices);
+  for (const std::string& name : selection.unknown_misses())
+    report(fmt::format("skipped {}: {}", name, kUnknownProblem));
+  std::vector<Job> jobs = plan_jobs(selection, targets, options.shard);
+  if (jobs.empty()) report("there is nothing to tune");
 
-  Calibrator calibrator(options, settings);
+  Calibrator calibrator(options, settings_of_shard(options), std::move(jobs));
   try {
-    calibrator.run(jobs);
+    calibrator.run(targets);
   } catch (...) {
     calibrator.print_results();
     throw;

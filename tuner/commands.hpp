@@ -10,5 +10,10 @@ void devices(const Options& options);
 void probe(const Options& options);
 void list(const Options& options);
 void explain(const Options& options);
+void merge(const Options& options);
+void export_database(const Options& options);
+void verify(const Options& options);
+void prune(const Options& options);
+void write_report(const Options& options);
 
 }  // namespace tuned::internal::tuner

@@ -26,8 +26,9 @@ std::string to_json(const cache::Record& record, const Summary& summary) {
 }
 
 void print_search(const cache::Record& record, const Summary& summary) {
+  const std::string remarks = summary.remarks();
   print(printable(fmt::format("{} on {} ({}){}", summary.problem_text(), record.device.name, record.device.architecture,
-                              record.complete ? "" : "; the search was cut short")));
+                              remarks.empty() ? "" : "; " + remarks)));
   const double best_us = record.winner().time_us.value();
   Table table({{"variant"}, {"time", true}, {"vs winner", true}, {"note"}});
   for (const auto& [variant, time_us, note, fingerprint] : record.candidates) {
@@ -42,9 +43,10 @@ void print_search(const cache::Record& record, const Summary& summary) {
 }  // namespace
 
 void explain(const Options& options) {
-  const std::vector<cache::Record> records = stored_records(options);
+  const Stock stock(options);
+  const std::vector<cache::Record>& records = stock.records;
   if (records.empty()) throw std::runtime_error(nothing_stored(options));
-  const std::vector<cache::Probe> probes = stored_probes(options);
+  const std::vector<cache::Probe>& probes = stock.contents.probes;
   if (options.json) {
     std::vector<std::string> items;
     items.reserve(records.size());

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/problem.hpp"
+#include "shard.hpp"
 
 namespace tuned::internal::tuner {
 
@@ -27,9 +28,16 @@ struct Options {
   std::vector<std::string> shapes;
   Fields fields;  ///< what the other flags say of a problem, by workload key
   std::vector<std::string> workloads;
+  bool misses = false;
 
   bool force = false;
   bool exhaustive = false;
+  std::optional<double> budget_s;
+  Shard shard;
+
+  std::vector<std::string> paths;  ///< what merge reads, or what export or report writes
+  std::vector<std::string> architectures;
+  std::optional<double> tolerance;
 };
 
 /// Nothing if all that was asked for is the help or the version, which it has printed. Throws UsageError.

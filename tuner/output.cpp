@@ -41,6 +41,12 @@ std::string format_number(double number) {
   return fmt::format("{:.{}f}", number, std::clamp(decimals, 0, 6));
 }
 
+std::string plural(std::string_view noun) { return fmt::format("{}{}", noun, noun.ends_with('s') ? "es" : "s"); }
+
+std::string counted(std::int64_t count, std::string_view noun) {
+  return fmt::format("{} {}", count, count == 1 ? std::string(noun) : plural(noun));
+}
+
 std::string json_number(std::optional<double> number) { return number ? fmt::format("{}", *number) : "null"; }
 
 Table::Table(std::vector<Column> columns) : columns_(std::move(columns)), widths_(columns_.size()), rows_(1) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -18,6 +19,10 @@ std::string printable(std::string_view text);
 std::string format_time(double time_us);
 /// With three digits that matter, or all of those before the point.
 std::string format_number(double number);
+/// "miss" gives "misses".
+std::string plural(std::string_view noun);
+/// "1 record", "2 records".
+std::string counted(std::int64_t count, std::string_view noun);
 /// `null` for nothing.
 std::string json_number(std::optional<double> number);
 

@@ -7,10 +7,9 @@
 #include "cache/database.hpp"
 #include "commands.hpp"
 #include "core/json.hpp"
-#include "cpu/cpu.hpp"
-#include "cuda/cuda.hpp"
 #include "dispatch/dispatcher.hpp"
 #include "dispatch/keys.hpp"
+#include "dispatch/timing_lock.hpp"
 #include "output.hpp"
 #include "progress.hpp"
 #include "stored.hpp"
@@ -23,8 +22,9 @@ namespace {
 std::vector<cache::Reading> measure(const Target& target, Settings settings) {
   settings.database = cache::Database::kInMemory;
   Dispatcher dispatcher(std::move(settings));
-  std::optional<cuda::GpuScope> gpu;
-  Device& device = target.gpu ? gpu.emplace(*target.gpu).device() : cpu::device();
+  const OpenTarget open(target);
+  Device& device = open.device();
+  const TimingLock lock(device, dispatcher.settings(), TimingLock::Waiter::calibration);
   return probing::measure(device, [&](Plan plan) { return dispatcher.link(device, std::move(plan)); });
 }
 

@@ -26,8 +26,9 @@ ProgressBar::ProgressBar(std::size_t total) : total_(total), visible_(total != 0
 
 void ProgressBar::show(std::string_view activity) const {
   if (!visible_) return;
-  const std::string filled(kBarColumns * done_ / total_, '#');
-  const std::string line = fmt::format("[{:.<{}}] {}/{} {}", filled, kBarColumns, done_, total_, printable(activity));
+  const std::string filled(kBarColumns * done_.load() / total_, '#');
+  const std::string line =
+      fmt::format("[{:.<{}}] {}/{} {}", filled, kBarColumns, done_.load(), total_, printable(activity));
   // A line that wrapped could not be erased.
   std::fputs((kEraseLine + line.substr(0, terminal_columns() - 1)).c_str(), stderr);
 }

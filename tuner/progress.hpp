@@ -1,11 +1,12 @@
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <string_view>
 
 namespace tuned::internal::tuner {
 
-/// A bar on the last line of stderr, if that is a terminal. It leaves nothing behind.
+/// A bar on the last line of stderr, if that is a terminal. It leaves nothing behind. Thread-safe.
 class ProgressBar {
  public:
   explicit ProgressBar(std::size_t total);
@@ -20,7 +21,7 @@ class ProgressBar {
 
  private:
   std::size_t total_;
-  std::size_t done_ = 0;
+  std::atomic<std::size_t> done_ = 0;
   bool visible_;
 };
 

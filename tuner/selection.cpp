@@ -1,6 +1,7 @@
 #include "selection.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <iterator>
 
 #include "api/operations.hpp"
@@ -8,11 +9,16 @@
 #include "core/workload.hpp"
 #include "cpu/cpu.hpp"
 #include "output.hpp"
+#include "dispatch/keys.hpp"
+#include "stored.hpp"
+#include "summary.hpp"
 
 namespace tuned::internal::tuner {
 namespace {
 
 using Texts = std::vector<std::string>;
+
+auto bytes_of(const Problem& problem) { return std::bit_cast<std::array<std::byte, sizeof(Problem)>>(problem); }
 
 /// The values that were given, or else one part of the labels of some problems.
 Texts given_or(const Texts& given, std::string Label::* part, const std::vector<Problem>& problems) {
@@ -39,7 +45,7 @@ std::vector<WorkloadEntry> load_workloads(const Texts& paths) {
 }  // namespace
 
 Selection::Selection(const Options& options) : options_(&options), operation_(built_in_operations().front()) {
-  if (!options.workloads.empty() && options.dtypes.empty() && options.shapes.empty() &&
+  if ((!options.workloads.empty() || options.misses) && options.dtypes.empty() && options.shapes.empty() &&
       !(options.fields.empty() && options.operation.empty())) {
     throw UsageError("--op, --layout, --batch and --modulus do not change a workload; give its entries those keys");
   }
@@ -49,14 +55,30 @@ Selection::Selection(const Options& options) : options_(&options), operation_(bu
   } catch (const Error& error) {
     throw UsageError(error.what());
   }
-  workload_ = without_repeats(load_workloads(options.workloads));
-  std::ranges::stable_sort(workload_, std::greater(),
-                           [](const WorkloadEntry& entry) { return entry.calls.value_or(1); });
+  workload_ = load_workloads(options.workloads);
+  if (options.misses) load_misses();
+  for (const auto* entries : {&workload_, &gpu_misses_, &cpu_misses_}) {
+    for (const WorkloadEntry& entry : *entries) listed_.insert(bytes_of(entry.problem));
+  }
+}
+
+void Selection::load_misses() {
+  cache::Damage damage;  // of other rows, which is not for this to report
+  for (const cache::Miss& miss : read_database(*options_, &damage).misses) {
+    if (const std::optional<Problem> problem = stored_problem(miss.problem)) {
+      (device_of(miss.device).is_gpu() ? gpu_misses_ : cpu_misses_).push_back({*problem, miss.calls});
+    } else {
+      unknown_misses_.insert(name_of(miss.problem));
+    }
+  }
 }
 
 std::vector<Problem> Selection::problems(const DeviceInfo& device) const {
-  if (!has_flags() && options_->workloads.empty()) return operation_->common_problems(device);
+  if (!names_problems()) return operation_->common_problems(device);
   std::vector<WorkloadEntry> entries = workload_;
+  std::ranges::copy(device.is_gpu() ? gpu_misses_ : cpu_misses_, back_inserter(entries));
+  entries = without_repeats(entries);
+  std::ranges::stable_sort(entries, std::greater(), [](const WorkloadEntry& entry) { return entry.calls.value_or(1); });
   if (has_flags()) {
     for (const Problem& problem : flag_problems(device)) entries.push_back({problem});
   }
@@ -66,13 +88,12 @@ std::vector<Problem> Selection::problems(const DeviceInfo& device) const {
 }
 
 bool Selection::includes(const cache::ProblemKey& stored) const {
-  if (!has_flags() && options_->workloads.empty()) {
+  if (!names_problems()) {
     return options_->operation.empty() || stored.operation == operation_->name();
   }
   const std::optional<Problem> problem = stored_problem(stored);
   if (!problem) return false;
-  return (has_flags() && flags_include(*problem)) ||
-         std::ranges::find(workload_, *problem, &WorkloadEntry::problem) != workload_.end();
+  return (has_flags() && flags_include(*problem)) || listed_.contains(bytes_of(*problem));
 }
 
 bool Selection::has_flags() const {

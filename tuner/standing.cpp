@@ -25,7 +25,7 @@ Standing::Standing(const cache::Record& record, const std::optional<Problem>& pr
     : time_us_(record.winner().time_us.value()) {
   const auto probe = std::ranges::find(probes, record.device, &cache::Probe::device);
   if (!problem || probe == probes.end()) return;
-  const DeviceInfo device = device_of(record.device);
+  const DeviceInfo device = device_of(record);
   if (const auto winner = stored_variant(record.winner().variant, *problem, device)) {
     limit_ = probing::limit_of(*winner, *problem, device, *probe);
   }

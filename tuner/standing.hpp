@@ -14,6 +14,10 @@ class Standing {
  public:
   Standing(const cache::Record& record, const std::optional<Problem>& problem, std::span<const cache::Probe> probes);
 
+  [[nodiscard]] const std::optional<probing::Limit>& limit() const { return limit_; }
+  /// Of the limit, which there must be.
+  [[nodiscard]] double fraction() const { return time_us_ <= limit_->time_us() ? 1 : limit_->time_us() / time_us_; }
+
   /// Cells of a table.
   [[nodiscard]] std::string bytes() const;
   [[nodiscard]] std::string operations() const;
@@ -26,7 +30,6 @@ class Standing {
  private:
   /// By operands that stayed in a cache, or since the device was busy when it was probed.
   [[nodiscard]] bool beats_probe() const { return time_us_ < limit_->time_us(); }
-  [[nodiscard]] double fraction() const { return time_us_ <= limit_->time_us() ? 1 : limit_->time_us() / time_us_; }
 
   double time_us_;
   std::optional<probing::Limit> limit_;

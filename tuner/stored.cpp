@@ -5,26 +5,14 @@
 
 #include <algorithm>
 #include <cerrno>
-#include <tuple>
 
 #include "cache/database.hpp"
+#include "core/json.hpp"
+#include "core/text.hpp"
 #include "dispatch/keys.hpp"
-#include "selection.hpp"
-#include "targets.hpp"
+#include "output.hpp"
 
 namespace tuned::internal::tuner {
-namespace {
-
-template <class Row>
-std::vector<Row> read_stored(const Options& options, std::vector<Row> (cache::Database::*rows)() const) {
-  const std::string path = settings_for(options).database;
-  // The library's own database does not exist until something is tuned.
-  const bool is_unborn = options.database.empty() && access(path.c_str(), F_OK) != 0 && errno == ENOENT;
-  if (is_unborn || path == cache::Database::kInMemory) return {};
-  return (cache::Database(path, cache::Database::Access::read_only).*rows)();
-}
-
-}  // namespace
 
 Settings settings_for(const Options& options) {
   tuned_settings given{};
@@ -38,33 +26,101 @@ Settings settings_for(const Options& options) {
   return settings;
 }
 
-std::vector<cache::Record> stored_records(const Options& options) {
-  const Selection selection(options);
-  const std::vector<Target> targets = find_targets(options.devices);
-  const std::string path = settings_for(options).database;
-  // The library's own database does not exist until something is tuned.
-  const bool is_unborn = options.database.empty() && access(path.c_str(), F_OK) != 0 && errno == ENOENT;
-  if (is_unborn || path == cache::Database::kInMemory) return {};
-
-  std::vector<cache::Record> records = cache::Database(path, cache::Database::Access::read_only).contents().records;
-  const auto problem_of = [](const cache::Record& record) { return std::tie(record.device, record.problem); };
-  records.erase(std::ranges::unique(records, {}, problem_of).begin(), records.end());
-  std::erase_if(records, [&](const cache::Record& record) {
-    const auto is_its_device = [&](const Target& target) { return device_key(target.info) == record.device; };
-    return !selection.includes(record.problem) || (!targets.empty() && std::ranges::none_of(targets, is_its_device));
-  });
-  std::ranges::stable_sort(records, {}, [](const cache::Record& record) {
-    return std::tie(record.device.name, record.problem.operation, record.problem.dtype, record.problem.extents);
-  });
-  return records;
+cache::Contents read_database(const std::string& path, cache::Damage* damage) {
+  using Access = cache::Database::Access;
+  const bool must_recover = access((path + "-journal").c_str(), F_OK) == 0 && access(path.c_str(), W_OK) == 0;
+  return cache::Database(path, must_recover ? Access::writable : Access::read_only).contents(damage);
 }
 
-std::vector<cache::Probe> stored_probes(const Options& options) {
-  return read_stored(options, &cache::Database::probes);
+cache::Contents read_database(const Options& options, cache::Damage* damage) {
+  const std::string path = settings_for(options).database;
+  const bool is_unborn = options.database.empty() && access(path.c_str(), F_OK) != 0 && errno == ENOENT;
+  if (is_unborn || path == cache::Database::kInMemory) return {};
+  return read_database(path, damage);
+}
+
+State state_of(const cache::Record& record) {
+  const std::optional<Problem> problem = stored_problem(record.problem);
+  if (!problem) return State::unknown;
+  return is_stale(record, *problem, device_of(record)) ? State::stale : State::fresh;
+}
+
+std::vector<std::span<const cache::Record>> by_problem(std::span<const cache::Record> records) {
+  std::vector<std::span<const cache::Record>> runs;
+  while (!records.empty()) {
+    const Place place = place_of(records[0].device, records[0].problem);
+    std::size_t count = 1;
+    while (count < records.size() && place_of(records[count].device, records[count].problem) == place) ++count;
+    runs.push_back(records.first(count));
+    records = records.subspan(count);
+  }
+  return runs;
+}
+
+const cache::Record& serving_record(std::span<const cache::Record> records) {
+  if (records.size() == 1) return records.front();
+  const auto found = std::ranges::find_if(records, [](const auto& record) { return state_of(record) != State::stale; });
+  return found != records.end() ? *found : records.front();
+}
+
+Stock::Stock(const Options& options, cache::Damage* damage)
+    : devices(options.devices), selection(options), contents(read_database(options, damage)) {
+  devices.check_names(contents);
+  std::vector<const cache::Record*> selected;
+  for (const std::span<const cache::Record> run : by_problem(contents.records)) {
+    if (devices.includes(run[0].device) && selection.includes(run[0].problem)) selected.push_back(&serving_record(run));
+  }
+  std::ranges::stable_sort(selected, {}, [](const cache::Record* record) {
+    return std::tie(record->device.name, record->problem.operation, record->problem.dtype, record->problem.extents);
+  });
+  for (const cache::Record* record : selected) records.push_back(*record);
+}
+
+CubinIndex::CubinIndex(const cache::Contents& contents) {
+  for (const cache::Cubin& cubin : contents.cubins) by_key_[cubin.key] = &cubin;
+}
+
+const cache::Cubin* CubinIndex::find(std::string_view key) const {
+  const auto found = by_key_.find(key);
+  return found != by_key_.end() ? found->second : nullptr;
+}
+
+bool CubinIndex::serves(const cache::Record& record) const {
+  return std::ranges::all_of(record.cubins, [&](const std::string& key) { return by_key_.contains(key); });
+}
+
+Place place_of(const cache::DeviceKey& device, const cache::ProblemKey& problem) {
+  return {device, problem.operation, problem.kind, problem.extents};
+}
+
+std::set<Place> covered_by(std::span<const cache::Record> records) {
+  std::set<Place> places;
+  for (const cache::Record& record : records) {
+    if (state_of(record) != State::stale) places.insert(place_of(record.device, record.problem));
+  }
+  return places;
 }
 
 std::string nothing_stored(const Options& options) {
   return fmt::format("the database '{}' holds no tuned problem that matches", settings_for(options).database);
+}
+
+void print_counts(std::string_view action, const std::string& path, const cache::Contents& rows,
+                  const Options& options) {
+  JsonObject object;
+  object.add_text("path", path);
+  std::string text;
+  const auto add = [&](std::string_view noun, std::size_t count) {
+    object.add(plural(noun), std::to_string(count));
+    if (count != 0) append_item(text, counted(static_cast<int64_t>(count), noun));
+  };
+  add("record", rows.records.size());
+  add("cubin", rows.cubins.size());
+  add("fallback", rows.fallbacks.size());
+  add("probe", rows.probes.size());
+  add("miss", rows.misses.size());
+  print(options.json ? object.json()
+                     : printable(fmt::format("{} '{}': {}", action, path, text.empty() ? "nothing" : text)));
 }
 
 }  // namespace tuned::internal::tuner

@@ -5,19 +5,40 @@
 #include <algorithm>
 
 #include "core/operation.hpp"
-#include "selection.hpp"
+#include "core/text.hpp"
+#include "stored.hpp"
 
 namespace tuned::internal::tuner {
-namespace {
 
 std::string strategy_of(const cache::Candidate& candidate) {
   return candidate.variant.substr(0, candidate.variant.find('{'));
 }
 
-}  // namespace
+std::string name_of(const cache::ProblemKey& key) {
+  if (const auto problem = stored_problem(key)) return to_string(*problem);
+  return fmt::format("{} {} {} ({})", key.operation, key.dtype, key.shape, key.kind);
+}
+
+std::string name_of(const cache::Record& record) {
+  return fmt::format("{} on {}", name_of(record.problem), record.device.name);
+}
+
+JsonObject json_of(const cache::DeviceKey& device, const cache::ProblemKey& key) {
+  const std::optional<Problem> problem = stored_problem(key);
+  return JsonObject()
+      .add_text("device", device.name)
+      .add_text("architecture", device.architecture)
+      .add_text("operation", key.operation)
+      .add_text("dtype", key.dtype)
+      .add_text("shape", key.shape)
+      .add("problem", problem ? workload_json(WorkloadEntry{*problem}) : "null");
+}
 
 Summary::Summary(const cache::Record& record, std::span<const cache::Probe> probes)
-    : record_(&record), problem_(stored_problem(record.problem)), standing_(record, problem_, probes) {
+    : record_(&record),
+      problem_(stored_problem(record.problem)),
+      is_stale_(state_of(record) == State::stale),
+      standing_(record, problem_, probes) {
   const double time_us = record.winner().time_us.value();
   if (time_us == 0) return;
   if (problem_) tera_ops_per_s_ = problem_->operation->work(*problem_).operations / time_us / 1e6;
@@ -33,7 +54,7 @@ Summary::Summary(const cache::Record& record, std::span<const cache::Probe> prob
 
 std::vector<Table::Column> Summary::columns() {
   return {{"device"}, {"problem"},     {"winner"},           {"time", true},     {"TOP/s", true},
-          {"gain"},   {"bytes", true}, {"operations", true}, {"share of limit"}, {"search"}};
+          {"gain"},   {"bytes", true}, {"operations", true}, {"share of limit"}, {"remarks"}};
 }
 
 std::vector<std::string> Summary::cells() const {
@@ -46,31 +67,27 @@ std::vector<std::string> Summary::cells() const {
           standing_.bytes(),
           standing_.operations(),
           standing_.share(),
-          record_->complete ? "" : "cut short"};
+          remarks()};
 }
 
 JsonObject Summary::json() const {
-  const cache::ProblemKey& key = record_->problem;
-  return JsonObject()
-      .add_text("device", record_->device.name)
-      .add_text("architecture", record_->device.architecture)
-      .add_text("operation", key.operation)
-      .add_text("dtype", key.dtype)
-      .add_text("shape", key.shape)
-      .add("problem", problem_ ? workload_json(WorkloadEntry{*problem_}) : "null")
+  return json_of(record_->device, record_->problem)
       .add_text("variant", record_->winner().variant)
       .add("time_us", json_number(record_->winner().time_us))
       .add("tera_ops_per_s", json_number(tera_ops_per_s_))
       .add("gain", json_number(gain_))
       .add("gain_over", rival_ != nullptr ? json_string(strategy_of(*rival_)) : "null")
       .add("limit", standing_.json())
+      .add("stale", !problem_   ? "null"
+                    : is_stale_ ? "true"
+                                : "false")
       .add("complete", record_->complete ? "true" : "false");
 }
 
-std::string Summary::problem_text() const {
-  if (problem_) return to_string(*problem_);
-  const cache::ProblemKey& key = record_->problem;
-  return fmt::format("{} {} {} ({})", key.operation, key.dtype, key.shape, key.kind);
+std::string Summary::remarks() const {
+  std::string text = is_stale_ ? "stale" : "";
+  if (!record_->complete) append_item(text, "cut short");
+  return text;
 }
 
 }  // namespace tuned::internal::tuner

@@ -13,6 +13,13 @@
 
 namespace tuned::internal::tuner {
 
+std::string strategy_of(const cache::Candidate& candidate);
+/// "matmul int32 1024x2048x512 b=col", for problems that this release does not know too.
+std::string name_of(const cache::ProblemKey& key);
+/// The same, on its device.
+std::string name_of(const cache::Record& record);
+JsonObject json_of(const cache::DeviceKey& device, const cache::ProblemKey& key);
+
 /// What every command says of a record.
 class Summary {
  public:
@@ -22,13 +29,18 @@ class Summary {
   static std::vector<Table::Column> columns();
   [[nodiscard]] std::vector<std::string> cells() const;
   [[nodiscard]] JsonObject json() const;
-  /// "matmul int32 1024x2048x512 b=col".
-  [[nodiscard]] std::string problem_text() const;
+  [[nodiscard]] std::string problem_text() const { return name_of(record_->problem); }
+  /// "stale", "cut short", both or nothing.
+  [[nodiscard]] std::string remarks() const;
+  /// These two have no value if this release does not know the problem.
+  [[nodiscard]] const std::optional<Problem>& problem() const { return problem_; }
+  [[nodiscard]] std::optional<double> tera_ops_per_s() const { return tera_ops_per_s_; }
   [[nodiscard]] const Standing& standing() const { return standing_; }
 
  private:
   const cache::Record* record_;
   std::optional<Problem> problem_;
+  bool is_stale_;
   Standing standing_;
   std::optional<double> tera_ops_per_s_;
   const cache::Candidate* rival_ = nullptr;  ///< the fastest of the other strategies

@@ -35,6 +35,11 @@ void add_targets(const std::string& name, std::vector<Target>& targets) {
   }
 }
 
+bool matches(const std::string& name, const cache::DeviceKey& device) {
+  return lower_case(device.name).find(name) != std::string::npos || device.architecture == name ||
+         device.architecture == name + "a";
+}
+
 }  // namespace
 
 std::vector<Target> find_targets(std::span<const std::string> flags) {
@@ -56,6 +61,39 @@ std::vector<Target> one_of_each_model(const std::vector<Target>& targets) {
     if (std::ranges::none_of(firsts, is_alike)) firsts.push_back(target);
   }
   return firsts;
+}
+
+OpenTarget::OpenTarget(const Target& target) {
+  if (target.gpu) gpu_.emplace(*target.gpu);
+}
+
+Device& OpenTarget::device() const { return gpu_ ? gpu_->device() : cpu::device(); }
+
+DeviceChoice::DeviceChoice(std::span<const std::string> flags) {
+  std::vector<std::string> local;
+  for (const std::string& flag : flags) {
+    const std::string name = lower_case(trim(flag));
+    const bool is_local = name == "cpu" || name == "all" || name.find_first_not_of("-0123456789") == std::string::npos;
+    (is_local ? local : names_).push_back(name);
+  }
+  targets_ = find_targets(local);
+}
+
+bool DeviceChoice::includes(const cache::DeviceKey& device) const {
+  return (targets_.empty() && names_.empty()) ||
+         std::ranges::any_of(targets_, [&](const Target& target) { return device_key(target.info) == device; }) ||
+         std::ranges::any_of(names_, [&](const std::string& name) { return matches(name, device); });
+}
+
+void DeviceChoice::check_names(const cache::Contents& contents) const {
+  for (const std::string& name : names_) {
+    const auto is_named = [&](const auto& row) { return matches(name, row.device); };
+    const auto is_for_it = [&](const cache::Fallback& row) { return matches(name, {"", row.architecture}); };
+    if (std::ranges::none_of(contents.records, is_named) && std::ranges::none_of(contents.misses, is_named) &&
+        std::ranges::none_of(contents.fallbacks, is_for_it)) {
+      throw std::runtime_error(fmt::format("no stored device matches '{}'; see tuner list", name));
+    }
+  }
 }
 
 }  // namespace tuned::internal::tuner

@@ -6,8 +6,8 @@
 
 #include "core/error.hpp"
 #include "cuda/cuda.hpp"
-#include "cuda/target.hpp"
 #include "cuda/nvrtc.hpp"
+#include "cuda/target.hpp"
 #include "kernel_templates/embedded.hpp"
 
 namespace tuned::internal::cuda {

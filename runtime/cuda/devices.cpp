@@ -3,8 +3,8 @@
 
 #include "core/error.hpp"
 #include "cuda/cuda.hpp"
-#include "cuda/target.hpp"
 #include "cuda/driver.hpp"
+#include "cuda/target.hpp"
 
 namespace tuned::internal::cuda {
 

@@ -7,9 +7,9 @@
 #include "cuda/compiler.hpp"
 #include "cuda/cublas.hpp"
 #include "cuda/cuda.hpp"
-#include "cuda/target.hpp"
 #include "cuda/errand.hpp"
 #include "cuda/libraries.hpp"
+#include "cuda/target.hpp"
 
 namespace tuned::internal::cuda {
 namespace {

@@ -1,8 +1,8 @@
 #include "dispatch/keys.hpp"
 
+#include <algorithm>
 #include <charconv>
 #include <ctime>
-#include <algorithm>
 #include <limits>
 #include <map>
 #include <mutex>

@@ -29,7 +29,8 @@ std::string for_shell(std::string_view text) {
 
 /// It tunes into a file that this runtime reads: a shipped one if there is any, since that is what gets deployed.
 std::string tuning_command(const Problem& problem, const DeviceInfo& device, const Settings& settings) {
-  if (is_own_kernel(problem.operation->name())) return "calibrate the kernel in its own program, or run that in tune mode";
+  if (is_own_kernel(problem.operation->name()))
+    return "calibrate the kernel in its own program, or run that in tune mode";
   const std::string path = settings.shipped.empty() ? settings.database : settings.shipped.front();
   const bool has_file = path != cache::Database::kInMemory;
   return fmt::format("{}run: echo {} | tuner --device {} --workload - --db {}",

@@ -228,7 +228,8 @@ TEST_CASE("a cubin stays for as long as a record or a fallback needs it") {
   database.remove({}, {});
   CHECK(database.contents() == contents);
   database.remove({.records = contents.records, .misses = contents.misses}, {});
-  CHECK(database.contents() == Contents{.cubins = {contents.cubins[1]}, .fallbacks = contents.fallbacks, .probes = contents.probes});
+  CHECK(database.contents() ==
+        Contents{.cubins = {contents.cubins[1]}, .fallbacks = contents.fallbacks, .probes = contents.probes});
   database.remove({.fallbacks = contents.fallbacks}, {});
   database.compact();
   CHECK(database.contents() == Contents{.probes = contents.probes});

@@ -36,7 +36,7 @@ inline Contents sample_contents() {
           .cubins = sample_cubins(),
           .fallbacks = {{"sm_80", "matmul", "dtype=int32", {64, 2, 3, 1}, "two"}},
           .misses = {{sample_record().device, sample_record(7).problem, 300, "elsewhere"}},
-.probes = {{sample_record().device, 1000, {{"copy", "gb_per_s", 4100.5}}}}};
+          .probes = {{sample_record().device, 1000, {{"copy", "gb_per_s", 4100.5}}}}};
 }
 
 /// A connection such as a person at an SQL prompt has.

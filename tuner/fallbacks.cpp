@@ -1,0 +1,52 @@
+#include "fallbacks.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/operation.hpp"
+#include "core/text.hpp"
+#include "cuda/target.hpp"
+#include "dispatch/keys.hpp"
+#include "selection.hpp"
+
+namespace tuned::internal::tuner {
+
+std::vector<FallbackKernel> fallback_kernels(const Problem& problem, const std::string& architecture) {
+  constexpr int64_t kSharedBytesOfEveryGpu = 48 << 10;
+  const DeviceInfo device = device_of(cache::DeviceKey{"any", architecture, 1, kSharedBytesOfEveryGpu});
+  if (!device.is_gpu()) return {};
+  const Variant variant = problem.operation->fallback(problem, device);
+  if (refusal(variant, problem, device)) return {};
+
+  const cache::ProblemKey key = problem_key(problem);
+  const Plan plan = variant.strategy->plan(problem, device, variant.config, 0).value_or(Plan{});
+  std::vector<FallbackKernel> kernels;
+  kernels.reserve(plan.kernels.size());
+  for (const KernelSource& source : plan.kernels) {
+    const std::string cubin = kernel_key(cuda::compiler_target(architecture), source);
+    kernels.push_back({{architecture, key.operation, key.kind, key.extents, cubin}, source});
+  }
+  return kernels;
+}
+
+State state_of(const cache::Fallback& fallback) {
+  const auto problem = stored_problem({fallback.operation, fallback.kind, fallback.extents, "", ""});
+  if (!problem) return State::unknown;
+  const std::vector<FallbackKernel> wanted = fallback_kernels(*problem, fallback.architecture);
+  return std::ranges::count(wanted, fallback, &FallbackKernel::row) != 0 ? State::fresh : State::stale;
+}
+
+std::string parse_architecture(std::string_view text) {
+  std::string digits = lower_case(trim(text));
+  if (digits.starts_with("sm_")) digits.erase(0, 3);
+  if (digits.ends_with('a')) digits.pop_back();
+  if (digits.size() >= 3 && digits[digits.size() - 2] == '.') digits.erase(digits.size() - 2, 1);
+  if (digits.size() < 2 || digits.size() > 3 || digits[0] == '0' ||
+      digits.find_first_not_of("0123456789") != std::string::npos) {
+    throw UsageError(fmt::format("--arch takes an architecture such as sm_80, not '{}'", text));
+  }
+  return cuda::architecture_of(std::stoi(digits));
+}
+
+}  // namespace tuned::internal::tuner
