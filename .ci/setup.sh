@@ -2,7 +2,7 @@
 # The set-up that ./dev and .ci/run share. They source it in the project's root.
 
 BUILD_PACKAGES=(g++ cmake ninja-build ccache libsqlite3-dev libfmt-dev nlohmann-json3-dev libcli11-dev doctest-dev)
-TEST_PACKAGES=(git pkg-config dpkg-dev file python3-dev python3-venv)
+TEST_PACKAGES=(git openmpi-bin pkg-config dpkg-dev file python3-dev python3-venv)
 
 # With paths relative to the root, build folders that lie side by side share their objects.
 export CCACHE_BASEDIR=${CCACHE_BASEDIR:-$PWD}

@@ -9,3 +9,4 @@ function(tuned_benchmark name)
 endfunction()
 
 tuned_benchmark(search)
+tuned_benchmark(database)

@@ -13,9 +13,9 @@ namespace tuned::internal::tuner {
 namespace {
 
 /// A logarithmic axis that spans the values that it was shown.
-class Axis {
+class Scale {
  public:
-  Axis(double first_px, double last_px) : first_px_(first_px), last_px_(last_px) {}
+  Scale(double first_px, double last_px) : first_px_(first_px), last_px_(last_px) {}
 
   void include(double value) {
     constexpr double kMargin = 0.06;
@@ -90,7 +90,7 @@ std::string candidates_chart(const cache::Record& record) {
   constexpr double kLeft = 90;
   constexpr double kRow = 22;
   constexpr std::size_t kMostLabelBytes = 12;
-  Axis time(kLeft, kWidth - 25);
+  Scale time(kLeft, kWidth - 25);
   time.include(2 * record.winner().time_us.value());  // so that a few percent do not look like much
   std::vector<std::string> strategies;
   for (const cache::Candidate& candidate : record.candidates) {
@@ -129,8 +129,8 @@ std::string roofline_chart(std::span<const RooflinePoint> points, std::optional<
   constexpr double kBottom = 320;
   if (points.empty()) return {};
   const double slope = memory_gb_per_s.value_or(0) / 1e3;
-  Axis x(kLeft, kRight);
-  Axis y(kBottom, kTop);
+  Scale x(kLeft, kRight);
+  Scale y(kBottom, kTop);
   for (const RooflinePoint& point : points) {
     for (const double margin : {0.7, 1.4}) x.include(margin * point.operations_per_byte);
     y.include(point.tera_ops_per_s);

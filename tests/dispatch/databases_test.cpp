@@ -116,7 +116,7 @@ TEST_CASE_FIXTURE(Tuned, "a record is fresh under any workspace limit") {
 TEST_CASE_FIXTURE(Tuned, "a stored variant outside its space reaches no compiler") {
   for (const char* variant : {"tiled{tile=99,stages=3,order=1}", "tiled{tile=3,stages=1,order=0}", "tiled", "#x"}) {
     record.candidates.front().variant = variant;
-    ++record.created_us;
+    std::filesystem::remove(path);
     cache::Database(path, cache::Database::Access::writable).add(record);
     CHECK(Process({.shipped = {path}, .mode = Mode::lookup}).run().variant == kBestGuess);
   }

@@ -1,63 +1,12 @@
-// Runs the tuner binary as a user does, on the CPU, with every GPU hidden.
-#include <doctest/doctest.h>
+// The commands that tune, and those that show what is stored.
 #include <fcntl.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
-#include <nlohmann/json.hpp>
-
 #include "cache/database.hpp"
-#include "support/files.hpp"
+#include "shell.hpp"
 
 namespace tuned {
 namespace {
-
-using doctest::Contains;
-using Json = nlohmann::json;
-using Texts = std::vector<std::string>;
-
-struct Outcome {
-  int status;
-  std::string out;
-  std::string err;
-};
-
-struct Shell {
-  /// The arguments are shell text, and come after the redirections, so they may override them.
-  [[nodiscard]] Outcome run(const std::string& arguments) const {
-    const std::string command = "cd '" + home.path() + "' && unset TUNED_DB TUNED_LOG XDG_CACHE_HOME && HOME=$PWD " +
-                                environment + " CUDA_VISIBLE_DEVICES= '" TUNER_PATH "' >'" + logs / "out" + "' 2>'" +
-                                logs / "err" + "' " + arguments;
-    const int status = std::system(command.c_str());
-    return {WEXITSTATUS(status), test::read_file(logs / "out"), test::read_file(logs / "err")};
-  }
-
-  [[nodiscard]] Json json(const std::string& arguments) const {
-    const Outcome outcome = run(arguments + " --json");
-    REQUIRE_MESSAGE(outcome.status == 0, outcome.err);
-    return Json::parse(outcome.out);
-  }
-
-  /// The type and shape of each result.
-  [[nodiscard]] Texts problems(const std::string& arguments) const {
-    Texts found;
-    for (const Json& row : json(arguments)) found.push_back(row.value("dtype", "") + " " + row.value("shape", ""));
-    return found;
-  }
-
-  void check_fails(const std::string& arguments, int status, const char* cause) const {
-    CAPTURE(arguments);
-    const Outcome outcome = run(arguments);
-    CAPTURE(outcome.err);
-    CHECK(outcome.status == status);
-    CHECK(outcome.err.c_str() == Contains(cause));
-    CHECK(outcome.out.empty());
-  }
-
-  test::TemporaryFolder home;
-  test::TemporaryFolder logs;
-  std::string environment;
-};
 
 const std::string kOneProblem = "--device cpu --dtype int32 --shape 8x6x4";
 
@@ -165,10 +114,10 @@ TEST_CASE_FIXTURE(Shell, "a GPU's records are listed and explained without it") 
   cache::Database database(home / "gpu.db", cache::Database::Access::writable);
   database.add(record);
   CHECK(run("list --db gpu.db").out ==
-        "device          problem                      winner            time  TOP/s  gain\n"
-        "Some  [2J\"GPU\"  matmul int32 1000x1000x1000  limbs{tile=1}  20.0 us    100  75.00x over native\n");
+        "device          problem                      winner            time  TOP/s  gain                remarks\n"
+        "Some  [2J\"GPU\"  matmul int32 1000x1000x1000  limbs{tile=1}  20.0 us    100  75.00x over native  stale\n");
   CHECK(run("explain --db gpu.db").out ==
-        "matmul int32 1000x1000x1000 on Some  [2J\"GPU\" (sm_90a)\n"
+        "matmul int32 1000x1000x1000 on Some  [2J\"GPU\" (sm_90a); stale\n"
         "variant            time  vs winner  note\n"
         "limbs{tile=1}   20.0 us      1.00x\n"
         "limbs{tile=2}   25.0 us      1.25x\n"
@@ -231,6 +180,7 @@ TEST_CASE_FIXTURE(Shell, "a result that cannot be stored is status 1") {
   const cache::Database empty(home / "a.db", cache::Database::Access::writable);
   std::filesystem::create_symlink("no/such/folder", home / "a.db-journal");
   check_fails(kOneProblem + " --db a.db", 1, "tuner: cannot write the database");
+  CHECK(run(kOneProblem + " --db a.db").err.find("going on") == std::string::npos);
 }
 
 TEST_CASE_FIXTURE(Shell, "a problem that does not fit fails alone") {

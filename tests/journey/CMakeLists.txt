@@ -1,0 +1,10 @@
+add_executable(journey_app app.cpp)
+tuned_configure(journey_app)
+target_compile_options(journey_app PRIVATE -O1)
+target_link_libraries(journey_app PRIVATE tuned::tuned)
+set_target_properties(journey_app PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+add_test(NAME journey COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/journey.sh ${PROJECT_BINARY_DIR} cpu)
+add_test(NAME journey_gpu COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/journey.sh ${PROJECT_BINARY_DIR} 0)
+set_tests_properties(journey journey_gpu PROPERTIES SKIP_RETURN_CODE 77)
+set_tests_properties(journey_gpu PROPERTIES LABELS gpu)

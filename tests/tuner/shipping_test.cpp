@@ -1,0 +1,266 @@
+// The commands that take a database to a deployment. tests/journey runs them in a row.
+#include "api/operations.hpp"
+#include "cache/samples.hpp"
+#include "core/error.hpp"
+#include "cuda/cuda.hpp"
+#include "cuda/target.hpp"
+#include "dispatch/keys.hpp"
+#include "shell.hpp"
+
+namespace tuned {
+namespace {
+
+using internal::DeviceInfo;
+
+const DeviceInfo kHopper{"NVIDIA H200", "sm_90a", 132, 227 << 10, 90, 50 << 20, 1.98, 4800};
+const DeviceInfo kAmpere{"NVIDIA A100", "sm_80", 108, 163 << 10, 80, 40 << 20, 1.41, 2000};
+
+internal::Problem int32_problem(const std::string& shape) {
+  return internal::built_in_operations().front()->parse({{"dtype", "int32"}, {"shape", shape}});
+}
+
+/// The keys under which a call on this GPU looks for its fallback.
+Texts fallback_keys(const DeviceInfo& device, const std::string& shape) {
+  const internal::Problem problem = int32_problem(shape);
+  const internal::Variant variant = problem.operation->fallback(problem, device);
+  const internal::Plan plan = variant.strategy->plan(problem, device, variant.config, 0).value();
+  Texts keys;
+  for (const auto& source : plan.kernels)
+    keys.push_back(kernel_key(internal::cuda::compiler_target(device.architecture), source));
+  return keys;
+}
+
+/// What a search of this release could have left, in which the fallback won.
+cache::Record fresh_record(const DeviceInfo& device, const std::string& shape) {
+  const internal::Problem problem = int32_problem(shape);
+  const internal::Variant variant = problem.operation->fallback(problem, device);
+  return {.device = device_key(device),
+          .problem = problem_key(problem),
+          .candidates = {{to_string(variant), 10, "", fingerprint(variant, problem, device)}},
+          .fallback = to_string(variant),
+          .created_us = 1,
+          .compiler = "",
+          .traits = device_traits(device),
+          .cubins = fallback_keys(device, shape)};
+}
+
+bool has_nvrtc() {
+  try {
+    return !internal::cuda::compiler_version().empty();
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+/// a.db, with a record of each of two GPUs and of a user's kernel, a probe, and misses.
+struct Calibrated : Shell {
+  Calibrated() {
+    own.problem.operation = "blur";
+    for (const cache::Record& record : {hopper, ampere, own}) store(record);
+    cache::Database database(home / "a.db", cache::kWritable);
+    database.add_probe({hopper.device, 1, {{"copy", "gb_per_s", 4000}, {"int32_multiply_add", "tera_per_s", 16}}});
+    database.add_cubins({{{"unused", "code"}}});
+    database.add_misses(
+        {{{hopper.device, hopper.problem, 5}, {ampere.device, hopper.problem, 7}, {ampere.device, own.problem, 2}}});
+  }
+
+  void store(const cache::Record& record) const {
+    std::vector<cache::Cubin> cubins;
+    for (const std::string& key : record.cubins) cubins.push_back({key, "the code of " + key});
+    cache::Database(home / "a.db", cache::kWritable).add(record, cubins);
+  }
+
+  [[nodiscard]] cache::Contents rows(const std::string& name) const {
+    return cache::Database(home / name, cache::kReadOnly).contents();
+  }
+
+  /// Of a command that ends with this status, and says this on stderr.
+  void check_says(const std::string& arguments, int status, const char* message) const {
+    const Outcome outcome = run(arguments);
+    CHECK_MESSAGE(outcome.status == status, arguments);
+    CHECK(outcome.err.c_str() == Contains(message));
+  }
+
+  cache::Record hopper = fresh_record(kHopper, "256x256x256");
+  cache::Record ampere = fresh_record(kAmpere, "512x256x256");
+  cache::Record own = cache::sample_record();
+};
+
+TEST_CASE_FIXTURE(Calibrated, "a merge carries every row, is repeatable, and changes nothing if one input is bad") {
+  CHECK(json("merge a.db a.db --db b.db")["probes"] == 2);
+  CHECK(run("merge a.db b.db --db b.db").status == 0);
+  CHECK(rows("b.db") == rows("a.db"));
+  test::write_file(home / "empty.db", "");
+  check_fails("merge a.db empty.db --db c.db", 1, "'empty.db': it is empty");
+  check_fails("merge a.db absent.db --db c.db", 1, "No such file");
+  check_fails("merge --db c.db", 2, "IN");
+  check_fails("merge a.db --device cpu", 2, "--device");
+  CHECK(home.file_count() == 3);
+}
+
+TEST_CASE_FIXTURE(Calibrated, "an export has what a deployment needs, of the chosen devices") {
+  CHECK(run("export all.db --db a.db").status == 0);
+  const cache::Contents all = rows("all.db");
+  CHECK(all.records == rows("a.db").records);
+  CHECK(all.cubins.size() == rows("a.db").cubins.size() - 1);
+  CHECK((all.misses.empty() && all.probes.size() == 1));
+  CHECK(run("verify --db all.db").out.c_str() == Contains("skipped  blur"));
+
+  for (const char* device : {"a100", "sm_80"}) {
+    CHECK(run(std::string("export all.db --db a.db --device ") + device).status == 0);
+    CHECK(rows("all.db").records == std::vector{ampere});
+    CHECK((rows("all.db").cubins.size() == ampere.cubins.size() && rows("all.db").probes.empty()));
+  }
+  CHECK(home.file_count() == 2);
+}
+
+TEST_CASE_FIXTURE(Calibrated, "an export that fails leaves the earlier file, and no other") {
+  test::write_file(home / "letter", "Dear reader");
+  REQUIRE(run("export out.db --db a.db").status == 0);
+  const std::string bytes = test::read_file(home / "out.db");
+  check_fails("export letter --db a.db", 1, "not an SQLite database");
+  check_fails("report letter --db a.db", 1, "left as it is");
+  check_fails("report a.db --db a.db", 1, "left as it is");
+  check_fails("export ./a.db --db a.db", 2, "made from");
+  check_fails("export . --db a.db", 1, "not a regular file");
+  check_fails("export out.db --db a.db --device a100 --device h299", 1, "'h299'");
+  check_fails("export out.db --db a.db --arch hopper", 2, "'hopper'");
+  check_fails("export out.db --db a.db --arch sm_10", 1, "");
+  environment = "trap '' XFSZ && ulimit -f 16 &&";
+  check_fails("export out.db --db a.db", 1, "database");
+  CHECK(test::read_file(home / "out.db") == bytes);
+  CHECK(test::read_file(home / "letter") == "Dear reader");
+  CHECK(home.file_count() == 3);
+}
+
+TEST_CASE_FIXTURE(Calibrated, "--arch adds the cubins that such a GPU asks for at any size, and they last" *
+                                  doctest::skip(!has_nvrtc())) {
+  const DeviceInfo ada{"NVIDIA L4", "sm_89", 58, 99 << 10, 89};
+  check_says("export out.db --db a.db --arch 8.9", 0, "skipped by --arch: blur");
+  for (const char* command :
+       {"prune --db out.db", "merge out.db --db b.db", "export c.db --db b.db", "verify --db c.db"}) {
+    CHECK(run(command).status == 0);
+  }
+  for (const std::string& key : fallback_keys(ada, "8000x64x20")) {
+    CHECK(cache::Database(home / "c.db", cache::kReadOnly).cubin(key).value_or("").starts_with("\177ELF"));
+  }
+  CHECK(rows("c.db").records.size() == 3);
+}
+
+TEST_CASE_FIXTURE(Calibrated, "a stale record is marked, fails the audit, is not exported, and is pruned") {
+  cache::Record stale = fresh_record(kHopper, "64x64x64");
+  const char* cause = "would run other code";
+  stale.cubins = {"of the old code"};
+  SUBCASE("other code") { stale.candidates[0].fingerprint = "old"; }
+  SUBCASE("outside its space") {
+    stale.candidates[0].variant = "native{tile_m=7}";
+    cause = "native{tile_m=7} is no variant";
+  }
+  store(stale);
+  cache::Record newer = hopper;  // of another release, which does not hide the fresh one
+  newer.created_us = 2;
+  newer.candidates[0].fingerprint = "other";
+  store(newer);
+
+  const Json listed = json("list --db a.db --device h200");
+  CHECK(Json{listed[0]["stale"], listed[1]["stale"], listed[2]["stale"]} == Json{nullptr, true, false});
+  check_says("verify --db a.db", 1, cause);
+  check_says("export out.db --db a.db", 0, "stale: matmul int32 64x64x64");
+  CHECK(rows("out.db").records.size() == 3);
+
+  CHECK(run("prune --db a.db").out == "dropped from 'a.db': 2 records, 2 cubins, 1 miss\n");
+  CHECK(rows("a.db").records == rows("out.db").records);
+  CHECK(rows("a.db").cubins == rows("out.db").cubins);
+  CHECK(run("verify --db a.db").status == 0);
+  CHECK(run("prune --db a.db").out == "dropped from 'a.db': nothing\n");
+}
+
+TEST_CASE_FIXTURE(Calibrated, "a row that fails its checksum is named by every command, until it is pruned") {
+  const auto change = [&](const std::string& sql) { cache::Prompt(home / "a.db").run(sql); };
+  SUBCASE("a cubin") { change("UPDATE cubins SET image = image || 'x' WHERE key = '" + ampere.cubins[0] + "'"); }
+  SUBCASE("a record") { change("UPDATE records SET created_us = 9 WHERE extent0 = 512"); }
+  SUBCASE("a probe") { change("UPDATE probes SET value = 1"); }
+  for (const char* command : {"verify", "list", "export out.db", "report out.html", "merge a.db"}) {
+    check_says(std::string(command) + " --db a.db", 1, "fails its checksum");
+  }
+  check_says("prune --db a.db", 0, "fails its checksum");
+  CHECK(run("verify --db a.db").status == 0);
+  CHECK(home.file_count() == 1);
+}
+
+TEST_CASE_FIXTURE(Calibrated, "a file that is cut short, random or newer is named by every command, and not changed") {
+  const std::string path = home / "a.db";
+  SUBCASE("cut short") { test::write_file(path, test::read_file(path).substr(0, 9000)); }
+  SUBCASE("random") { test::write_file(path, test::read_file(TUNER_PATH).substr(5000, 8192)); }
+  SUBCASE("newer") { cache::Prompt(path).run("PRAGMA user_version = 2"); }
+  const std::string bytes = test::read_file(path);
+  for (const char* command :
+       {"verify", "prune", "export b.db", "report b.html", "merge a.db", "--device cpu --misses"}) {
+    check_fails(std::string(command) + " --db a.db", 1, "'a.db': it is");
+  }
+  CHECK(test::read_file(path) == bytes);
+  CHECK(home.file_count() == 1);
+}
+
+TEST_CASE_FIXTURE(Calibrated, "coverage is asked of every chosen device") {
+  test::write_file(home / "w.json", R"({"dtype": "int32", "shape": "256x256x256"})");
+  check_says("verify --db a.db --workload w.json", 1, "missing: matmul int32 256x256x256 on NVIDIA A100");
+  CHECK(run("verify --db a.db --workload w.json --device h200").status == 0);
+  check_says("verify --db a.db --device cpu", 1, "no record of this device");
+  check_says("verify", 1, "no tuned problem");
+}
+
+TEST_CASE_FIXTURE(Calibrated, "misses are listed until they are served, and a CPU leaves those of GPUs alone") {
+  const Json listed = json("list --misses --db a.db");
+  CHECK(Json{listed.size(), listed[0]["calls"], listed[1]["operation"]} == Json{2, 7, "blur"});
+  check_says("--device cpu --misses --db a.db", 0, "skipped blur");
+  CHECK(json("--device cpu --misses --db a.db").empty());
+}
+
+TEST_CASE_FIXTURE(Calibrated, "text from a database stays text in a report") {
+  const std::string markup = "\"'></title></svg><script>alert(1)</script>";
+  cache::Record record = cache::sample_record();
+  record.device = {markup, markup, 1, 0};
+  record.problem = {markup, markup, {}, markup, markup};
+  record.candidates = {{markup, 0, markup, ""}, {"<b>", 1e300, "", ""}};
+  store(record);
+  REQUIRE(run("report out.html --db a.db").status == 0);
+  const std::string page = test::read_file(home / "out.html");
+  CHECK(page.c_str() == Contains("&#34;&#39;&#62;&#60;/title&#62;&#60;/svg&#62;&#60;script&#62;"));
+  CHECK(page.c_str() == Contains("21% of arithmetic"));
+  for (const char* absent : {"<script", "><b><", "\"nan", "\"-nan", "\"inf", "http:", "https:"}) {
+    CHECK_MESSAGE(page.find(absent) == std::string::npos, std::string(absent));
+  }
+}
+
+const std::string kThreeProblems = "--device cpu --dtype int8 --shape 2x2x2 --shape 3x3x3 --shape 4x4x4 --db a.db";
+
+TEST_CASE_FIXTURE(Shell, "shards split the problems, and take their rank from the innermost launcher") {
+  CHECK(problems(kThreeProblems + " --shard 0/2") == Texts{"int8 2x2x2", "int8 4x4x4"});
+  CHECK(problems(kThreeProblems + " --shard 3/4").empty());
+  for (const char* launcher :
+       {"SLURM_PROCID=1 SLURM_NTASKS=2", "SLURM_PROCID=0 SLURM_NTASKS=1 PMI_RANK=1 PMI_SIZE=3"}) {
+    environment = launcher;
+    CHECK(problems(kThreeProblems + " --shard auto") == Texts{"int8 3x3x3"});
+  }
+  CHECK(problems("list --db a.rank1.db") == Texts{"int8 3x3x3"});
+  CHECK(problems("list --db a.db").size() == 2);
+
+  environment = "PMI_RANK=2 PMI_SIZE=2";
+  check_fails(kThreeProblems + " --shard auto", 2, "PMI_RANK is '2'");
+  environment = "PMI_RANK= SLURM_PROCID= OMPI_COMM_WORLD_RANK=";
+  check_fails(kThreeProblems + " --shard auto", 2, "finds no rank");
+  for (const char* flag : {"--shard 2/2", "--shard 1", "--shard 0/0", "--budget 0", "--budget nan", "--budget 5m"}) {
+    check_fails(kThreeProblems + " " + flag, 2, " takes ");
+  }
+}
+
+TEST_CASE_FIXTURE(Shell, "verify runs the winners again, and fails for one that is too slow") {
+  REQUIRE(run("--device cpu --dtype int8 --shape 2x2x2 --db a.db").status == 0);
+  CHECK(json("verify --db a.db --device cpu").at(0)["status"] == "ok");
+  CHECK(run("verify --db a.db --device cpu --tolerance 1e-9").out.c_str() == Contains("slower"));
+  check_fails("verify --db a.db --tolerance 2", 2, "--device");
+}
+
+}  // namespace
+}  // namespace tuned
