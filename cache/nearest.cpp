@@ -14,7 +14,7 @@ namespace {
 
 constexpr std::size_t kAxes = std::tuple_size_v<Extents>;
 constexpr std::size_t kMostProblems = 16;
-constexpr int kMostSeeks = 1500;
+constexpr int kMostSeeks = 800;
 
 double gap(std::int64_t from, std::int64_t to) {
   const auto size = [](std::int64_t extent) { return static_cast<double>(std::max<std::int64_t>(extent, 1)); };

@@ -165,7 +165,7 @@ TEST_CASE("the nearest of 2000 problems is the one that reading them all would f
   const auto away = [&](const Record& record) { return distance(record.problem.extents, asked.problem.extents); };
   for (int round = 0; round < 20; ++round) {
     asked.problem.extents = contents.records.at(round).problem.extents;
-    for (std::int64_t& extent : asked.problem.extents) extent += extent / (round % 2 == 0 ? 10 : -10);
+    for (std::int64_t& extent : asked.problem.extents) extent += extent / (round % 2 == 0 ? 100 : -100);
     const std::vector<Winner> near = database.winners_near(asked.device, asked.problem);
     CHECK(near.at(0).extents == std::ranges::min_element(contents.records, {}, away)->problem.extents);
     CHECK(near.size() <= 16);

@@ -9,10 +9,10 @@ namespace tuned::internal::tuner {
 namespace {
 
 struct Fleet {
-  Target first{0, {.name = "A"}};
-  Target second{1, {.name = "A"}};
-  Target other{2, {.name = "B"}};
-  Target cpu{std::nullopt, {.name = "C"}};
+  Target first{0, {"A", ""}};
+  Target second{1, {"A", ""}};
+  Target other{2, {"B", ""}};
+  Target cpu{std::nullopt, {"C", ""}};
   std::vector<Target> targets{cpu, first, second, first, other};
   std::vector<Job> jobs{{first, {}}, {first, {}}, {other, {}}, {cpu, {}}, {first, {}}, {other, {}}};
 };

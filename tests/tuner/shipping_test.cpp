@@ -227,7 +227,7 @@ TEST_CASE_FIXTURE(Calibrated, "text from a database stays text in a report") {
   REQUIRE(run("report out.html --db a.db").status == 0);
   const std::string page = test::read_file(home / "out.html");
   CHECK(page.c_str() == Contains("&#34;&#39;&#62;&#60;/title&#62;&#60;/svg&#62;&#60;script&#62;"));
-  CHECK(page.c_str() == Contains("21% of arithmetic"));
+  CHECK(page.c_str() == Contains("10% of arithmetic"));  // 256^3 products at 16e12 a second, of 10 us
   for (const char* absent : {"<script", "><b><", "\"nan", "\"-nan", "\"inf", "http:", "https:"}) {
     CHECK_MESSAGE(page.find(absent) == std::string::npos, std::string(absent));
   }
