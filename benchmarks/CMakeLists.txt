@@ -10,3 +10,6 @@ endfunction()
 
 tuned_benchmark(search)
 tuned_benchmark(database)
+if(TUNED_HAS_CUDA)
+  tuned_benchmark(warm_call)
+endif()

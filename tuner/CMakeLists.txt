@@ -1,9 +1,11 @@
 tuned_require(CLI11 CLIUtils/CLI11 v2.4.2)
 
+add_subdirectory(worker)
+
 file(GLOB sources CONFIGURE_DEPENDS *.cpp *.hpp)
 add_executable(tuned_tuner ${sources})
 tuned_configure(tuned_tuner)
-target_link_libraries(tuned_tuner PRIVATE tuned_api tuned_probe CLI11::CLI11)
+target_link_libraries(tuned_tuner PRIVATE tuned_api tuned_probe tuned_worker CLI11::CLI11)
 target_compile_definitions(tuned_tuner PRIVATE TUNER_VERSION="${PROJECT_VERSION}")
 # All that takes time happens in the library, and CLI11 is slow to optimise.
 target_compile_options(tuned_tuner PRIVATE -O0)

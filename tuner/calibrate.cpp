@@ -7,11 +7,11 @@
 #include "cache/database.hpp"
 #include "commands.hpp"
 #include "core/error.hpp"
-#include "dispatch/dispatcher.hpp"
 #include "progress.hpp"
 #include "schedule.hpp"
 #include "stored.hpp"
 #include "summary.hpp"
+#include "work.hpp"
 
 namespace tuned::internal::tuner {
 namespace {
@@ -50,11 +50,13 @@ class Calibrator {
   Calibrator(const Options& options, const Settings& settings, std::vector<Job> jobs)
       : options_(&options),
         probes_(cache::Database(settings.database, cache::Database::Access::writable).probes()),
-        dispatcher_(settings),
+        settings_(settings),
         jobs_(std::move(jobs)) {}
 
   /// Goes on after a problem that cannot be tuned, but not after a fault of a device or the database.
   void run(const std::vector<Target>& targets) {
+    for (const Target& target : targets)
+      workers_.try_emplace(target.flag(), work_command(target, settings_), target.info);
     const std::size_t left = run_jobs(targets, jobs_, options_->budget_s,
                                       [&](const Target& target, std::size_t job) { return run_job(target, job); });
     bar_.clear();
@@ -107,15 +109,15 @@ class Calibrator {
   Calibration tune_one(const Target& target, const Problem& problem) {
     const std::string name = to_string(problem);
     bar_.show(name);
-    const OpenTarget open(target);
     const auto show = [&](const std::string& variant) { bar_.show(fmt::format("{}: {}", name, variant)); };
-    return dispatcher_.calibrate(open.device(), problem,
-                                 {.force = options_->force, .exhaustive = options_->exhaustive, .on_candidate = show});
+    return workers_.at(target.flag())
+        .calibrate(problem, {.force = options_->force, .exhaustive = options_->exhaustive, .on_candidate = show});
   }
 
   const Options* options_;
   std::vector<cache::Probe> probes_;
-  Dispatcher dispatcher_;
+  Settings settings_;
+  std::map<std::string, Worker> workers_;  ///< by device
   std::vector<Job> jobs_;
   ProgressBar bar_{jobs_.size()};
   std::mutex results_mutex_;

@@ -3,12 +3,14 @@
 
 #include "options.hpp"
 #include "output.hpp"
+#include "work.hpp"
 
 int main(int count, char** arguments) {
   namespace tuner = tuned::internal::tuner;
   constexpr int kFailed = 1;
   constexpr int kWrongUsage = 2;
   try {
+    if (tuner::work_if_asked({arguments, arguments + count})) return 0;
     if (const auto options = tuner::parse_options(count, arguments)) options->command(*options);
     return 0;
   } catch (const tuner::UsageError& error) {

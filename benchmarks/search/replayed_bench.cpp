@@ -10,7 +10,7 @@ ReplayedBench::ReplayedBench(ColdCall& call, const Problem& problem, CompileTime
     : device_(&call.device),
       problem_(problem),
       limit_bytes_(call.workspace_limit_bytes()),
-      real_({problem, limit_bytes_, false, call.knowledge.clock, {}}, call.kernels, *call.errand),
+      real_({problem, limit_bytes_, false, call.knowledge.clock}, call.kernels, *call.errand),
       times_(&times),
       compiled_(&compiled) {}
 
@@ -42,7 +42,7 @@ const std::vector<CachedKernel*>& ReplayedBench::kernels_of(const Variant& varia
   if (!is_new) return entry->second;
   if (const auto plan = variant.strategy->plan(problem_, device_->info(), variant.config, limit_bytes_)) {
     for (const KernelSource& source : plan->kernels) {
-      entry->second.push_back(&commons_of(*device_).kernels.find(source, *device_->kernels()));
+      entry->second.push_back(&kernel_cache_of(*device_, true).find(source, *device_->kernels()));
     }
   }
   return entry->second;

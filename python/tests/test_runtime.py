@@ -1,3 +1,5 @@
+import contextlib
+import sqlite3
 import sys
 import threading
 
@@ -108,3 +110,13 @@ def test_other_threads_run_during_a_call():
     finally:
         sys.setswitchinterval(interval_s)
         thread.join()
+
+
+def test_pythons_own_sqlite_may_hold_the_database_open(rng, tmp_path):
+    a, b = values(rng, (2, 200, 200), "int32")
+    pytuned.configure(database=tmp_path / "tuned.db", mode="tune")
+    pytuned.matmul(a, b)
+    with contextlib.closing(sqlite3.connect(tmp_path / "tuned.db")) as connection:
+        assert connection.execute("SELECT count(*) FROM winners").fetchall() == [(1,)]
+        assert_same(pytuned.matmul(a[:100], b), a[:100] @ b)
+        assert connection.execute("SELECT count(*) FROM winners").fetchall() == [(2,)]

@@ -1,19 +1,20 @@
 #include "api/runtime.hpp"
 
-#include <mutex>
 #include <string>
 #include <vector>
 
 #include "api/operations.hpp"
 #include "api/placement.hpp"
 #include "api/structs.hpp"
+#include "core/mutex.hpp"
 #include "core/workload.hpp"
+#include "cpu/cpu.hpp"
 #include "dispatch/forced.hpp"
 
 using namespace tuned::internal;
 
 struct tuned_runtime {
-  std::mutex mutex;
+  Mutex mutex;
   std::shared_ptr<Dispatcher> dispatcher;  ///< null in the default runtime until it is used or configured
 };
 
@@ -43,7 +44,7 @@ std::shared_ptr<Dispatcher> tuned::internal::dispatcher_of(tuned_runtime* runtim
 tuned_status tuned_runtime_create(const tuned_settings* settings, tuned_runtime** runtime) {
   return guarded([&] {
     non_null(runtime, "the place for the runtime");
-    *runtime = new tuned_runtime{{}, make_dispatcher(settings)};
+    *runtime = new tuned_runtime{Mutex(), make_dispatcher(settings)};
   });
 }
 
@@ -59,8 +60,11 @@ tuned_status tuned_configure(tuned_runtime* runtime, const tuned_settings* setti
   });
 }
 
-tuned_status tuned_release_memory(tuned_runtime* runtime) {
-  return guarded([&] { dispatcher_of(runtime)->release_memory(); });
+tuned_status tuned_release_memory(tuned_runtime* /*runtime*/) {
+  return guarded([] {
+    cpu::device().trim();
+    cuda::trim_pools();
+  });
 }
 
 tuned_status tuned_misses(tuned_runtime* runtime, const char** json) {

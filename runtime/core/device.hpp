@@ -20,6 +20,10 @@ class KernelLoader {
 
   /// All that decides the machine code besides the source: the target and the compiler's options.
   [[nodiscard]] virtual std::string target() const = 0;
+  /// Whether all loaders of one target take each other's machine code.
+  [[nodiscard]] virtual bool shares_code() const { return false; }
+  /// Its name and version, for people. Throws compile_error if there is none.
+  [[nodiscard]] virtual std::string compiler() const { return {}; }
   /// The machine code. Call it through run_in_parallel(), whose threads have the stack that a compiler needs.
   /// Throws compile_error, with the compiler's log.
   virtual std::string compile(const KernelSource& source) = 0;

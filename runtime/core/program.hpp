@@ -18,6 +18,7 @@ class Program {
   [[nodiscard]] const Plan& plan() const { return plan_; }
   /// What a call with these Bindings::arguments uses of the plan's workspace.
   [[nodiscard]] int64_t workspace_bytes(const void* arguments) const;
+  [[nodiscard]] const std::vector<KernelHandle>& kernels() const { return kernels_; }
 
   /// False, with the output unharmed, if a vendor step refuses the call. Other plans take every call.
   bool run(const Bindings& bindings, Stream stream) const;  // NOLINT(modernize-use-nodiscard)

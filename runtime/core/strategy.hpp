@@ -16,6 +16,7 @@ namespace tuned::internal {
 using Refusal = std::optional<std::string_view>;
 
 /// One way to solve an operation's problems. Strategies hold no state, and never touch a device.
+/// Built-in ones and their axes are never destroyed, since calls may go on while the program exits.
 /// Every function after `declines` may assume that it gave nothing, and those after `rejects` likewise.
 class Strategy {
  public:

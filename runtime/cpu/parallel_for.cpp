@@ -6,10 +6,11 @@
 #include <atomic>
 #include <cfenv>
 #include <condition_variable>
-#include <csignal>
 #include <exception>
 #include <memory>
 #include <mutex>
+
+#include "core/parallel.hpp"
 
 namespace tuned::internal::cpu {
 namespace {
@@ -53,17 +54,11 @@ class Pool {
   }
 
  private:
-  /// The thread starts with the program's signals blocked, since their handlers do not expect it.
   bool start_thread() {
-    sigset_t blocked;
-    sigset_t before;
-    sigfillset(&blocked);
-    for (const int fault : {SIGSEGV, SIGBUS, SIGFPE, SIGILL}) sigdelset(&blocked, fault);
-    pthread_sigmask(SIG_SETMASK, &blocked, &before);
+    const SignalsBlocked blocked;
     pthread_t thread{};
     const auto enter = [](void* pool) -> void* { static_cast<Pool*>(pool)->serve(); };
     const bool started = pthread_create(&thread, nullptr, enter, this) == 0;
-    pthread_sigmask(SIG_SETMASK, &before, nullptr);
     if (started) pthread_detach(thread);
     return started;
   }

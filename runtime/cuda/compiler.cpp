@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "core/error.hpp"
+#include "cuda/compiler_use.hpp"
 #include "cuda/cuda.hpp"
 #include "cuda/nvrtc.hpp"
 #include "cuda/target.hpp"
@@ -14,11 +15,17 @@ namespace tuned::internal::cuda {
 namespace {
 
 struct DestroyProgram {
-  void operator()(nvrtcProgram program) const noexcept { nvrtc().destroy_program(&program); }
+  const Nvrtc* library;
+  void operator()(nvrtcProgram program) const noexcept { library->destroy_program(&program); }
 };
 using ProgramHandle = std::unique_ptr<std::remove_pointer_t<nvrtcProgram>, DestroyProgram>;
 
-ProgramHandle create_program(const KernelSource& source) {
+/// A lack of memory is no fault of the kernel, and must not be stored as one.
+ErrorCode code_of(nvrtcResult status) {
+  return status == NVRTC_ERROR_OUT_OF_MEMORY ? ErrorCode::out_of_memory : ErrorCode::compile_error;
+}
+
+ProgramHandle create_program(const Nvrtc& library, const KernelSource& source) {
   std::vector<const char*> names;
   std::vector<const char*> texts;
   for (const kernels::Template& file : kernels::templates()) {
@@ -26,10 +33,10 @@ ProgramHandle create_program(const KernelSource& source) {
     texts.push_back(file.text.data());  // NOLINT(bugprone-suspicious-stringview-data-usage)
   }
   nvrtcProgram program = nullptr;
-  const nvrtcResult status = nvrtc().create_program(&program, source.text.c_str(), (source.entry + ".cu").c_str(),
+  const nvrtcResult status = library.create_program(&program, source.text.c_str(), (source.entry + ".cu").c_str(),
                                                     static_cast<int>(names.size()), texts.data(), names.data());
-  if (status != NVRTC_SUCCESS) fail(ErrorCode::compile_error, "NVRTC did not start: {}", nvrtc().error_string(status));
-  return ProgramHandle(program);
+  if (status != NVRTC_SUCCESS) fail(code_of(status), "NVRTC did not start: {}", library.error_string(status));
+  return {program, {&library}};
 }
 
 template <class GetSize, class Get>
@@ -72,6 +79,7 @@ const char* symbol_of(const KernelSource& source, const std::string& image) {
 std::string compiler_version() { return fmt::format("{}.{}", nvrtc().major, nvrtc().minor); }
 
 std::string compile(const KernelSource& source, const std::string& architecture) {
+  const CompilerUse use;
   const Nvrtc& library = nvrtc();
   const std::string target = nearest_target(architecture);
   const std::string target_option = "-arch=" + target;
@@ -79,13 +87,17 @@ std::string compile(const KernelSource& source, const std::string& architecture)
   options.insert(options.end(), kCodeOptions.begin(), kCodeOptions.end());
   options.push_back(target_option.c_str());
 
-  const ProgramHandle program = create_program(source);
+  const ProgramHandle program = create_program(library, source);
   if (source.may_be_mangled) library.add_name(program.get(), source.entry.c_str());
   const nvrtcResult status = library.compile_program(program.get(), static_cast<int>(options.size()), options.data());
   std::string image = target.starts_with("sm_") ? fetch(program, library.cubin_size, library.get_cubin)
                                                 : fetch(program, library.ptx_size, library.get_ptx);
+  if (status == NVRTC_ERROR_BUILTIN_OPERATION_FAILURE) {
+    fail(ErrorCode::compile_error, "NVRTC could not open libnvrtc-builtins.so.{}, which belongs in the same folder",
+         compiler_version());
+  }
   if (status != NVRTC_SUCCESS || image.empty()) {
-    fail(ErrorCode::compile_error, "NVRTC could not compile {} for {}: {}\n{}", source.entry, target,
+    fail(code_of(status), "NVRTC could not compile {} for {}: {}\n{}", source.entry, target,
          library.error_string(status), fetch(program, library.log_size, library.get_log).c_str());
   }
   if (source.may_be_mangled) image += '\0' + mangled_name(program, source.entry);

@@ -24,6 +24,8 @@ struct Location {
 Location locate(const void* pointer);
 /// The GPU of a stream, or else of the thread's current context, or else 0.
 int current_ordinal(Stream stream);
+/// Gives the idle workspace of every context that was used back to the driver.
+void trim_pools();
 
 /// Makes a context of a GPU current for as long as it lives: the stream's, or else the thread's own if that is on this
 /// GPU, or else the primary one. Cheap enough for the hot path.

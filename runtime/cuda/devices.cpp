@@ -1,5 +1,9 @@
 // Which GPUs there are, and on which of them a pointer lies.
+#include <sys/uio.h>
+#include <unistd.h>
+
 #include <array>
+#include <cerrno>
 
 #include "core/error.hpp"
 #include "cuda/cuda.hpp"
@@ -7,6 +11,16 @@
 #include "cuda/target.hpp"
 
 namespace tuned::internal::cuda {
+namespace {
+
+bool is_out_of_reach(const void* pointer) {
+  char byte = 0;
+  const iovec to{&byte, 1};
+  const iovec from{const_cast<void*>(pointer), 1};
+  return process_vm_readv(getpid(), &to, 1, &from, 1, 0) < 0 && errno == EFAULT;
+}
+
+}  // namespace
 
 int gpu_count() {
   int count = 0;
@@ -50,7 +64,10 @@ DeviceInfo describe_gpu(int ordinal) {
 
 Location locate(const void* pointer) {
   const Driver* active = active_driver();
-  if (active == nullptr) return {};
+  if (active == nullptr) {
+    // A forked child cannot ask the driver. It must still refuse its parent's GPU memory, and not crash on it.
+    return is_lost_to_fork() && is_out_of_reach(pointer) ? Location{Location::Space::device} : Location{};
+  }
   std::array wanted{CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_IS_MANAGED,
                     CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL};
   unsigned type = 0;

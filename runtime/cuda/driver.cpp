@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 #include <link.h>
+#include <pthread.h>
 
 #include <atomic>
 
@@ -11,6 +12,17 @@ namespace tuned::internal::cuda {
 namespace {
 
 constexpr const char* kLibrary = "libcuda.so.1";
+
+constexpr const char* kForked =
+    "CUDA cannot be used in a process that was forked after CUDA had started; use spawn or exec";
+
+/// Null until CUDA is known to have started.
+constinit std::atomic<const Driver*> started{nullptr};
+constinit std::atomic<bool> was_forked{false};
+
+[[maybe_unused]] const int kForkHandler = pthread_atfork(nullptr, nullptr, [] {
+  if (started.exchange(nullptr) != nullptr) was_forked = true;
+});
 
 struct Opened {
   Driver functions{};
@@ -61,6 +73,7 @@ bool is_loaded() {
 
 std::string explain_failed_start(CUresult status) {
   switch (status) {
+    case CUDA_ERROR_NOT_INITIALIZED: return fmt::format("CUDA did not start. {}", kForked);
     case CUDA_ERROR_STUB_LIBRARY: return "libcuda.so.1 is the toolkit's stub, not an NVIDIA driver";
     case CUDA_ERROR_NO_DEVICE: return "the NVIDIA driver sees no GPU (CUDA_VISIBLE_DEVICES may hide them)";
     case CUDA_ERROR_SYSTEM_DRIVER_MISMATCH:
@@ -71,29 +84,35 @@ std::string explain_failed_start(CUresult status) {
   }
 }
 
+const Driver& start() {
+  if (was_forked) fail(ErrorCode::no_device, "{}", kForked);
+  const Opened& opened = opened_driver();
+  if (!opened.fault.empty()) fail(ErrorCode::no_device, "{}", opened.fault);
+  if (const CUresult status = opened.functions.init(0); status != CUDA_SUCCESS) {
+    fail(ErrorCode::no_device, "{}", explain_failed_start(status));
+  }
+  started = &opened.functions;
+  return opened.functions;
+}
+
 }  // namespace
 
 const Driver& driver() {
-  static const Driver& functions = []() -> const Driver& {
-    const Opened& opened = opened_driver();
-    if (!opened.fault.empty()) fail(ErrorCode::no_device, "{}", opened.fault);
-    if (const CUresult status = opened.functions.init(0); status != CUDA_SUCCESS) {
-      fail(ErrorCode::no_device, "{}", explain_failed_start(status));
-    }
-    return opened.functions;
-  }();
-  return functions;
+  const Driver* functions = started;
+  return functions != nullptr ? *functions : start();
 }
 
 const Driver* active_driver() {
-  if (!is_loaded()) return nullptr;
+  if (const Driver* functions = started) return functions;
+  if (was_forked || !is_loaded()) return nullptr;
   const Opened& opened = opened_driver();
   CUcontext context = nullptr;
-  if (opened.functions.current_context == nullptr || opened.functions.current_context(&context) != CUDA_SUCCESS) {
+  if (opened.functions.current_context == nullptr || opened.functions.current_context(&context) != CUDA_SUCCESS)
     return nullptr;
-  }
-  return &driver();
+  return &start();
 }
+
+bool is_lost_to_fork() { return was_forked; }
 
 std::string describe(CUresult status) {
   const Driver& functions = opened_driver().functions;
@@ -105,8 +124,7 @@ std::string describe(CUresult status) {
   return fmt::format("{} ({})", meaning, name);
 }
 
-void check(CUresult status, const char* action) {
-  if (status == CUDA_SUCCESS) return;
+void fail_for(CUresult status, const char* action) {
   fail(status == CUDA_ERROR_OUT_OF_MEMORY ? ErrorCode::out_of_memory : ErrorCode::device_error, "CUDA could not {}: {}",
        action, describe(status));
 }

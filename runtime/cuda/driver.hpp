@@ -68,11 +68,16 @@ struct Driver {
 const Driver& driver();
 /// The driver if somebody has initialised it, and otherwise null; it neither loads nor initialises it.
 const Driver* active_driver();
+/// Whether this process was forked after CUDA had started. Then `driver` throws, and there is no active one.
+bool is_lost_to_fork();
 
 /// The name and meaning of a status.
 std::string describe(CUresult status);
-/// Throws unless the status is success. `action` completes "could not".
-void check(CUresult status, const char* action);
+/// `action` completes "could not".
+[[noreturn]] void fail_for(CUresult status, const char* action);
+inline void check(CUresult status, const char* action) {
+  if (status != CUDA_SUCCESS) fail_for(status, action);
+}
 
 inline CUdeviceptr address_of(const void* pointer) { return reinterpret_cast<CUdeviceptr>(pointer); }
 

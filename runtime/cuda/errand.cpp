@@ -35,13 +35,19 @@ class GpuErrand final : public Errand {
  public:
   explicit GpuErrand(Gpu& gpu) : gpu_(&gpu) {}
 
-  [[nodiscard]] Stream stream() const override { return stream_.get(); }
+  [[nodiscard]] Stream stream() const override {
+    if (!stream_) stream_ = create_stream();
+    return stream_.get();
+  }
 
   double time_us(int64_t launches, const std::function<void()>& enqueue) override {
+    auto* const timed = static_cast<CUstream>(stream());
+    if (!start_) start_ = create_event();
+    if (!stop_) stop_ = create_event();
     if (launches > 0) gpu_->delay(std::min(kLaunchUs * static_cast<double>(launches + 2), kLongestDelayUs), stream());
-    check(driver().record_event(start_.get(), stream_.get()), "record an event");
+    check(driver().record_event(start_.get(), timed), "record an event");
     enqueue();
-    check(driver().record_event(stop_.get(), stream_.get()), "record an event");
+    check(driver().record_event(stop_.get(), timed), "record an event");
     gpu_->synchronize(stream());
     float time_ms = 0;
     check(driver().elapsed_time(&time_ms, start_.get(), stop_.get()), "read an event");
@@ -51,9 +57,10 @@ class GpuErrand final : public Errand {
  private:
   RelaxedCapture relaxed_;
   Gpu* gpu_;
-  OwnedStream stream_ = create_stream();
-  OwnedEvent start_ = create_event();
-  OwnedEvent stop_ = create_event();
+  // Made at first need, since most errands time nothing.
+  mutable OwnedStream stream_;
+  OwnedEvent start_;
+  OwnedEvent stop_;
 };
 
 }  // namespace

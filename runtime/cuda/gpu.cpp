@@ -1,6 +1,7 @@
 #include "cuda/gpu.hpp"
 
 #include <array>
+#include <limits>
 
 #include "core/error.hpp"
 #include "core/parallel.hpp"
@@ -63,7 +64,7 @@ Gpu::Gpu(CUcontext context, uint64_t context_id, int ordinal)
 
 bool Gpu::is_alive() const noexcept {
   unsigned long long id = 0;
-  return driver().context_id(context_, &id) == CUDA_SUCCESS && id == context_id_;
+  return !is_lost_to_fork() && driver().context_id(context_, &id) == CUDA_SUCCESS && id == context_id_;
 }
 
 VendorLibrary* Gpu::vendor() {
@@ -168,6 +169,8 @@ std::unique_ptr<Errand> Gpu::begin_errand() { return make_errand(*this); }
 
 std::string Gpu::target() const { return compiler_target(info_.architecture); }
 
+std::string Gpu::compiler() const { return "NVRTC " + compiler_version(); }
+
 std::string Gpu::compile(const KernelSource& source) { return cuda::compile(source, info_.architecture); }
 
 KernelHandle Gpu::load(const KernelSource& source, const std::string& image) {
@@ -191,6 +194,9 @@ KernelHandle Gpu::load(const KernelSource& source, const std::string& image) {
 }
 
 void Gpu::launch(KernelHandle kernel, const Launch& launch, Stream stream) {
+  if (launch.blocks > std::numeric_limits<int>::max()) {
+    fail(ErrorCode::unsupported, "a grid cannot have {} blocks", launch.blocks);
+  }
   std::array<CUlaunchAttribute, 2> attributes{};
   CUlaunchConfig config{static_cast<unsigned>(launch.blocks),
                         static_cast<unsigned>(launch.blocks_yz[0]),

@@ -35,6 +35,8 @@ class Gpu final : public Device, public KernelLoader {
   std::unique_ptr<Errand> begin_errand() override;
 
   [[nodiscard]] std::string target() const override;
+  [[nodiscard]] bool shares_code() const override { return true; }
+  [[nodiscard]] std::string compiler() const override;
   std::string compile(const KernelSource& source) override;
   KernelHandle load(const KernelSource& source, const std::string& image) override;
   void launch(KernelHandle kernel, const Launch& launch, Stream stream) override;

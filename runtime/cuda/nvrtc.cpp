@@ -8,6 +8,7 @@
 
 #include "core/error.hpp"
 #include "core/parallel.hpp"
+#include "cuda/compiler_use.hpp"
 #include "cuda/libraries.hpp"
 
 namespace tuned::internal::cuda {
@@ -70,13 +71,16 @@ Nvrtc open_nvrtc() {
   if (version >= 1209) library.manners.push_back("--no-cache");  // its cache would initialise CUDA and write files
 
   preload_builtins(library);
+  CompilerUse::guard_exit();
   warm_up(library);
+  CompilerUse::guard_exit();  // the first compile has built more statics
   return library;
 }
 
 }  // namespace
 
 const Nvrtc& nvrtc() {
+  const CompilerUse use;
   static const Nvrtc& library = *new Nvrtc(open_nvrtc());
   return library;
 }

@@ -34,6 +34,17 @@ void pop() noexcept {
   driver().pop_context(&context);
 }
 
+/// A Gpu for each context that was ever used, by its id. A forked child never gets as far as the mutex.
+struct Gpus {
+  std::mutex mutex;
+  std::map<uint64_t, Gpu> by_id;
+};
+
+Gpus& all_gpus() {
+  static auto& gpus = *new Gpus;
+  return gpus;
+}
+
 /// The Gpu of a context, or null if that has been destroyed. A reset keeps a context's handle but not its id.
 Gpu* gpu_of(CUcontext context) {
   unsigned long long id = 0;
@@ -41,8 +52,7 @@ Gpu* gpu_of(CUcontext context) {
   thread_local Gpu* last = nullptr;
   if (last != nullptr && last->context_id() == id) return last;
 
-  static std::mutex mutex;
-  static auto& gpus = *new std::map<uint64_t, Gpu>;
+  auto& [mutex, gpus] = all_gpus();
   const std::scoped_lock lock(mutex);
   auto found = gpus.find(id);
   if (found == gpus.end()) {
@@ -51,6 +61,10 @@ Gpu* gpu_of(CUcontext context) {
     const CUresult status = driver().context_device(&ordinal);
     pop();
     check(status, "find a context's GPU");
+    // A pool outlives its context, and with it the idle workspace that it keeps.
+    for (auto& [earlier_id, earlier] : gpus) {
+      if (earlier.ordinal() == ordinal) earlier.trim();
+    }
     found = gpus.try_emplace(id, context, id, ordinal).first;
   }
   last = &found->second;
@@ -82,8 +96,16 @@ int current_ordinal(Stream stream) {
   return gpu != nullptr ? gpu->ordinal() : 0;
 }
 
+void trim_pools() {
+  if (is_lost_to_fork()) return;
+  auto& [mutex, gpus] = all_gpus();
+  const std::scoped_lock lock(mutex);
+  for (auto& [id, gpu] : gpus) gpu.trim();
+}
+
 GpuScope::GpuScope(int ordinal, Stream stream) {
-  CUcontext context = context_of(stream);
+  CUcontext current = current_context();
+  CUcontext context = has_own_context(stream) ? context_of(stream) : current;
   Gpu* gpu = gpu_of(context);
   if (gpu == nullptr || gpu->ordinal() != ordinal) {
     if (gpu != nullptr && has_own_context(stream)) {
@@ -95,7 +117,7 @@ GpuScope::GpuScope(int ordinal, Stream stream) {
     if (gpu == nullptr) fail(ErrorCode::device_error, "the primary context of GPU {} cannot be used", ordinal);
   }
   device_ = gpu;
-  if (context != current_context()) {
+  if (context != current) {
     push(context);
     pushed_ = true;
   }

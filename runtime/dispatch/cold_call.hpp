@@ -5,6 +5,7 @@
 #include "dispatch/kernel_supply.hpp"
 #include "dispatch/miss_writer.hpp"
 #include "dispatch/plan_table.hpp"
+#include "dispatch/shortlists.hpp"
 #include "dispatch/store.hpp"
 
 namespace tuned::internal {
@@ -18,6 +19,7 @@ struct Knowledge {
   Clock clock;
   Store store;
   PlanTable table;
+  Shortlists shortlists;
   Misses misses;
   MissWriter miss_writer{misses, store, settings};
 };

@@ -5,9 +5,7 @@
 #include <utility>
 
 #include "core/parallel.hpp"
-#include "core/problem_text.hpp"
 #include "dispatch/keys.hpp"
-#include "dispatch/log.hpp"
 
 namespace tuned::internal {
 namespace {
@@ -79,7 +77,6 @@ void DeviceBench::build(std::span<const Variant> variants) {
 }
 
 double DeviceBench::first_trial(const Variant& variant) {
-  if (setup_.on_candidate) setup_.on_candidate(to_string(variant));
   return as_candidate([&] { return run_trial(variant, 0); });
 }
 
@@ -136,8 +133,6 @@ double DeviceBench::run_trial(const Variant& variant, int trial) {
   pack(tried, bindings);
   const double time_us = time_runs(tried, {&bindings, 1});
   if (const auto fault = scratch_->judge_trial(trial)) {
-    warn(fmt::format("{} gave a wrong result for {} on {}, and is skipped: {}", to_string(variant),
-                     to_string(setup_.problem), device_->info().name, *fault));
     throw Rejection(Rejection::Cause::wrong_result, std::string(kWrongResult) + *fault);
   }
   return time_us;

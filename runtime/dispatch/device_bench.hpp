@@ -22,7 +22,6 @@ class DeviceBench final : public search::Bench {
     int64_t workspace_limit_bytes = 0;
     bool memory_is_short = false;  ///< so the limit is lower than on other days
     Clock clock;
-    std::function<void(const std::string& variant)> on_candidate;
     const void* arguments = nullptr;  ///< of the call that waits for the search, if one does
   };
 

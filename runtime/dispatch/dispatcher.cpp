@@ -2,7 +2,7 @@
 
 #include <bit>
 #include <chrono>
-#include <set>
+#include <map>
 
 #include "core/memory.hpp"
 #include "dispatch/keys.hpp"
@@ -74,23 +74,17 @@ struct Dispatcher::State {
 
   std::shared_ptr<const Route> route(Device& device, const Request& request) {
     if (auto known = knowledge.table.find(request.key(device)); known && serves(*known, device, request)) return known;
-    note_device(device);
     return resolve(knowledge, device, request);
   }
 
-  void note_device(Device& device) {
-    const std::scoped_lock lock(devices_mutex);
-    devices.insert(&device);
-  }
-
   Calibration record_of(Device& device, const Problem& problem, const CalibrateOptions& options) {
-    note_device(device);
     ColdCall cold(knowledge, device);
     cold.arguments = options.arguments;
     std::optional<Stored> stored;
     const auto is_stored = [&] {
       stored = knowledge.store.find(problem, device.info());
-      return stored && stored->fresh && stored->record.complete && !options.force &&
+      return stored && stored->fresh && !options.force &&
+             (stored->record.complete || is_cramped(stored->record, problem, device.info(), knowledge.settings)) &&
              !has_outdated_vendor(stored->record, problem, device);
     };
     // A start-up that finds all stored needs no lock, and so makes no file. Whoever we wait for may tune the problem.
@@ -105,12 +99,13 @@ struct Dispatcher::State {
     }
     search::Effort effort = search::kCalibrationEffort;
     effort.exhaustive = options.exhaustive;
-    return {tune(cold, problem, effort, stored, options.on_candidate), true, knowledge.store.write_fault()};
+    return {tune(cold, problem, effort, stored, options), true, knowledge.store.write_fault()};
   }
 
   Knowledge knowledge;
-  std::mutex devices_mutex;
-  std::set<Device*> devices;
+  Mutex linked_mutex;
+  /// The kernels of the plans that are not tuned, by device and sources.
+  std::map<std::pair<uint64_t, std::string>, std::vector<KernelHandle>> linked;
 };
 
 Dispatcher::Dispatcher(Settings settings) : Dispatcher(std::move(settings), steady_seconds) {}
@@ -156,20 +151,21 @@ Calibration Dispatcher::calibrate(Device& device, const Problem& problem, const 
 }
 
 Program Dispatcher::link(Device& device, Plan plan) {
-  state_->note_device(device);
+  std::pair<uint64_t, std::string> key(device.id(), "");
+  for (const KernelSource& source : plan.kernels) key.second += source.entry + source.text;
+  {
+    const std::scoped_lock lock(state_->linked_mutex);
+    const auto known = state_->linked.find(key);
+    if (known != state_->linked.end()) return {device, std::move(plan), known->second};
+  }
   ColdCall cold(state_->knowledge, device);
   Program program = cold.kernels.link(std::move(plan));
   cold.kernels.keep_cubins(program.plan());
+  const std::scoped_lock lock(state_->linked_mutex);
+  state_->linked.emplace(std::move(key), program.kernels());
   return program;
 }
 
 std::vector<Miss> Dispatcher::misses() const { return state_->knowledge.misses.list(); }
-
-void Dispatcher::release_memory() {
-  std::unique_lock lock(state_->devices_mutex);
-  const std::set<Device*> devices = state_->devices;
-  lock.unlock();
-  for (Device* device : devices) device->trim();
-}
 
 }  // namespace tuned::internal

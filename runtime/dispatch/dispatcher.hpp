@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -8,6 +9,7 @@
 
 #include "cache/record.hpp"
 #include "core/call.hpp"
+#include "core/variant.hpp"
 #include "dispatch/settings.hpp"
 
 namespace tuned::internal {
@@ -21,12 +23,18 @@ struct Choice {
   int64_t workspace_bytes = 0;    ///< what a caller must pass, at any alignment
 };
 
+/// Why each must not be run, by its text.
+using BrokenVariants = std::map<std::string, std::string>;
+
 struct CalibrateOptions {
   bool force = false;
   bool exhaustive = false;
   /// Told of each variant before it is tried, on the calling thread.
   std::function<void(const std::string& variant)> on_candidate{};
   const void* arguments = nullptr;  ///< of a call, for an operation that tunes on copies of them
+  /// Told of a variant whenever the search begins to run it, and of null once that has ended without harm.
+  std::function<void(const Variant*)> on_running{};
+  BrokenVariants broken{};  ///< these are recorded as faulted
 };
 
 struct Calibration {
@@ -63,13 +71,11 @@ class Dispatcher {
   Choice explain(Device& device, const Call& call);
   /// Tunes exactly this problem unless a fresh, complete record is stored, and loads the winner.
   Calibration calibrate(Device& device, const Problem& problem, const CalibrateOptions& options);
-  /// Loads a plan that is not tuned, such as a check of operands.
+  /// Loads a plan that is not tuned, such as a check of operands. After the first time that is cheap.
   Program link(Device& device, Plan plan);
 
   /// The problems that ran untuned, the most called first.
   [[nodiscard]] std::vector<Miss> misses() const;
-  /// Trims every device that it has used.
-  void release_memory();
 
  private:
   struct State;

@@ -1,8 +1,6 @@
 #include "dispatch/kernel_supply.hpp"
 
 #include <algorithm>
-#include <exception>
-#include <thread>
 
 #include "core/error.hpp"
 #include "core/parallel.hpp"
@@ -23,22 +21,6 @@ std::optional<std::string> compile_once(CachedKernel& kernel, KernelLoader& load
   }
 }
 
-/// Both have ended when it returns or throws.
-void run_beside(const std::function<void()>& on_new_thread, const std::function<void()>& on_this_thread) {
-  std::exception_ptr failure;
-  {
-    const std::jthread thread([&] {
-      try {
-        on_new_thread();
-      } catch (...) {
-        failure = std::current_exception();
-      }
-    });
-    on_this_thread();
-  }
-  if (failure) std::rethrow_exception(failure);
-}
-
 cache::Cubin cubin_of(CachedKernel& kernel) {
   const std::scoped_lock lock(kernel.mutex);
   return {kernel.key, kernel.image};
@@ -47,9 +29,7 @@ cache::Cubin cubin_of(CachedKernel& kernel) {
 }  // namespace
 
 KernelSupply::KernelSupply(Device& device, Store& store)
-    : device_(&device),
-      store_(&store),
-      cache_(store.serves_cubins() ? &commons_of(device).kernels : &commons_of(device).own_kernels) {}
+    : device_(&device), store_(&store), cache_(&kernel_cache_of(device, store.serves_cubins())) {}
 
 std::vector<std::string> KernelSupply::missing(const Plan& plan) {
   std::vector<std::string> keys;
@@ -74,7 +54,7 @@ void KernelSupply::compile(std::span<const KernelSource> sources, const std::fun
   KernelLoader& loader = *device_->kernels();
   std::vector<std::optional<std::string>> complaints(jobs.size());
   const auto compile_job = [&](std::size_t job) { complaints[job] = compile_once(*jobs[job], loader); };
-  run_beside([&] { run_in_parallel(jobs.size(), compile_job); }, meanwhile);
+  run_in_parallel(jobs.size(), compile_job, meanwhile);
   for (std::size_t job = 0; job < jobs.size(); ++job) {
     if (complaints[job]) failures_[jobs[job]] = *complaints[job];
   }
@@ -131,16 +111,17 @@ KernelHandle KernelSupply::load(CachedKernel& kernel) {
 
 std::optional<KernelHandle> KernelSupply::try_load(CachedKernel& kernel) {
   const std::scoped_lock lock(kernel.mutex);
-  if (kernel.handle || kernel.image.empty()) return kernel.handle;
+  if (const auto loaded = kernel.handles.find(device_->id()); loaded != kernel.handles.end()) return loaded->second;
+  if (kernel.image.empty()) return std::nullopt;
   try {
-    kernel.handle = device_->kernels()->load(kernel.source, kernel.image);
+    return kernel.handles[device_->id()] = device_->kernels()->load(kernel.source, kernel.image);
   } catch (const Error& error) {
     if (error.code() != ErrorCode::compile_error || !kernel.from_database) throw;
     kernel.image.clear();
     kernel.from_database = false;
     store_->distrust_cubin(kernel.key);
   }
-  return kernel.handle;
+  return std::nullopt;
 }
 
 }  // namespace tuned::internal

@@ -5,10 +5,10 @@
 #include <ctime>
 #include <limits>
 #include <map>
-#include <mutex>
 
 #include "cache/digest.hpp"
 #include "core/error.hpp"
+#include "core/mutex.hpp"
 #include "core/operation.hpp"
 #include "core/problem_text.hpp"
 
@@ -20,7 +20,7 @@ constexpr std::string_view kVendorMark = "+vendor-";
 /// A search digests hundreds of sources, which share a few long templates. Each of those has a constant address.
 std::string template_digest(std::string_view text) {
   struct Digests {
-    std::mutex mutex;
+    Mutex mutex;
     std::map<const void*, std::string> by_address;
   };
   static auto* const known = new Digests;  // leaked, for calls that are made at exit

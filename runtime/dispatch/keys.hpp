@@ -12,6 +12,8 @@ namespace tuned::internal {
 
 /// How the note of a candidate that failed its check begins.
 inline constexpr std::string_view kWrongResult = "wrong result: ";
+/// The same for one that crashed, faulted the device or hung.
+inline constexpr std::string_view kFaulted = "faulted: ";
 
 cache::DeviceKey device_key(const DeviceInfo& device);
 /// Enough of a device that may be elsewhere to tell which variants it accepts.

@@ -1,11 +1,16 @@
 #pragma once
 
-#include <string_view>
+#include <tuned/tuned.h>
+
+#include <functional>
+#include <string>
 
 namespace tuned::internal {
 
-/// Each writes one line to stderr, in one piece.
-void log_line(std::string_view message);
-void warn(std::string_view message);
+/// Takes a runtime's messages. Without one, each goes to stderr as one line, in one piece.
+using LogSink = std::function<void(tuned_log_level level, const std::string& message)>;
+
+void log_line(const LogSink& sink, const std::string& message);
+void warn(const LogSink& sink, const std::string& message);
 
 }  // namespace tuned::internal

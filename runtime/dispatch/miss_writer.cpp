@@ -5,24 +5,19 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <csignal>
 #include <cstdlib>
 #include <set>
 
+#include "core/parallel.hpp"
 #include "dispatch/log.hpp"
 
 namespace tuned::internal {
 namespace {
 
-/// The thread takes no signals, which stay the program's own.
 bool start_thread(void* (*run)(void*)) {
-  sigset_t all;
-  sigset_t before;
-  sigfillset(&all);
-  pthread_sigmask(SIG_SETMASK, &all, &before);
+  const SignalsBlocked blocked;
   pthread_t thread{};
   const bool started = pthread_create(&thread, nullptr, run, nullptr) == 0;
-  pthread_sigmask(SIG_SETMASK, &before, nullptr);
   if (started) pthread_detach(thread);
   return started;
 }
@@ -104,7 +99,7 @@ void MissWriter::save() noexcept {
   try {
     misses_->save([&](const Misses::Unsaved& unsaved) {
       if (store_->add_misses(unsaved.rows)) return true;
-      if (settings_->log) log_line(fmt::format("misses: {}", unsaved.workload));
+      if (settings_->log) log_line(settings_->log_sink, fmt::format("misses: {}", unsaved.workload));
       return settings_->log;
     });
   } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): memory ran out, and the calls stay unsaved

@@ -3,9 +3,9 @@
 #include <functional>
 #include <map>
 #include <memory>
-#include <mutex>
 #include <vector>
 
+#include "core/mutex.hpp"
 #include "dispatch/plan_table.hpp"
 
 namespace tuned::internal {
@@ -46,7 +46,7 @@ class Misses {
   static Key key_of(const Problem& problem, uint64_t device_id);
   void make_room();
 
-  mutable std::mutex mutex_;
+  mutable Mutex mutex_;
   std::map<Key, std::shared_ptr<Tally>> tallies_;
 };
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <bit>
-#include <mutex>
+#include <utility>
 
 namespace tuned::internal {
 
@@ -22,10 +22,10 @@ std::size_t PlanTable::Hash::operator()(const RouteKey& key) const noexcept {
 }
 
 std::shared_ptr<const Route> PlanTable::find(const RouteKey& key) const {
-  const std::shared_lock lock(mutex_);
+  const std::scoped_lock lock(mutex_);
   const auto found = entries_.find(key);
   if (found == entries_.end()) return nullptr;
-  found->second->used.store(true, std::memory_order_relaxed);
+  found->second->used = true;
   return found->second->route;
 }
 
@@ -55,7 +55,7 @@ void PlanTable::make_room() {
   constexpr std::size_t kKept = kCapacity - kCapacity / 4;
   while (entries_.size() > kKept) {
     std::erase_if(entries_,
-                  [&](const auto& row) { return !row.second->used.exchange(false) && entries_.size() > kKept; });
+                  [&](const auto& row) { return !std::exchange(row.second->used, false) && entries_.size() > kKept; });
   }
 }
 

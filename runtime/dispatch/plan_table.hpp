@@ -3,11 +3,11 @@
 #include <atomic>
 #include <memory>
 #include <optional>
-#include <shared_mutex>
 #include <string>
 #include <string_view>
 #include <unordered_map>
 
+#include "core/mutex.hpp"
 #include "dispatch/dispatcher.hpp"
 
 namespace tuned::internal {
@@ -59,12 +59,12 @@ class PlanTable {
   struct Entry {
     std::string variant;  ///< what the key's view refers to
     std::shared_ptr<const Route> route;
-    std::atomic<bool> used{false};
+    bool used = false;
   };
 
   void make_room();
 
-  mutable std::shared_mutex mutex_;
+  mutable Mutex mutex_;
   std::unordered_map<RouteKey, std::unique_ptr<Entry>, Hash> entries_;
   std::atomic<uint64_t> generation_{0};
 };

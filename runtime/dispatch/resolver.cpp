@@ -71,7 +71,7 @@ class Resolver {
     if (auto route = from_setting()) return std::move(*route);
     if (settings_.mode == Mode::strict && !is_tuned() && !is_empty()) fail_untuned();
     if (auto route = from_measurements()) return std::move(*route);
-    ranked_ = rank_variants(problem_, device_);
+    ranked_ = cold_.knowledge.shortlists.rank(problem_, cold_.device);
     if (auto route = from_search()) return std::move(*route);
     if (auto route = from_estimates()) return std::move(*route);
     if (const auto all = problem_.operation->strategies(); ranked_.empty() && all.size() == 1) {
@@ -196,7 +196,8 @@ class Resolver {
 
   void log_choice(const Choice& choice) const {
     const std::string time = choice.time_us ? fmt::format(", {:.1f} us", *choice.time_us) : "";
-    log_line(fmt::format("{} on {}: {}{}: {}", to_string(problem_), device_.name, choice.variant, time, choice.reason));
+    log_line(settings_.log_sink,
+             fmt::format("{} on {}: {}{}: {}", to_string(problem_), device_.name, choice.variant, time, choice.reason));
   }
 
   static constexpr std::string_view kMeasuredCannotRun = "no measured variant can run";

@@ -16,7 +16,8 @@ Selector::Selector(KernelSupply& kernels, const Problem& problem, int64_t worksp
 
 void Selector::avoid_wrong_variants(const cache::Record& record) {
   for (const cache::Candidate& candidate : record.candidates) {
-    if (candidate.note.starts_with(kWrongResult) && !is_stale(candidate, problem_, kernels_->device().info())) {
+    const bool failed = candidate.note.starts_with(kWrongResult) || candidate.note.starts_with(kFaulted);
+    if (failed && !is_stale(candidate, problem_, kernels_->device().info())) {
       wrong_.push_back(candidate.variant);
     }
   }
@@ -45,10 +46,10 @@ std::optional<Route> Selector::first_of(const Proposals& proposals) {
 
 void Selector::fail_for_obstacle(ErrorCode no_room) const {
   const std::string subject = fmt::format("{} on {}", to_string(problem_), kernels_->device().info().name);
-  const std::optional<Error>& cause = compile_error_ ? compile_error_ : obstacle_;
+  const std::optional<Error>& cause = link_error_ ? link_error_ : obstacle_;
   if (!cause) fail(ErrorCode::unsupported, "no strategy accepts {}", subject);
-  fail(cause->code() == ErrorCode::out_of_memory ? no_room : cause->code(), "cannot run {}: {}", subject,
-       cause->what());
+  fail(!link_error_ && cause->code() == ErrorCode::out_of_memory ? no_room : cause->code(), "cannot run {}: {}",
+       subject, cause->what());
 }
 
 Refusal Selector::vendor_obstacle(const Proposal& proposal) const {
@@ -62,10 +63,10 @@ Refusal Selector::vendor_obstacle(const Proposal& proposal) const {
 
 std::optional<Program> Selector::try_link(const Variant& variant) {
   // A compiler that keeps failing may take seconds each time, and the lists are long.
-  constexpr int kMostCompileFailures = 3;
+  constexpr int kMostLinkFailures = 3;
   const DeviceInfo& device = kernels_->device().info();
   if (std::ranges::find(wrong_, to_string(variant)) != wrong_.end()) {
-    note_obstacle(ErrorCode::unsupported, variant, "gave a wrong result when it was checked");
+    note_obstacle(ErrorCode::unsupported, variant, "gave a wrong result or faulted when it was checked");
     return std::nullopt;
   }
   std::optional<Plan> plan = variant.strategy->plan(problem_, device, variant.config, workspace_limit_bytes_);
@@ -74,23 +75,26 @@ std::optional<Program> Selector::try_link(const Variant& variant) {
                   fmt::format("needs more than {} bytes of workspace", workspace_limit_bytes_));
     return std::nullopt;
   }
-  if (compile_failures_ >= kMostCompileFailures && !kernels_->missing(*plan).empty() &&
+  if (link_failures_ >= kMostLinkFailures && !kernels_->missing(*plan).empty() &&
       variant != problem_.operation->fallback(problem_, device)) {
     return std::nullopt;
   }
   try {
     return kernels_->link(std::move(*plan));
   } catch (const Error& error) {
-    if (error.code() != ErrorCode::compile_error) throw;
-    note_obstacle(error.code(), variant, fmt::format("cannot be compiled: {}", error.what()));
+    const bool lacks_memory = error.code() == ErrorCode::out_of_memory;
+    if (!lacks_memory && error.code() != ErrorCode::compile_error) throw;
+    const std::string what = fmt::format("cannot be {}: {}", lacks_memory ? "loaded" : "compiled", error.what());
+    const Error obstacle = note_obstacle(error.code(), variant, what);
+    if (link_failures_++ == 0) link_error_ = obstacle;
     return std::nullopt;
   }
 }
 
-void Selector::note_obstacle(ErrorCode code, const Variant& variant, std::string_view what) {
-  const Error error(code, fmt::format("{} {}", to_string(variant), what));
+Error Selector::note_obstacle(ErrorCode code, const Variant& variant, std::string_view what) {
+  Error error(code, fmt::format("{} {}", to_string(variant), what));
   if (!obstacle_) obstacle_ = error;
-  if (code == ErrorCode::compile_error && compile_failures_++ == 0) compile_error_ = error;
+  return error;
 }
 
 }  // namespace tuned::internal

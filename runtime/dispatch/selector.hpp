@@ -26,7 +26,7 @@ class Selector {
   /// Why a vendor's variant cannot serve.
   [[nodiscard]] Refusal vendor_obstacle(const Proposal& proposal) const;
   std::optional<Program> try_link(const Variant& variant);
-  void note_obstacle(ErrorCode code, const Variant& variant, std::string_view what);
+  Error note_obstacle(ErrorCode code, const Variant& variant, std::string_view what);
 
   KernelSupply* kernels_;
   Problem problem_;
@@ -34,8 +34,8 @@ class Selector {
   bool vendor_refused_;
   std::vector<std::string> wrong_;
   std::optional<Error> obstacle_;  ///< the first
-  std::optional<Error> compile_error_;
-  int compile_failures_ = 0;
+  std::optional<Error> link_error_;
+  int link_failures_ = 0;
 };
 
 }  // namespace tuned::internal

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <limits>
+#include <memory>
 
 #include "cache/database.hpp"
 #include "core/error.hpp"
@@ -82,10 +83,21 @@ bool resolve_switch(std::string_view name, int given, const char* variable_name)
   fail(ErrorCode::invalid_argument, "{} is '{}'; it takes 1 or 0", variable_name, variable(variable_name));
 }
 
+LogSink resolve_sink(const tuned_settings& given) {
+  const std::shared_ptr<void> context(given.log_context, [release = given.log_release](void* owned) {
+    if (release != nullptr) release(owned);
+  });
+  if (given.log_callback == nullptr) return {};
+  return [context, callback = given.log_callback](tuned_log_level level, const std::string& message) {
+    callback(context.get(), level, message.c_str());
+  };
+}
+
 }  // namespace
 
 Settings resolve_settings(const tuned_settings& given) {
   Settings settings;
+  settings.log_sink = resolve_sink(given);  // first, so that its context is released whatever fails
   settings.database = resolve_database(given.database);
   settings.shipped = resolve_shipped(given);
   settings.mode = resolve_mode(given.mode, !settings.shipped.empty());
@@ -95,7 +107,8 @@ Settings resolve_settings(const tuned_settings& given) {
     settings.workspace_limit_bytes = static_cast<std::int64_t>(std::min(*given.workspace_limit_bytes, kMost));
   }
   settings.check = resolve_switch("check", given.check, "TUNED_CHECK");
-  settings.log = resolve_switch("log", given.log, "TUNED_LOG");
+  settings.log =
+      settings.log_sink ? given_switch("log", given.log).value_or(true) : resolve_switch("log", given.log, "TUNED_LOG");
   settings.stored_cubins = given_switch("stored_cubins", given.stored_cubins).value_or(true);
   if (const auto folder = variable("TUNED_LOCK_DIR"); !folder.empty())
     settings.lock_folder = anchored(std::string(folder));

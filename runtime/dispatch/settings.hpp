@@ -7,6 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "dispatch/log.hpp"
+
 namespace tuned::internal {
 
 enum class Mode : std::uint8_t { tune, lookup, strict };
@@ -19,6 +21,7 @@ struct Settings {
   std::optional<std::int64_t> workspace_limit_bytes{};
   bool check = false;
   bool log = false;
+  LogSink log_sink{};
   bool stored_cubins = true;
   std::string lock_folder = "/tmp";  ///< not TMPDIR, which schedulers set for each job
   double lock_patience_s = 30;

@@ -7,7 +7,6 @@
 #include <utility>
 
 #include "core/error.hpp"
-#include "dispatch/log.hpp"
 
 namespace tuned::internal {
 
@@ -20,8 +19,8 @@ std::string anchored(const std::string& path) {
   return getcwd(folder.data(), folder.size()) != nullptr ? fmt::format("{}/{}", folder.data(), path) : path;
 }
 
-Shelf::Shelf(const std::string& path, tuned_origin origin, bool vital)
-    : path_(anchored(path)), origin_(origin), vital_(vital) {}
+Shelf::Shelf(const std::string& path, tuned_origin origin, LogSink log, bool vital)
+    : path_(anchored(path)), origin_(origin), log_(std::move(log)), vital_(vital) {}
 
 void Shelf::read(const std::function<void(const Database&)>& work) {
   try {
@@ -88,7 +87,8 @@ Database& Shelf::open_to_write() {
 
 void Shelf::warn_once(const std::string& fault) {
   if (std::exchange(warned_, true)) return;
-  warn(fmt::format("{}; {}", fault, origin_ == TUNED_ORIGIN_SHIPPED ? "going on without it" : "going on in memory"));
+  warn(log_,
+       fmt::format("{}; {}", fault, origin_ == TUNED_ORIGIN_SHIPPED ? "going on without it" : "going on in memory"));
 }
 
 }  // namespace tuned::internal

@@ -4,11 +4,12 @@
 
 #include <functional>
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <string>
 
 #include "cache/database.hpp"
+#include "core/mutex.hpp"
+#include "dispatch/log.hpp"
 
 namespace tuned::internal {
 
@@ -20,7 +21,7 @@ std::string anchored(const std::string& path);
 class Shelf {
  public:
   /// `origin` is that of the choices found here. A `vital` shelf throws database_error at every fault.
-  Shelf(const std::string& path, tuned_origin origin, bool vital = false);
+  Shelf(const std::string& path, tuned_origin origin, LogSink log, bool vital = false);
 
   [[nodiscard]] const std::string& path() const { return path_; }
   [[nodiscard]] tuned_origin origin() const { return origin_; }
@@ -41,9 +42,10 @@ class Shelf {
 
   std::string path_;
   tuned_origin origin_;
+  LogSink log_;
   bool vital_;
 
-  std::mutex mutex_;
+  Mutex mutex_;
   std::unique_ptr<cache::Database> database_;  ///< never replaced once it is open
   std::optional<std::string> read_fault_;
   std::optional<std::string> write_fault_;

@@ -23,12 +23,13 @@ Winners gather(std::deque<Shelf>& shelves, const std::function<Winners(const Dat
 }  // namespace
 
 Store::Store(const Settings& settings) : serves_cubins_(settings.stored_cubins) {
-  shelves_.emplace_back(std::string(Database::kInMemory), TUNED_ORIGIN_TUNED);
+  shelves_.emplace_back(std::string(Database::kInMemory), TUNED_ORIGIN_TUNED, settings.log_sink);
   if (settings.database != Database::kInMemory) {
-    writable_ = &shelves_.emplace_back(settings.database, TUNED_ORIGIN_DATABASE, settings.vital_database);
+    writable_ =
+        &shelves_.emplace_back(settings.database, TUNED_ORIGIN_DATABASE, settings.log_sink, settings.vital_database);
   }
   for (const std::string& path : settings.shipped) {
-    shelves_.emplace_back(path, TUNED_ORIGIN_SHIPPED, settings.mode == Mode::strict);
+    shelves_.emplace_back(path, TUNED_ORIGIN_SHIPPED, settings.log_sink, settings.mode == Mode::strict);
   }
 }
 

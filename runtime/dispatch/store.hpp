@@ -2,13 +2,13 @@
 
 #include <deque>
 #include <map>
-#include <mutex>
 #include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "core/device_info.hpp"
+#include "core/mutex.hpp"
 #include "core/problem.hpp"
 #include "dispatch/settings.hpp"
 #include "dispatch/shelf.hpp"
@@ -58,7 +58,7 @@ class Store {
   Shelf* writable_ = nullptr;
   bool serves_cubins_;
 
-  std::mutex mutex_;
+  Mutex mutex_;
   std::map<std::string, bool> held_cubins_;
 };
 

@@ -67,7 +67,7 @@ off_t slot_of(const std::string& database) {
 TimingLock::TimingLock(const Device& device, const Settings& settings, Waiter waiter) {
   const double patience_s = settings.lock_patience_s * (waiter == Waiter::call ? 1 : 20);
   const double deadline_s = now_s() + patience_s;
-  threads_ = std::unique_lock(commons_of(device).searching);
+  threads_ = std::unique_lock(search_mutex_of(device));
 
   const DeviceInfo& info = device.info();
   if (info.is_gpu() ? info.uuid.empty() : settings.database == cache::Database::kInMemory) return;

@@ -3,6 +3,7 @@
 #include <mutex>
 
 #include "core/device.hpp"
+#include "core/mutex.hpp"
 #include "dispatch/settings.hpp"
 
 namespace tuned::internal {
@@ -24,7 +25,7 @@ class TimingLock {
   ~TimingLock();
 
  private:
-  std::unique_lock<std::mutex> threads_;
+  std::unique_lock<Mutex> threads_;
   int file_ = -1;
 };
 

@@ -6,6 +6,7 @@
 #include "dispatch/device_bench.hpp"
 #include "dispatch/keys.hpp"
 #include "dispatch/log.hpp"
+#include "dispatch/watched_bench.hpp"
 
 namespace tuned::internal {
 namespace {
@@ -69,16 +70,42 @@ void add_fallback(ColdCall& call, const search::Task& task, const search::Result
   }
 }
 
-void log_search(const cache::Record& record, const Problem& problem, double duration_s) {
+BrokenVariants faulted_in(const cache::Record& record, const Problem& problem, const DeviceInfo& device) {
+  BrokenVariants broken;
+  for (const cache::Candidate& candidate : record.candidates) {
+    if (!candidate.note.starts_with(kFaulted) || is_stale(candidate, problem, device)) continue;
+    broken[candidate.variant] = candidate.note.substr(kFaulted.size());
+  }
+  return broken;
+}
+
+/// Empty if there is none, as when every kernel came from a database.
+std::string compiler_of(Device& device) {
+  try {
+    return device.kernels() != nullptr ? device.kernels()->compiler() : "";
+  } catch (const Error&) {
+    return "";
+  }
+}
+
+void warn_of_wrong_variants(const LogSink& sink, const search::Result& result, const search::Task& task) {
+  for (const search::Outcome& outcome : result.outcomes) {
+    if (outcome.rejected != Cause::wrong_result) continue;
+    warn(sink, fmt::format("{} is skipped for {} on {}: {}", to_string(outcome.variant), to_string(task.problem),
+                           task.device.name, outcome.note));
+  }
+}
+
+void log_search(const LogSink& sink, const cache::Record& record, const Problem& problem, double duration_s) {
   const auto timed = std::ranges::count_if(record.candidates, [](const auto& one) { return one.time_us.has_value(); });
-  log_line(fmt::format("{} on {}: timed {} variants in {:.2f} s{}", to_string(problem), record.device.name, timed,
-                       duration_s, record.complete ? "" : "; the search is incomplete"));
+  log_line(sink, fmt::format("{} on {}: timed {} variants in {:.2f} s{}", to_string(problem), record.device.name, timed,
+                             duration_s, record.complete ? "" : "; the search is incomplete"));
 }
 
 }  // namespace
 
 cache::Record tune(ColdCall& call, const Problem& problem, search::Effort effort, const std::optional<Stored>& earlier,
-                   const std::function<void(const std::string& variant)>& on_candidate) {
+                   CalibrateOptions options) {
   Knowledge& knowledge = call.knowledge;
   const double start_s = knowledge.clock();
   search::Task task{problem, call.device.info(), effort};
@@ -87,13 +114,18 @@ cache::Record tune(ColdCall& call, const Problem& problem, search::Effort effort
   const int64_t limit_bytes = call.workspace_limit_bytes();
   const bool memory_is_short =
       !knowledge.settings.workspace_limit_bytes && limit_bytes < ColdCall::kDefaultWorkspaceBytes;
-  DeviceBench bench({problem, limit_bytes, memory_is_short, knowledge.clock, on_candidate, call.arguments},
-                    call.kernels, *call.errand);
-  const search::Result result = search::find_fastest(task, bench);
+  DeviceBench bench({problem, limit_bytes, memory_is_short, knowledge.clock, call.arguments}, call.kernels,
+                    *call.errand);
+  if (earlier && !options.force) options.broken.merge(faulted_in(earlier->record, problem, task.device));
+  WatchedBench watched(bench, options);
+  const search::Result result = search::find_fastest(task, watched);
+  warn_of_wrong_variants(knowledge.settings.log_sink, result, task);
   call.device.synchronize(call.errand->stream());
   if (!result.has_winner()) fail_without_winner(result, problem);
 
   cache::Record record = record_of(result, problem, call.device);
+  record.complete = record.complete && !is_cramped(record, problem, task.device, knowledge.settings);
+  record.compiler = compiler_of(call.device);
   record.created_us = creation_time_us(earlier ? earlier->record.created_us : 0);
   // The winner's cubins, or else those of the variant that stands in for a vendor's.
   std::vector<cache::Cubin> cubins;
@@ -105,8 +137,23 @@ cache::Record tune(ColdCall& call, const Problem& problem, search::Effort effort
   knowledge.store.add(record, cubins);
   knowledge.table.forget(problem, call.device.id());
   knowledge.misses.forget(problem, call.device.id());
-  if (knowledge.settings.log) log_search(record, problem, knowledge.clock() - start_s);
+  if (knowledge.settings.log) log_search(knowledge.settings.log_sink, record, problem, knowledge.clock() - start_s);
   return record;
+}
+
+bool is_cramped(const cache::Record& record, const Problem& problem, const DeviceInfo& device,
+                const Settings& settings) {
+  constexpr int64_t kUsualBytes = ColdCall::kDefaultWorkspaceBytes;
+  const int64_t limit_bytes = settings.workspace_limit_bytes.value_or(kUsualBytes);
+  return limit_bytes < kUsualBytes &&
+         std::ranges::any_of(
+             record.candidates,
+             [&](const cache::Candidate& candidate) {
+               const auto variant = stored_variant(candidate.variant, problem, device);
+               const auto plan =
+                   variant ? variant->strategy->plan(problem, device, variant->config, kUsualBytes) : std::nullopt;
+               return plan && plan->workspace_bytes > limit_bytes;
+             });
 }
 
 }  // namespace tuned::internal

@@ -1,8 +1,6 @@
 #pragma once
 
-#include <functional>
 #include <optional>
-#include <string>
 
 #include "dispatch/cold_call.hpp"
 #include "search/search.hpp"
@@ -16,6 +14,11 @@ namespace tuned::internal {
 /// (invalid_argument if it is a user's), else out_of_memory, compile_error or unsupported. A device_error ends it at
 /// once.
 cache::Record tune(ColdCall& call, const Problem& problem, search::Effort effort, const std::optional<Stored>& earlier,
-                   const std::function<void(const std::string& variant)>& on_candidate = {});
+                   CalibrateOptions options = {});
+
+/// Whether the workspace limit of the settings holds back one of a record's candidates. A search under that limit is
+/// then incomplete, and another under the same limit would do no better.
+bool is_cramped(const cache::Record& record, const Problem& problem, const DeviceInfo& device,
+                const Settings& settings);
 
 }  // namespace tuned::internal

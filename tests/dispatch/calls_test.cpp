@@ -54,9 +54,38 @@ TEST_CASE("the first call tunes, and a warm one only launches") {
   CHECK(process.device.errands == errands);
   CHECK(process.device.waits_for_callers == 1);
   CHECK(process.device.blocks_held == 0);
+}
 
-  process.dispatcher.release_memory();
-  CHECK(process.device.trims == 1);
+TEST_CASE("a plan that is not tuned is linked once") {
+  Process process;
+  Plan plan;
+  plan.add_kernel({"scan", ""});
+  const Program first = process.dispatcher.link(process.device, plan);
+  CHECK(process.dispatcher.link(process.device, plan).kernels() == first.kernels());
+  CHECK(process.device.errands == 1);
+}
+
+TEST_CASE("each allocation of a first call may fail, and calibrate still ends with the fastest") {
+  Process unharmed;
+  unharmed.run();
+  for (int failing = 0; failing < unharmed.device.allocations; ++failing) {
+    CAPTURE(failing);
+    Process process;
+    process.device.failing_allocation = failing;
+    CHECK(process.doubles(process.call()));
+    CHECK(process.device.blocks_held == 0);
+    const cache::Record record = process.calibrate().record;
+    CHECK(record.winner().variant == kFastest);
+    CHECK(record.compiler == "fake 1.0");
+  }
+}
+
+TEST_CASE("a search that a workspace limit held back is incomplete, but is not repeated under that limit") {
+  for (const int64_t limit_bytes : {int64_t{0}, kSize / 2, kSize}) {
+    Process process({.workspace_limit_bytes = limit_bytes});
+    CHECK(process.calibrate().record.complete == (limit_bytes == kSize));
+    CHECK_FALSE(process.calibrate().searched);
+  }
 }
 
 TEST_CASE("empty and tiny problems get the best guess, and calibrate tunes them") {

@@ -1,6 +1,8 @@
 // A GPU whose clock advances only by what runs on it, and whose faults follow a script.
 #pragma once
 
+#include <unistd.h>
+
 #include <atomic>
 #include <cstdlib>
 #include <cstring>
@@ -16,6 +18,8 @@ struct Faults {
   std::optional<std::string> writes_nothing;
   std::optional<std::string> wrong_in_last_trial;
   std::optional<std::string> crashes;
+  std::optional<std::string> kills_process;
+  std::optional<std::string> hangs;
 };
 
 class FakeDevice final : public Device, public KernelLoader, public VendorLibrary {
@@ -38,7 +42,7 @@ class FakeDevice final : public Device, public KernelLoader, public VendorLibrar
   }
 
   std::byte* allocate(int64_t bytes) override {
-    if (bytes > largest_block_bytes) return nullptr;
+    if (bytes > largest_block_bytes || allocations++ == failing_allocation) return nullptr;
     ++blocks_held;
     return static_cast<std::byte*>(std::aligned_alloc(kSlotAlignment, round_up(bytes, kSlotAlignment)));
   }
@@ -48,7 +52,7 @@ class FakeDevice final : public Device, public KernelLoader, public VendorLibrar
   }
   std::byte* borrow(int64_t bytes, Stream) override { return allocate(bytes); }
   void give_back(std::byte* memory, Stream) noexcept override { free(memory); }
-  void trim() override { ++trims; }
+  void trim() override {}
   int64_t free_bytes() override { return reported_free_bytes; }
   void upload(void* to, const void* from, int64_t bytes, Stream) override { std::memcpy(to, from, bytes); }
   void download(void* to, const void* from, int64_t bytes, Stream) override { std::memcpy(to, from, bytes); }
@@ -60,6 +64,7 @@ class FakeDevice final : public Device, public KernelLoader, public VendorLibrar
   std::unique_ptr<Errand> begin_errand() override { return std::make_unique<FakeErrand>(*this); }
 
   [[nodiscard]] std::string target() const override { return description.architecture; }
+  [[nodiscard]] std::string compiler() const override { return "fake 1.0"; }
   std::string compile(const KernelSource& source) override {
     if (strikes(faults.does_not_compile, source.entry)) fail(ErrorCode::compile_error, "no compiler for this");
     ++compiles;
@@ -77,6 +82,8 @@ class FakeDevice final : public Device, public KernelLoader, public VendorLibrar
     if ((arguments.trial >= 0) != (stream == this)) fail(ErrorCode::internal_error, "work went to the wrong stream");
     if (strikes(faults.cannot_launch, order.variant)) fail(ErrorCode::unsupported, "too many registers");
     if (strikes(faults.crashes, order.variant)) fail(ErrorCode::device_error, "an illegal address");
+    if (strikes(faults.kills_process, order.variant)) std::abort();
+    while (strikes(faults.hangs, order.variant)) pause();
     if (order.packs) {
       std::memcpy(order.packed, &arguments.input, sizeof arguments.input);
       thread_clock_us() += 1e3 * order.time_us;  // so that it shows if it is ever timed
@@ -101,6 +108,7 @@ class FakeDevice final : public Device, public KernelLoader, public VendorLibrar
   std::string driver = "old";  ///< it refuses the images that were made for another
   int64_t largest_block_bytes = int64_t{1} << 30;
   int64_t reported_free_bytes = int64_t{64} << 30;
+  int failing_allocation = -1;
   bool capturing = false;
   int64_t vendor_version = 1;  ///< 0 if the library is absent
   std::function<void()> before_timing;
@@ -113,7 +121,7 @@ class FakeDevice final : public Device, public KernelLoader, public VendorLibrar
   std::atomic<int> errands{0};
   std::atomic<int> waits_for_callers{0};
   std::atomic<int> blocks_held{0};
-  std::atomic<int> trims{0};
+  std::atomic<int> allocations{0};
   std::atomic<int> copies_seen{0};  ///< a bit for each copy of the scratch
   std::atomic<std::byte*> last_workspace{nullptr};
   std::atomic<int64_t> last_workspace_bytes{0};

@@ -154,6 +154,7 @@ namespace tuned::internal::cuda {
 int gpu_count() { return 1; }
 DeviceInfo describe_gpu(int ordinal) { return emulator::gpu(ordinal).info(); }
 int current_ordinal(Stream /*stream*/) { return 0; }
+void trim_pools() {}
 
 Location locate(const void* pointer) {
   const bool on_device = emulator::gpu().holds(static_cast<const std::byte*>(pointer));

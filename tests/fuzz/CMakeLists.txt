@@ -12,7 +12,7 @@ list(APPEND layers tuned_cache tuned_kernel_templates tuned_fmt)
 list(TRANSFORM layers REPLACE .+ "$<TARGET_FILE:\\0>" OUTPUT_VARIABLE archives)
 set(folders $<TARGET_PROPERTY:test_fuzz,INCLUDE_DIRECTORIES> $<TARGET_PROPERTY:tuned_core,INCLUDE_DIRECTORIES>)
 add_custom_target(fuzzer
-  COMMAND ${TUNED_CLANG} -std=c++20 -O1 -gline-tables-only -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all
+  COMMAND ${TUNED_CLANG} -std=c++20 -O1 -w -gline-tables-only -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all
           "-I$<JOIN:$<FILTER:${folders},EXCLUDE,^/usr/include$>,;-I>" ${CMAKE_CURRENT_SOURCE_DIR}/parsers.cpp ${parsers}
           -Wl,--start-group ${archives} -Wl,--end-group ${SQLite3_LIBRARIES} -o ${PROJECT_BINARY_DIR}/bin/fuzzer
   DEPENDS ${layers} COMMAND_EXPAND_LISTS VERBATIM)

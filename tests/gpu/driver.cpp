@@ -8,7 +8,6 @@ namespace tuned::testing {
 namespace {
 
 constexpr unsigned kNonBlocking = 1;
-constexpr int kGlobalCapture = 0;
 
 template <class Function>
 Function* find(const char* name) {
@@ -43,9 +42,9 @@ std::size_t free_gpu_bytes() {
 OwnStream::OwnStream() { driver("cuStreamCreate", &handle_, kNonBlocking); }
 OwnStream::~OwnStream() { try_driver("cuStreamDestroy_v2", handle_); }
 
-Graph::Graph(const OwnStream& stream, const std::function<void()>& record) : stream_(stream) {
+Graph::Graph(const OwnStream& stream, const std::function<void()>& record, int mode) : stream_(stream) {
   void* graph = nullptr;
-  driver("cuStreamBeginCapture_v2", stream.handle(), kGlobalCapture);
+  driver("cuStreamBeginCapture_v2", stream.handle(), mode);
   try {
     record();
   } catch (const Error&) {

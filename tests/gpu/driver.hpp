@@ -42,10 +42,10 @@ class OwnStream {
   void* handle_ = nullptr;
 };
 
-/// What `record` queues on a stream, captured in the strictest mode.
+/// What `record` queues on a stream, captured in a CUstreamCaptureMode; by default the strictest.
 class Graph {
  public:
-  Graph(const OwnStream& stream, const std::function<void()>& record);
+  Graph(const OwnStream& stream, const std::function<void()>& record, int mode = 0);
   Graph(const Graph&) = delete;
   Graph& operator=(const Graph&) = delete;
   ~Graph();

@@ -5,8 +5,10 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <tuned/numbers.hpp>
 #include <tuned/operands.hpp>
 #include <tuned/stream.hpp>
@@ -83,6 +85,11 @@ struct MultiplyOptions {
 /// What a call does when no database holds its problem; tuned_mode has the details.
 enum class Mode : std::uint8_t { tune = TUNED_MODE_TUNE, lookup = TUNED_MODE_LOOKUP, strict = TUNED_MODE_STRICT };
 
+enum class LogLevel : std::uint8_t { choice = TUNED_LOG_CHOICE, warning = TUNED_LOG_WARNING };
+
+/// Takes a message in place of stderr, by the rules of tuned_log_callback. What it throws is dropped.
+using LogCallback = std::function<void(LogLevel level, std::string_view message)>;
+
 /// What is left empty is taken from the environment variable named beside it.
 struct Settings {
   std::string database{};                          ///< the writable database, or ":memory:"; TUNED_DB
@@ -93,6 +100,7 @@ struct Settings {
   std::optional<bool> check{};                     ///< verify a_bits and b_bits; TUNED_CHECK
   std::optional<bool> log{};                       ///< say on stderr what is chosen and why; TUNED_LOG
   std::optional<bool> stored_cubins{};             ///< false compiles afresh, and runs no code from a database
+  LogCallback log_callback{};                      ///< gets the warnings, and the choices unless `log` is false
 };
 
 struct CalibrateOptions {

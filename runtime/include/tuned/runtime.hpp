@@ -174,17 +174,38 @@ class Runtime {
     return *on ? TUNED_SWITCH_ON : TUNED_SWITCH_OFF;
   }
 
+  static void forward_message(void* callback, std::int32_t level, const char* message) noexcept {
+    try {
+      (*static_cast<LogCallback*>(callback))(static_cast<LogLevel>(level), message);
+    } catch (...) {  // NOLINT(bugprone-empty-catch): a message must not fail a call
+    }
+  }
+
   template <class Use>
   static void with_raw(const Settings& settings, const Use& use) {
     std::vector<const char*> shipped;
     shipped.reserve(settings.shipped.size());
     for (const std::string& path : settings.shipped) shipped.push_back(path.c_str());
     const auto limit_bytes = settings.workspace_limit_bytes.value_or(0).as<std::size_t>("workspace_limit_bytes");
-    detail::check(
-        use(tuned_settings{sizeof(tuned_settings), settings.mode ? static_cast<std::int32_t>(*settings.mode) : 0,
-                           raw_text(settings.database), shipped.empty() ? nullptr : shipped.data(), shipped.size(),
-                           raw_text(settings.variant), settings.workspace_limit_bytes ? &limit_bytes : nullptr,
-                           raw_switch(settings.check), raw_switch(settings.log), raw_switch(settings.stored_cubins)}));
+    tuned_settings given{sizeof(tuned_settings),
+                         settings.mode ? static_cast<std::int32_t>(*settings.mode) : 0,
+                         raw_text(settings.database),
+                         shipped.empty() ? nullptr : shipped.data(),
+                         shipped.size(),
+                         raw_text(settings.variant),
+                         settings.workspace_limit_bytes ? &limit_bytes : nullptr,
+                         raw_switch(settings.check),
+                         raw_switch(settings.log),
+                         raw_switch(settings.stored_cubins),
+                         nullptr,
+                         nullptr,
+                         nullptr};
+    if (settings.log_callback) {
+      given.log_callback = forward_message;
+      given.log_context = new LogCallback(settings.log_callback);
+      given.log_release = [](void* callback) { delete static_cast<LogCallback*>(callback); };
+    }
+    detail::check(use(given));
   }
 
   std::unique_ptr<tuned_runtime, Destroy> handle_;

@@ -97,6 +97,12 @@ typedef enum tuned_mode {
 
 typedef enum tuned_switch { TUNED_SWITCH_DEFAULT = 0, TUNED_SWITCH_ON = 1, TUNED_SWITCH_OFF = 2 } tuned_switch;
 
+typedef enum tuned_log_level { TUNED_LOG_CHOICE = 1, TUNED_LOG_WARNING = 2 } tuned_log_level;
+
+/* Takes a message in place of stderr; `level` is a tuned_log_level. Several threads may call it at once, and hold locks
+ * meanwhile, so it must neither call the library nor fork. */
+typedef void (*tuned_log_callback)(void* context, int32_t level, const char* message);
+
 /* A field left at zero is taken from the environment variable named beside it. */
 typedef struct tuned_settings {
   uint32_t struct_size;
@@ -109,13 +115,16 @@ typedef struct tuned_settings {
   int32_t check;                       /* a tuned_switch: verify a_bits and b_bits; TUNED_CHECK */
   int32_t log;                         /* a tuned_switch: say on stderr what is chosen and why; TUNED_LOG */
   int32_t stored_cubins;               /* a tuned_switch: off compiles afresh and runs no code from a database */
+  tuned_log_callback log_callback;     /* gets the warnings, and the choices unless `log` is off */
+  void* log_context;
+  void (*log_release)(void* context); /* called once, after the last message, even if the settings are refused */
 } tuned_settings;
 
 TUNED_API tuned_status tuned_runtime_create(const tuned_settings* settings, tuned_runtime** runtime);
 TUNED_API void tuned_runtime_destroy(tuned_runtime* runtime);
 /* Replaces a runtime's settings, and forgets its plans. Calls in flight finish under the old settings. */
 TUNED_API tuned_status tuned_configure(tuned_runtime* runtime, const tuned_settings* settings);
-/* Gives idle workspace back to the driver. */
+/* Gives idle workspace back to the driver and the system. All runtimes share it. */
 TUNED_API tuned_status tuned_release_memory(tuned_runtime* runtime);
 /* The problems that ran untuned, as workload JSON; valid until this thread calls this function again. */
 TUNED_API tuned_status tuned_misses(tuned_runtime* runtime, const char** json);

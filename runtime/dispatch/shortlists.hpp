@@ -1,0 +1,33 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <vector>
+
+#include "core/device.hpp"
+#include "core/mutex.hpp"
+#include "core/variant.hpp"
+
+namespace tuned::internal {
+
+/// Ranking thousands of variants takes milliseconds, and a small problem microseconds. So small problems share the
+/// shortlist of their *corner*: the same kind with each extent rounded up to a power of two. A ranking thus never
+/// depends on which problems came before. Thread-safe.
+class Shortlists {
+ public:
+  static constexpr std::size_t kCapacity = 1024;
+
+  /// As rank_variants(), but for a small problem only a few of each strategy.
+  std::vector<Estimate> rank(const Problem& problem, const Device& device);
+
+ private:
+  using Key = std::pair<std::array<std::byte, sizeof(Problem)>, uint64_t>;
+  using Shortlist = std::shared_ptr<const std::vector<Variant>>;
+
+  Shortlist of_corner(const Problem& corner, const Device& device);
+
+  Mutex mutex_;
+  std::map<Key, Shortlist> by_corner_;
+};
+
+}  // namespace tuned::internal

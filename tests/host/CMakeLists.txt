@@ -1,0 +1,30 @@
+if(NOT TUNED_HAS_CUDA)
+  return()
+endif()
+
+foreach(part functions defaults)
+  add_library(stand_in_${part} OBJECT stand_in/${part}.cpp)
+  tuned_configure(stand_in_${part})
+  target_compile_options(stand_in_${part} PRIVATE -O1)
+  target_link_libraries(stand_in_${part} PRIVATE tuned_cuda)
+endforeach()
+
+tuned_test(USES tuned_api ${CMAKE_DL_LIBS})
+set(stand_ins ${PROJECT_BINARY_DIR}/stand_in)
+target_compile_definitions(test_host PRIVATE STAND_INS="${stand_ins}" TUNED_LIBRARY="$<TARGET_FILE:tuned>")
+add_dependencies(test_host tuned)
+
+function(tuned_stand_in target file)
+  add_library(${target} SHARED)
+  target_link_libraries(${target} PRIVATE ${ARGN})
+  get_filename_component(folder ${stand_ins}/${file} DIRECTORY)
+  string(REGEX MATCH "lib(.+)\\.so\\.(.+)" match ${file})
+  set_target_properties(${target} PROPERTIES
+    OUTPUT_NAME ${CMAKE_MATCH_1} SOVERSION ${CMAKE_MATCH_2} LIBRARY_OUTPUT_DIRECTORY ${folder} LINKER_LANGUAGE CXX)
+  target_link_options(${target} PRIVATE LINKER:-Bsymbolic)
+  add_dependencies(test_host ${target})
+endfunction()
+
+tuned_stand_in(stand_in_driver libcuda.so.1 stand_in_functions stand_in_defaults)
+tuned_stand_in(stand_in_nvrtc libnvrtc.so.12 stand_in_functions stand_in_defaults)
+tuned_stand_in(stand_in_old_driver old/libcuda.so.1 stand_in_functions)

@@ -1,0 +1,177 @@
+// The library on drivers and compilers of every condition.
+#include <doctest/doctest.h>
+#include <unistd.h>
+
+#include <thread>
+#include <vector>
+
+#include "cuda/cuda.hpp"
+#include "cuda/driver.hpp"
+#include "host/program.hpp"
+
+namespace tuned::host {
+namespace {
+
+/// The stand-in runs no kernel, so nothing can be tuned on it.
+struct Machine {
+  stand_in::Script& driver = load_stand_in("libcuda.so.1");
+  stand_in::Script& nvrtc = load_stand_in("libnvrtc.so.12");
+  Runtime runtime{{.database = ":memory:", .mode = Mode::lookup}};
+};
+
+std::string fault_on_machine(const std::function<void(Machine&)>& body) {
+  return fault_of_child([&] {
+    Machine machine;
+    body(machine);
+    expect(machine.driver.stale_launches == 0);
+  });
+}
+
+void expect_cpu_alone(std::string_view cause) {
+  expect(gpu_count() == 0);
+  expect_error(ErrorCode::no_device, cause, [] { const GpuOperands operands; });
+  multiply_on_cpu(default_runtime(), 8);
+}
+
+TEST_CASE("a driver that cannot serve is named, and the CPU still works") {
+  const std::pair<int, const char*> starts[] = {
+      {34, "stub"}, {100, "sees no GPU"}, {803, "reboot"}, {804, "forward-compat"}, {3, "forked"}, {999, "error 999"}};
+  for (const auto& start : starts) {
+    CHECK(fault_on_machine([&](Machine& machine) {
+            machine.driver.start_status = start.first;
+            expect_cpu_alone(start.second);
+          }) == "");
+  }
+  CHECK(fault_on_machine([](Machine& machine) {
+          machine.driver.gpus = 0;
+          expect_cpu_alone("sees no GPU");
+        }) == "");
+  CHECK(fault_of_child([] {
+          load_stand_in("old/libcuda.so.1");
+          expect_cpu_alone("525 or later");
+        }) == "");
+  CHECK(fault_of_child([] {
+          if (access("/dev/nvidiactl", F_OK) != 0) expect_cpu_alone("NVIDIA driver");
+        }) == "");
+}
+
+TEST_CASE("a call on host memory does not start CUDA") {
+  CHECK(fault_on_machine([](Machine& machine) {
+          multiply_on_cpu(machine.runtime, 8);
+          expect(internal::cuda::active_driver() == nullptr);
+        }) == "");
+}
+
+TEST_CASE("a compiler or a loader that cannot serve gives its own error, which is not remembered") {
+  const auto fault_with = [](ErrorCode code, const char* text, int compile_status, int load_status) {
+    return fault_on_machine([&](Machine& machine) {
+      GpuOperands operands;
+      machine.nvrtc.compile_status = compile_status;
+      machine.driver.load_status = load_status;
+      expect_error(code, text, [&] { operands.multiply(machine.runtime); });
+      expect(machine.driver.launches == 0);
+      machine.nvrtc.compile_status = machine.driver.load_status = 0;
+      operands.multiply(machine.runtime);
+      expect(machine.driver.launches == 1);
+    });
+  };
+  CHECK(fault_with(ErrorCode::compile_error, "libnvrtc-builtins.so.12.0", 7, 0) == "");
+  CHECK(fault_with(ErrorCode::out_of_memory, "NVRTC", 1, 0) == "");
+  CHECK(fault_with(ErrorCode::compile_error, "the driver refused", 0, CUDA_ERROR_UNSUPPORTED_PTX_VERSION) == "");
+  CHECK(fault_with(ErrorCode::out_of_memory, "load a kernel", 0, CUDA_ERROR_OUT_OF_MEMORY) == "");
+  CHECK(fault_on_machine([](Machine& machine) {
+          machine.driver.version = 11080;
+          expect_error(ErrorCode::compile_error, "was not found", [&] { GpuOperands().multiply(machine.runtime); });
+        }) == "");
+}
+
+TEST_CASE("a GPU that the compiler does not know gets the nearest code that it can run") {
+  const std::pair<int, std::string> targets[] = {{90, "sm_90a"}, {103, "sm_100"}, {130, "compute_120"}};
+  for (const auto& target : targets) {
+    CHECK(fault_on_machine([&](Machine& machine) {
+            machine.driver.capability = target.first;
+            GpuOperands().multiply(machine.runtime);
+            expect(machine.driver.loaded_image.data() == "-arch=" + target.second, machine.driver.loaded_image.data());
+          }) == "");
+  }
+  CHECK(fault_on_machine([](Machine& machine) {
+          machine.driver.capability = 70;
+          expect_error(ErrorCode::compile_error, "sm_70", [&] { GpuOperands().multiply(machine.runtime); });
+        }) == "");
+}
+
+TEST_CASE("after a reset the kernels are loaded again but not compiled, and the dead context's pool is emptied") {
+  CHECK(fault_on_machine([](Machine& machine) {
+          GpuOperands().multiply(machine.runtime, 1024, 1024, 1024);
+          const int compiles = machine.nvrtc.compiles;
+          const int loads = machine.driver.loads;
+          machine.driver.reset();
+          GpuOperands().multiply(machine.runtime, 1024, 1024, 1024);
+          expect(machine.nvrtc.compiles == compiles);
+          expect(machine.driver.loads == 2 * loads);
+          expect(machine.driver.trimmed_pools == 1);
+        }) == "");
+}
+
+TEST_CASE("release_memory reaches the memory that was used under earlier settings") {
+  CHECK(fault_on_machine([](Machine& machine) {
+          GpuOperands().multiply(machine.runtime);
+          machine.runtime.configure({});
+          machine.runtime.release_memory();
+          expect(machine.driver.trimmed_pools == 1);
+        }) == "");
+}
+
+TEST_CASE("threads with and without a context keep theirs, and compile each kernel once") {
+  CHECK(fault_on_machine([](Machine& machine) {
+          const auto work = [&](bool has_context) {
+            std::optional<internal::cuda::GpuScope> scope;
+            if (has_context) scope.emplace(0);
+            GpuOperands().multiply(machine.runtime);
+            CUcontext context = nullptr;
+            internal::cuda::driver().current_context(&context);
+            expect((context != nullptr) == has_context);
+          };
+          std::vector<std::jthread> threads(16);
+          for (std::size_t index = 0; index < threads.size(); ++index) threads[index] = std::jthread(work, index % 2);
+          threads.clear();
+          expect(machine.driver.launches == 16 && machine.driver.loads == 1);
+          expect(machine.nvrtc.compiles == 2);  // the first is the empty one that warms it up
+        }) == "");
+}
+
+TEST_CASE("a warm call allocates nothing, with one kernel or with several and a workspace") {
+  CHECK(fault_on_machine([](Machine& machine) {
+          GpuOperands operands;
+          for (const int64_t side : {32, 2048}) {
+            operands.multiply(machine.runtime, side, side, side);
+            const int64_t before = heap().allocations;
+            operands.multiply(machine.runtime, side, side, side);
+            const bool allocated = heap().allocations != before;
+            expect(!allocated);
+          }
+        }) == "");
+}
+
+TEST_CASE("ever new small shapes are cheap, and take no more memory") {
+  CHECK(fault_on_machine([](Machine& machine) {
+          constexpr int64_t kShapes = 10'000;  // more than the plan table and the misses hold
+          GpuOperands operands;
+          const auto blocks_after = [&](int64_t first) {
+            for (int64_t shape = first; shape < first + kShapes; ++shape) {
+              operands.multiply(machine.runtime, 33 + shape % 32, 33 + shape / 32 % 32, 33 + shape / 1024);
+            }
+            return heap().blocks_held.load();
+          };
+          const int64_t held = blocks_after(0);
+          const int64_t allocations = heap().allocations;
+          const int streams = machine.driver.streams;
+          expect(blocks_after(kShapes) < held + held / 2);
+          const int64_t each = (heap().allocations - allocations) / kShapes;
+          expect(each < 500, std::to_string(each));  // ranking every variant takes thousands
+          expect(machine.driver.streams == streams);
+        }) == "");
+}
+
+}  // namespace
+}  // namespace tuned::host

@@ -1,0 +1,1 @@
+tuned_test(USES tuned_worker)

@@ -1,0 +1,2 @@
+tuned_layer(USES tuned_dispatch)
+target_compile_options(tuned_worker PRIVATE -O0)

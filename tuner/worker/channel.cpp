@@ -1,0 +1,55 @@
+#include "worker/channel.hpp"
+
+#include <poll.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+
+#include "core/text.hpp"
+
+namespace tuned::internal::tuner {
+
+Channel::~Channel() { close(socket_); }
+
+void Channel::send(const Words& words) const {
+  std::string line;
+  for (std::string word : words) {
+    std::ranges::replace_if(word, [](char letter) { return letter == '\t' || letter == '\n'; }, ' ');
+    append_item(line, word, "\t");
+  }
+  line += '\n';
+  for (std::string_view rest = line; !rest.empty();) {
+    const ssize_t sent = ::send(socket_, rest.data(), rest.size(), MSG_NOSIGNAL);
+    if (sent < 0 && errno != EINTR) return;
+    rest.remove_prefix(std::max<ssize_t>(sent, 0));
+  }
+}
+
+bool Channel::wait(double limit_s) const {
+  // Counting short waits leaves out the time for which the whole job was suspended.
+  constexpr int kStepMs = 100;
+  if (received_.find('\n') != std::string::npos) return true;
+  pollfd input{socket_, POLLIN, 0};
+  for (int64_t waited_ms = 0; static_cast<double>(waited_ms) < 1e3 * limit_s; waited_ms += kStepMs) {
+    if (poll(&input, 1, kStepMs) > 0) return true;
+  }
+  return false;
+}
+
+std::optional<Words> Channel::receive() {
+  std::array<char, 4096> part{};
+  while (received_.find('\n') == std::string::npos) {
+    const ssize_t bytes = read(socket_, part.data(), part.size());
+    if (bytes == 0 || (bytes < 0 && errno != EINTR)) return std::nullopt;
+    received_.append(part.data(), std::max<ssize_t>(bytes, 0));
+  }
+  const std::string line = received_.substr(0, received_.find('\n'));
+  received_.erase(0, line.size() + 1);
+  const std::vector<std::string_view> words = split(line, '\t');
+  return Words(words.begin(), words.end());
+}
+
+}  // namespace tuned::internal::tuner
