@@ -5,6 +5,7 @@ from typing import Any
 
 from element_wise import TYPES, ElementWise
 from first_calls import COLD, FURTHER, LATER
+from host_time import ARRAYS, TENSORS
 from problems import Problem
 
 
@@ -116,6 +117,13 @@ GROUPS = {
     "cpu": [
         Row(cube("int32", 1024, on_cpu=True), "NumPy", 40),
         Row(cube("int64", 1024, on_cpu=True), "NumPy", 20),
+    ],
+    # At 512 a call also borrows workspace, and launches several kernels.
+    "calls": [
+        Row(cube("int32", 16), ARRAYS, 1),
+        Row(cube("int32", 16), TENSORS, 1),
+        Row(cube("int32", 512), ARRAYS, 1),
+        Row(cube("int32", 512), TENSORS, 1),
     ],
     # A limit stands in for the peer's time. The further shape is 3/4 m by 3/2 n.
     "tuner": [

@@ -6,6 +6,7 @@ import sys
 import report
 from first_calls import STEPS, measure_first_call
 from problems import Problem
+from host_time import HOST_PEERS, measure_host_time
 from rows import GROUPS, Row
 from timing import Measurement, compare
 from worker import Worker
@@ -54,7 +55,8 @@ def main() -> int:
         def measure(row: Row) -> Measurement:
             if isinstance(row.problem, Problem) and row.peer in STEPS:
                 return measure_first_call(row.problem, row.peer, arguments.timeout)
-            return (cpu if row.problem.on_cpu else gpu).call(compare, row.problem, row.peer, arguments.rounds)
+            method = measure_host_time if row.peer in HOST_PEERS else compare
+            return (cpu if row.problem.on_cpu else gpu).call(method, row.problem, row.peer, arguments.rounds)
 
         return report.exit_status(report.run(rows, measure, arguments.json))
 

@@ -20,10 +20,12 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
 find_package(nanobind CONFIG REQUIRED HINTS ${nanobind_folder})
 
 set(CMAKE_CXX_STANDARD 20)
-nanobind_add_module(pytuned STABLE_ABI NB_SUPPRESS_WARNINGS native.cpp)
+file(GLOB sources CONFIGURE_DEPENDS native/*.cpp)
+nanobind_add_module(pytuned STABLE_ABI NB_SUPPRESS_WARNINGS NOMINSIZE ${sources})
+target_compile_options(pytuned PRIVATE $<$<CONFIG:Release>:-O2>)
 tuned_configure(pytuned)
 set_target_properties(pytuned PROPERTIES OUTPUT_NAME _native LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/pytuned)
-target_link_libraries(pytuned PRIVATE tuned_api)
+target_link_libraries(pytuned PRIVATE tuned_api tuned_fmt)
 # The module's copy of the library must not mix with a libtuned.so in the same process.
 target_link_options(pytuned PRIVATE LINKER:--exclude-libs,ALL)
 
@@ -32,4 +34,4 @@ foreach(module ${modules})
   configure_file(${module} ${module} COPYONLY)
 endforeach()
 
-install(TARGETS pytuned LIBRARY DESTINATION pytuned COMPONENT python EXCLUDE_FROM_ALL)
+install(TARGETS pytuned tuned_tuner DESTINATION pytuned COMPONENT python EXCLUDE_FROM_ALL)

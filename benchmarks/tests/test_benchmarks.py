@@ -18,6 +18,7 @@ from contenders import PEERS, Contender
 from devices import Cpu, byte_offsets
 from element_wise import ElementWise
 from first_calls import STEPS, measure_first_call
+from host_time import ARRAYS, HOST_PEERS, measure_host_time
 from problems import Operands, Problem, WrongResultError
 from rows import GROUPS, Row
 from timing import compare, take_turns
@@ -128,8 +129,16 @@ def test_a_later_process_finds_the_first_one_s_winner():
     assert later.choice.variant == cold.choice.variant
 
 
+def test_host_time_is_of_checked_results(monkeypatch):
+    problem = Problem("int32", 4, 4, 4, on_cpu=True)
+    assert measure_host_time(problem, ARRAYS, rounds=1).choice.variant.startswith("cpu")
+    monkeypatch.setattr("pytuned.matmul", np.multiply)
+    with pytest.raises(WrongResultError):
+        measure_host_time(problem, ARRAYS, rounds=1)
+
+
 def test_rows_are_selected_by_group_or_words():
-    assert all(row.peer in {*PEERS, *element_wise.PEERS, *STEPS} for row in targets.select(None))
+    assert all(row.peer in {*PEERS, *element_wise.PEERS, *STEPS, *HOST_PEERS} for row in targets.select(None))
     assert targets.select(["cpu"]) == GROUPS["cpu"]
     assert [row.target for row in targets.select(["int64 4096x cupy"])] == [12]
 

@@ -1,23 +1,37 @@
-"""Exact, autotuned matrix and element-wise multiplication for NumPy and CuPy arrays."""
+"""Exact, autotuned matrix and element-wise multiplication for NumPy, PyTorch and CuPy arrays."""
 
 from . import _native
 from ._choice import Choice
-from ._matmul import explain, matmul, workspace_bytes
-from ._multiply import explain_multiply, explain_multiply_wide, multiply, multiply_wide
 from ._native import Error
 from ._prepared import Prepared, prepare
-from ._settings import configure, release_memory
+from ._runtime import Runtime, default_runtime
+
+matmul = default_runtime().matmul
+explain = default_runtime().explain
+workspace_bytes = default_runtime().workspace_bytes
+multiply = default_runtime().multiply
+multiply_wide = default_runtime().multiply_wide
+explain_multiply = default_runtime().explain_multiply
+explain_multiply_wide = default_runtime().explain_multiply_wide
+configure = default_runtime().configure
+calibrate = default_runtime().calibrate
+misses = default_runtime().misses
+release_memory = default_runtime().release_memory
 
 __version__ = _native.version()
 __all__ = [
     "Choice",
     "Error",
     "Prepared",
+    "Runtime",
+    "calibrate",
     "configure",
+    "default_runtime",
     "explain",
     "explain_multiply",
     "explain_multiply_wide",
     "matmul",
+    "misses",
     "multiply",
     "multiply_wide",
     "prepare",

@@ -1,20 +1,58 @@
-from typing import Any, Literal
+"""The places, types and numbers of a matmul. Its shapes and strides are the extension's business."""
 
-from numpy.typing import DTypeLike
+import functools
+
+import numpy as np
 
 from . import _native
-from ._call import Call, Keywords
-from ._choice import Choice, choice_of
-from ._places import Array
+from ._libraries import check_place, place_of
+from ._place import Array, DType, Place
 from ._prepared import Prepared
+from ._values import TYPE_CODES, TYPE_NAMES, UINT64_MAX, factor, integer, position, text
 
 
-def matmul(
+@functools.cache
+def _promoted(a_code: int, b_code: int) -> int:
+    a, b = TYPE_NAMES[a_code], TYPE_NAMES[b_code]
+    if "float" in a or "float" in b:
+        return max(a_code, b_code)  # the library refuses whatever it cannot mix
+    common = np.promote_types(a, b)
+    if common.kind == "f":
+        raise TypeError(f"no integer type holds both {a} and {b}; give the result's type as dtype")
+    return TYPE_CODES[common.name]
+
+
+def _result_type(place: Place, a: Array, b: Array, out: Array | None, asked: DType | None) -> int:
+    if out is not None:
+        code = place.type_code("out", out.dtype)
+        if asked is not None and place.type_code("the result", asked) != code:
+            raise TypeError(f"dtype is {asked}, but out has the type {out.dtype}")
+        return code
+    if asked is not None:
+        return place.type_code("the result", asked)
+    return _promoted(place.type_code("a", a.dtype), place.type_code("b", b.dtype))
+
+
+def _check_addend(place: Place, addend: Array, result_code: int) -> None:
+    check_place("addend", addend, "a", place)
+    if place.type_code("addend", addend.dtype) != result_code:
+        raise TypeError(f"addend has the type {addend.dtype}, but the result has {TYPE_NAMES[result_code]}")
+
+
+def _memory(place: Place, workspace: Array) -> tuple[int, int]:
+    check_place("workspace", workspace, "a", place)
+    place.begin_write("workspace", workspace)
+    layout = place.layout("workspace", workspace)
+    if not layout.is_dense(False):
+        raise ValueError(f"workspace must be contiguous, but its strides are {tuple(layout.strides)}")
+    return layout.address, layout.size() * layout.item_bytes
+
+
+def lower(
     a: Array | Prepared,
     b: Array | Prepared,
-    *,
     out: Array | None = None,
-    dtype: DTypeLike | None = None,
+    dtype: DType | None = None,
     alpha: float = 1,
     beta: float = 0,
     addend: Array | None = None,
@@ -22,40 +60,37 @@ def matmul(
     a_bits: int | None = None,
     b_bits: int | None = None,
     c_bits: int | None = None,
-    precision: Literal["full", "tf32", "emulated"] = "full",
+    precision: str = "full",
     variant: str | None = None,
     workspace: Array | None = None,
-) -> Array:
-    """alpha a @ b + beta addend, with the shapes of `numpy.matmul`. On a GPU it is queued on the current stream.
-
-    An integer result is the true one, wrapped into its type, or its remainder by `modulus` or by 2**`c_bits`.
-    The addend is `out` unless it is given. `a_bits` and `b_bits` promise that the values fit so many bits.
-    `variant` forces a strategy or a variant. `workspace` is an array to use in place of the library's pool.
-    """
-    keywords = Keywords(out, dtype, alpha, beta, addend, modulus, a_bits, b_bits, c_bits, precision, variant, workspace)
-    call = Call(a, b, keywords)
-    with call.place.current():
-        call.lower()
-        for operands in call.operands:
-            _native.matmul(*operands, call.options)
-        if out is None:
-            return call.result if call.result.ndim else call.result[()]
-        if call.result is not out:
-            out[...] = call.result
-        return out
-
-
-def workspace_bytes(a: Array | Prepared, b: Array | Prepared, **keywords: Any) -> int:
-    """The workspace with which that call of `matmul` runs at full speed. Like the call, it may tune."""
-    call = Call(a, b, Keywords(**keywords))
-    with call.place.current():
-        call.lower()
-        return max(_native.workspace_bytes(*operands, call.options) for operands in call.operands)
-
-
-def explain(a: Array | Prepared, b: Array | Prepared, **keywords: Any) -> Choice:
-    """What that call of `matmul` would run without tuning; of a loop over batches, what its first step would."""
-    call = Call(a, b, Keywords(**keywords))
-    with call.place.current():
-        call.lower()
-        return choice_of(*_native.explain(*call.operands[0], call.options))
+    writes: bool = False,
+) -> _native.Matmul:
+    """The caller keeps the arguments alive for as long as it uses the result."""
+    a, a_handle = (a.array, a._handle) if isinstance(a, Prepared) else (a, None)
+    b, b_handle = (b.array, b._handle) if isinstance(b, Prepared) else (b, None)
+    place = place_of("a", a)
+    check_place("b", b, "a", place)
+    if out is not None:
+        check_place("out", out, "a", place)
+        if writes:
+            place.begin_write("out", out)
+    code = _result_type(place, a, b, out, dtype)
+    address, size_bytes = (0, 0) if workspace is None else _memory(place, workspace)
+    options = (
+        factor("alpha", alpha),
+        factor("beta", beta),
+        0 if modulus is None else integer("modulus", modulus, 0, UINT64_MAX),
+        0 if a_bits is None else integer("a_bits", a_bits, 1, 64),
+        0 if b_bits is None else integer("b_bits", b_bits, 1, 64),
+        0 if c_bits is None else integer("c_bits", c_bits, 1, 64),
+        position("precision", precision, ("full", "tf32", "emulated")),
+        place.stream(),
+        text("variant", variant),
+        address,
+        size_bytes,
+    )
+    if addend is not None:
+        _check_addend(place, addend, code)
+    elif out is None and beta != 0:
+        raise ValueError(f"beta is {beta}, but there is neither out nor addend")
+    return _native.Matmul(place, a, b, a_handle, b_handle, out, addend, code, options)

@@ -1,10 +1,6 @@
-from __future__ import annotations
-
-from collections.abc import Callable
-
 from . import _native
-from ._layout import layout_of, strided_batches
-from ._places import Array, place_of
+from ._libraries import place_of
+from ._place import Array
 from ._values import INT64_MAX, integer
 
 
@@ -14,18 +10,7 @@ class Prepared:
     def __init__(self, array: Array) -> None:
         self._array = array
         self._place = place_of("the operand", array)
-        layout = layout_of("the operand", array, self._place)
-        if array.ndim < 2:
-            raise ValueError(f"a prepared operand needs two dimensions or more, but its shape is {array.shape}")
-        batches = strided_batches([layout, layout])  # the second is cut as an input is
-        if len(batches) > 1 or not layout.is_aligned():
-            raise ValueError(
-                f"an operand with the shape {array.shape} and the strides {array.strides} is not one aligned, "
-                "evenly spaced batch; prepare a copy of it"
-            )
-        self._matrix = batches[0][1]
-        with self._place.current():
-            self._handle = _native.Handle(self._matrix)
+        self._handle = _native.Prepared(self._place.layout("the operand", array))
 
     @property
     def array(self) -> Array:
@@ -38,19 +23,15 @@ class Prepared:
 
     def refresh_rows(self, first: int, count: int) -> None:
         """Packs these rows again, on the current stream, after they have changed."""
-        self._refresh(self._handle.refresh_rows, first, count)
+        self._handle.refresh_rows(*_range(first, count), self._place.stream())
 
     def refresh_cols(self, first: int, count: int) -> None:
         """Packs these columns again, on the current stream, after they have changed."""
-        self._refresh(self._handle.refresh_cols, first, count)
+        self._handle.refresh_cols(*_range(first, count), self._place.stream())
 
-    def _refresh(self, refresh: Callable[[int, int, int], None], first: int, count: int) -> None:
-        with self._place.current():
-            refresh(integer("first", first, 0, INT64_MAX), integer("count", count, 0, INT64_MAX), self._place.stream())
 
-    def _operand(self, matrix: _native.Matrix) -> _native.Operand:
-        """The handle, unless broadcasting has cut the batch in another way than it was packed."""
-        return self._handle if matrix == self._matrix else matrix
+def _range(first: int, count: int) -> tuple[int, int]:
+    return integer("first", first, 0, INT64_MAX), integer("count", count, 0, INT64_MAX)
 
 
 def prepare(array: Array) -> Prepared:

@@ -1,6 +1,8 @@
+from __future__ import annotations
+
 import os
 from collections.abc import Iterable
-from typing import Literal
+from typing import Literal, TypedDict
 
 from . import _native
 from ._values import INT64_MAX, integer, position, text
@@ -8,33 +10,30 @@ from ._values import INT64_MAX, integer, position, text
 Path = str | os.PathLike[str]
 
 
-def configure(
-    *,
-    database: Path | None = None,
-    shipped: Path | Iterable[Path] = (),
-    mode: Literal["tune", "lookup", "strict"] | None = None,
-    variant: str | None = None,
-    workspace_limit_bytes: int | None = None,
-    check: bool | None = None,
-    log: bool | None = None,
-    stored_cubins: bool | None = None,
-) -> None:
-    """Replaces all settings, and forgets the plans found so far. What is not given comes from the environment."""
-    if workspace_limit_bytes is not None:
-        workspace_limit_bytes = integer("workspace_limit_bytes", workspace_limit_bytes, 0, INT64_MAX)
-    paths = [shipped] if isinstance(shipped, (str, os.PathLike)) else shipped
-    _native.configure(
-        position("mode", mode, (None, "tune", "lookup", "strict")),
-        b"" if database is None else os.fsencode(database),
-        [os.fsencode(path) for path in paths],
-        text("variant", variant),
-        workspace_limit_bytes,
-        check,
-        log,
-        stored_cubins,
+class Settings(TypedDict, total=False):
+    """What is not given, or None, comes from the environment."""
+
+    database: Path | None
+    shipped: Path | Iterable[Path] | None
+    mode: Literal["tune", "lookup", "strict"] | None
+    variant: str | None
+    workspace_limit_bytes: int | None
+    check: bool | None
+    log: bool | None
+    stored_cubins: bool | None
+
+
+def native_settings(given: Settings) -> _native.Settings:
+    if unknown := given.keys() - Settings.__annotations__.keys():
+        raise TypeError(f"there is no setting {min(unknown)!r}; there are {', '.join(Settings.__annotations__)}")
+    shipped, limit_bytes = given.get("shipped") or (), given.get("workspace_limit_bytes")
+    return (
+        position("mode", given.get("mode"), (None, "tune", "lookup", "strict")),
+        os.fsencode(given.get("database") or ""),
+        [os.fsencode(path) for path in ([shipped] if isinstance(shipped, (str, os.PathLike)) else shipped)],
+        text("variant", given.get("variant")),
+        None if limit_bytes is None else integer("workspace_limit_bytes", limit_bytes, 0, INT64_MAX),
+        given.get("check"),
+        given.get("log"),
+        given.get("stored_cubins"),
     )
-
-
-def release_memory() -> None:
-    """Gives idle workspace back to the driver."""
-    _native.release_memory()

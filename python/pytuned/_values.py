@@ -6,23 +6,14 @@ from typing import Any
 
 import numpy as np
 
-# The values of tuned_dtype.
 _INTEGERS = ("int8", "uint8", "int16", "uint16", "int32", "uint32", "int64", "uint64")
-_DTYPES = {np.dtype(name): code for code, name in enumerate(_INTEGERS, start=1)}
-_DTYPES |= {np.dtype("float16"): 9, np.dtype("float32"): 11, np.dtype("float64"): 12}
-_BFLOAT16 = 10  # NumPy has none; that of ml_dtypes, which CuPy uses too, is known by its name
+# By their values in tuned_dtype.
+TYPE_NAMES = dict(enumerate((*_INTEGERS, "float16", "bfloat16", "float32", "float64"), start=1))
+TYPE_CODES = {name: code for code, name in TYPE_NAMES.items()}
 
+INT64_MIN = -(2**63)
 INT64_MAX = 2**63 - 1
 UINT64_MAX = 2**64 - 1
-
-
-def dtype_code(name: str, dtype: np.dtype[Any]) -> int:
-    code = _DTYPES.get(dtype)
-    if code is None and dtype.name == "bfloat16" and dtype.isnative:
-        return _BFLOAT16
-    if code is None:
-        raise TypeError(f"{name} has the type {dtype}; it must be an integer or float type in native byte order")
-    return code
 
 
 def integer(name: str, value: Any, lowest: int, highest: int) -> int:
@@ -37,9 +28,11 @@ def integer(name: str, value: Any, lowest: int, highest: int) -> int:
 
 def factor(name: str, value: Any) -> float:
     """An integer stays one: it never passes through a float."""
+    if type(value) is int and INT64_MIN <= value <= UINT64_MAX:
+        return value
     if isinstance(value, (float, np.float32, np.float16)):
         return float(value)
-    return integer(name, value, -INT64_MAX - 1, UINT64_MAX)
+    return integer(name, value, INT64_MIN, UINT64_MAX)
 
 
 def position(name: str, value: Any, choices: Sequence[Any]) -> int:

@@ -3,6 +3,7 @@ import zlib
 
 import numpy as np
 import pytest
+from arrays import Torch
 
 import pytuned
 
@@ -25,9 +26,26 @@ def cupy():
     return module
 
 
-@pytest.fixture(params=["numpy", "cupy"])
+@pytest.fixture
+def torch():
+    return pytest.importorskip("torch")
+
+
+@pytest.fixture
+def torch_cpu(torch):
+    return Torch(torch, "cpu")
+
+
+@pytest.fixture
+def torch_cuda(torch):
+    if not torch.cuda.is_available():
+        pytest.skip("no GPU")
+    return Torch(torch, "cuda")
+
+
+@pytest.fixture(params=["numpy", "cupy", "torch_cpu", "torch_cuda"])
 def xp(request):
-    return np if request.param == "numpy" else request.getfixturevalue("cupy")
+    return np if request.param == "numpy" else request.getfixturevalue(request.param)
 
 
 @pytest.fixture

@@ -81,7 +81,7 @@ def test_refusals_leave_out_untouched():
     for error, words, call in [
         (ValueError, "shape", lambda: pytuned.multiply(x, x[:1], out=x)),
         (TypeError, "y has the type uint8", lambda: pytuned.multiply(x, x.view(np.uint8), out=x)),
-        (TypeError, "NumPy or CuPy", lambda: pytuned.multiply(x, 2, out=x)),
+        (TypeError, "must be a NumPy", lambda: pytuned.multiply(x, 2, out=x)),
         (TypeError, "bool", lambda: pytuned.multiply(x > 0, x > 0)),
         (ValueError, "out overlaps x", lambda: pytuned.multiply(x, x, out=memory[1:5])),
         (ValueError, "overlaps itself", lambda: pytuned.multiply(x, x, out=repeated)),

@@ -1,11 +1,12 @@
 import contextlib
 import sqlite3
+import json
 import sys
 import threading
 
 import numpy as np
 import pytest
-from arrays import assert_same, values
+from arrays import assert_same, on_gpu, values
 
 import pytuned
 
@@ -28,10 +29,10 @@ def test_a_prepared_batch_broadcasts(xp, rng, batch):
 def test_refreshing_takes_in_a_change(xp, rng):
     x, w, changed = values(rng, (3, 96, 96), "int32")
     operand, weights = xp.asarray(x), pytuned.prepare(xp.asarray(w.copy()))
-    variant = None if xp is np else "limbs"  # which packs
+    variant = "limbs" if on_gpu(xp) else None  # which packs
     assert weights.memory_bytes == 0
     pytuned.matmul(operand, weights, variant=variant)
-    assert xp is np or weights.memory_bytes >= w.nbytes
+    assert not on_gpu(xp) or weights.memory_bytes >= w.nbytes
     for part, refresh in [(np.s_[5:9], weights.refresh_rows), (np.s_[:, 5:9], weights.refresh_cols)]:
         w[part], weights.array[part] = changed[part], xp.asarray(changed[part])
         refresh(5, 4)
@@ -47,7 +48,7 @@ def test_what_cannot_be_prepared(array):
 
 
 def test_a_winner_is_tuned_stored_and_shipped(xp, rng, tmp_path):
-    a = values(rng, (2, 200, 200) if xp is np else (2, 768, 768), "int32")
+    a = values(rng, (2, 768, 768) if on_gpu(xp) else (2, 200, 200), "int32")
     operands, database = tuple(xp.asarray(a)), tmp_path / "tuned.db"
     pytuned.configure(database=database, mode="tune")
     guess = pytuned.explain(*operands)
@@ -90,6 +91,40 @@ def test_no_workspace_is_needed(xp, rng):
 def test_bad_settings(settings):
     with pytest.raises(ValueError, match=r"fast|-1|null"):
         pytuned.configure(**settings)
+
+
+def test_a_misspelt_setting():
+    with pytest.raises(TypeError, match="databse"):
+        pytuned.Runtime(databse=":memory:")
+
+
+def test_runtimes_are_apart():
+    a, strict = np.ones((3, 3), "int32"), pytuned.Runtime(mode="strict")
+    assert_same(pytuned.matmul(a, a), a @ a)
+    for refused in (strict.matmul, strict.explain):
+        with pytest.raises(pytuned.Error, match="strict"):
+            refused(a, a)
+    strict.configure(mode="lookup")
+    assert_same(strict.matmul(a, a), a @ a)
+
+
+def test_calibrating_the_misses_or_a_file(tmp_path):
+    a, file = np.ones((9, 9), "int32"), tmp_path / "shapes.json"
+    pytuned.matmul(a, a)
+    file.write_text(json.dumps(pytuned.misses()))
+    for workload in (pytuned.misses(), file, [{"op": "matmul", "dtype": "int32", "m": np.int64(9), "n": 9, "k": 9}]):
+        runtime = pytuned.Runtime(mode="strict")
+        runtime.calibrate(workload, device="cpu")
+        assert runtime.explain(a, a).origin == "tuned"
+
+
+@pytest.mark.parametrize(
+    ("workload", "device", "words"),
+    [([{"op": "divide"}], "cpu", "divide"), ("no such file.json", "cpu", "no such file"), ([], -1, "device")],
+)
+def test_a_bad_calibration(workload, device, words):
+    with pytest.raises(ValueError, match=words):
+        pytuned.calibrate(workload, device=device)
 
 
 def test_other_threads_run_during_a_call():

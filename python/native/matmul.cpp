@@ -1,0 +1,138 @@
+#include "matmul.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "shapes.hpp"
+
+namespace pytuned {
+namespace {
+
+enum Position : uint8_t { kC, kA, kB, kAddend };
+
+tuned_scalar to_c(const Matmul::Scalar& scalar) {
+  if (const auto* value = std::get_if<int64_t>(&scalar)) return {TUNED_SCALAR_SIGNED, {.as_signed = *value}};
+  if (const auto* value = std::get_if<uint64_t>(&scalar)) return {TUNED_SCALAR_UNSIGNED, {.as_unsigned = *value}};
+  return {TUNED_SCALAR_REAL, {.as_real = std::get<double>(scalar)}};
+}
+
+tuned_matmul_options to_c(const Matmul::Options& options, const tuned_matrix* addend, const Lender& lender) {
+  const auto& [alpha, beta, modulus, a_bits, b_bits, c_bits, precision, stream, variant, workspace, bytes] = options;
+  return {.struct_size = sizeof(tuned_matmul_options),
+          .precision = precision,
+          .alpha = to_c(alpha),
+          .beta = to_c(beta),
+          .addend = addend,
+          .modulus = modulus,
+          .a_bits = a_bits,
+          .b_bits = b_bits,
+          .c_bits = c_bits,
+          .stream = pointer(stream),
+          .variant = c_string(variant),
+          .workspace = pointer(workspace),
+          .workspace_bytes = bytes,
+          .allocator = lender.allocator()};
+}
+
+/// A vector is a matrix of one row on the left, and of one column on the right.
+Batches batches_of(Layout c, Layout a, Layout b, std::optional<Layout> addend) {
+  std::vector<Layout> layouts;
+  layouts.reserve(Batches::kMostArrays);
+  layouts.push_back(std::move(c));
+  layouts.push_back(std::move(a));
+  layouts.push_back(std::move(b));
+  if (addend) layouts.push_back(std::move(*addend));
+
+  const auto insert_axis = [&](Position vector, std::size_t trailing) {
+    for (const Position position : {vector, kC, kAddend}) {
+      if (position < layouts.size()) layouts[position].insert_axis(trailing);
+    }
+  };
+  if (layouts[kB].shape.size() == 1) insert_axis(kB, 0);
+  if (layouts[kA].shape.size() == 1) insert_axis(kA, 1);
+  return Batches(std::move(layouts));
+}
+
+}  // namespace
+
+Matmul::Matmul(nb::object place, nb::handle a, nb::handle b, const Prepared* a_prepared, const Prepared* b_prepared,
+               nb::handle out, nb::handle addend, int32_t dtype, Options options)
+    : place_(std::move(place)), prepared_{a_prepared, b_prepared}, options_(std::move(options)), out_(out) {
+  Layout left = input("a", a);
+  Layout right = input("b", b);
+  const std::optional<Layout> given = out.is_none() ? std::nullopt : std::optional(place_.layout("out", out));
+  const Shape shape = result_shape(left.shape, right.shape, given ? &given->shape : nullptr);
+  if (given) {
+    result_ = nb::borrow(out);
+    batches_ = batches_of(*given, left, right, addend_of(addend, shape));
+    if (given->is_aligned() && batches_.calls() == 1) return;
+    // Of several calls, one could overwrite what the next reads, or fail with the output half written.
+    if (given->may_overlap_itself()) {
+      refuse("out overlaps itself: its shape is {}, and its strides are {}", to_text(shape), to_text(given->strides));
+    }
+    if (addend.is_none()) addend = out;
+  }
+  result_ = place_.empty(shape, dtype);
+  Layout c = Layout::dense(dtype, nb::cast<int64_t>(result_.attr("itemsize")), place_.address(result_), shape);
+  batches_ = batches_of(std::move(c), std::move(left), std::move(right), addend_of(addend, shape));
+}
+
+Layout Matmul::input(const char* name, nb::handle array) {
+  Layout layout = place_.layout(name, array);
+  if (layout.is_aligned()) return layout;
+  place_.assign(copies_.emplace_back(place_.empty(layout.shape, layout.dtype)), array);
+  return place_.layout(name, copies_.back());
+}
+
+std::optional<Layout> Matmul::addend_of(nb::handle addend, const Shape& shape) {
+  if (addend.is_none()) return std::nullopt;
+  Layout layout = input("addend", addend);
+  if (!broadcasts_to(layout.shape, shape)) {
+    refuse("addend has the shape {}, which does not broadcast to the result's {}", to_text(layout.shape),
+           to_text(shape));
+  }
+  layout.broadcast_to(shape);
+  return layout;
+}
+
+template <class Function, class... Results>
+void Matmul::call_with(Function function, const Runtime& runtime, int64_t step, Results*... results) const {
+  std::array<tuned_matrix, Batches::kMostArrays> matrices{};
+  for (std::size_t array = 0; array < batches_.arrays(); ++array) matrices[array] = batches_.matrix(array, step);
+  for (const Position side : {kA, kB}) {
+    const Prepared* prepared = prepared_[side - kA];
+    if (prepared != nullptr && prepared->is(matrices[side])) matrices[side].prepared = prepared->get();
+  }
+  Lender lender(place_);
+  const auto options = to_c(options_, kAddend < batches_.arrays() ? &matrices[kAddend] : nullptr, lender);
+  const tuned_status status = without_gil(
+      [&] { return function(runtime.get(), &matrices[kA], &matrices[kB], &matrices[kC], &options, results...); });
+  lender.rethrow();
+  check(status, options.variant != nullptr);
+}
+
+nb::object Matmul::run(const Runtime& runtime) const {
+  for (int64_t step = 0; step < batches_.calls(); ++step) {
+    if (PyErr_CheckSignals() != 0) throw nb::python_error();
+    call_with(tuned_matmul, runtime, step);
+  }
+  if (out_.is_none() || out_.is(result_)) return result_;
+  place_.assign(out_, result_);
+  return nb::borrow(out_);
+}
+
+size_t Matmul::workspace_bytes(const Runtime& runtime) const {
+  size_t most = 0;
+  for (int64_t step = 0; step < batches_.calls(); ++step) {
+    size_t bytes = 0;
+    call_with(tuned_matmul_workspace_bytes, runtime, step, &bytes);
+    most = std::max(most, bytes);
+  }
+  return most;
+}
+
+nb::tuple Matmul::explain(const Runtime& runtime) const {
+  return choice_from([&](tuned_choice* choice) { call_with(tuned_matmul_explain, runtime, 0, choice); });
+}
+
+}  // namespace pytuned

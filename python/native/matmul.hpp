@@ -1,0 +1,51 @@
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string>
+#include <tuple>
+#include <variant>
+#include <vector>
+
+#include "batches.hpp"
+#include "handles.hpp"
+#include "place.hpp"
+
+namespace pytuned {
+
+/// One pytuned.matmul, as calls of the C interface. _matmul.py has checked its types, places and numbers, and
+/// _native.pyi names the fields of the options.
+class Matmul {
+ public:
+  using Scalar = std::variant<int64_t, uint64_t, double>;
+  using Options =
+      std::tuple<Scalar, Scalar, uint64_t, int32_t, int32_t, int32_t, int32_t, Address, std::string, Address, size_t>;
+
+  /// `out` and `addend` may be None, and a side's Prepared may be null. The arguments must outlive the object.
+  Matmul(nb::object place, nb::handle a, nb::handle b, const Prepared* a_prepared, const Prepared* b_prepared,
+         nb::handle out, nb::handle addend, int32_t dtype, Options options);
+
+  /// Gives `out`, or a new array.
+  [[nodiscard]] nb::object run(const Runtime& runtime) const;
+  [[nodiscard]] size_t workspace_bytes(const Runtime& runtime) const;
+  [[nodiscard]] nb::tuple explain(const Runtime& runtime) const;
+
+ private:
+  /// Of the array itself, or of an aligned copy.
+  Layout input(const char* name, nb::handle array);
+  std::optional<Layout> addend_of(nb::handle addend, const Shape& shape);
+
+  /// Makes one call of a function that takes the arguments of tuned_matmul, and `results` after them.
+  template <class Function, class... Results>
+  void call_with(Function function, const Runtime& runtime, int64_t step, Results*... results) const;
+
+  Place place_;
+  std::array<const Prepared*, 2> prepared_;
+  Options options_;
+  nb::handle out_;
+  nb::object result_;  ///< what the calls write: `out` itself, or a new array
+  std::vector<nb::object> copies_;
+  Batches batches_;
+};
+
+}  // namespace pytuned

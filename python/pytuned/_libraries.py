@@ -1,0 +1,150 @@
+"""NumPy, CuPy and PyTorch. Another library is one more Place, and a line in place_of."""
+
+import functools
+import math
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from . import _native
+from ._native import Layout
+from ._place import Array, Place
+from ._values import TYPE_CODES, TYPE_NAMES
+
+# NumPy itself has no bfloat16. It knows that of ml_dtypes, which CuPy uses too, by name once that is imported.
+_BFLOAT16 = TYPE_CODES["bfloat16"]
+_NUMPY_TYPES = {code: np.dtype(name) for code, name in TYPE_NAMES.items() if code != _BFLOAT16}
+
+
+def _fits_dlpack(code: int, array: Array) -> bool:
+    """DLPack counts strides in whole elements, and NumPy exports its own types only."""
+    return code != _BFLOAT16 and math.gcd(*array.strides) % array.itemsize == 0
+
+
+class _NumPy(Place):
+    def __init__(self) -> None:
+        super().__init__("a NumPy array", _NUMPY_TYPES, MemoryError)
+
+    def layout(self, name: str, array: Array) -> Layout:
+        code = self.type_code(name, array.dtype)
+        if _fits_dlpack(code, array):
+            return Layout.from_dlpack(code, array)
+        return Layout(code, array.itemsize, array.ctypes.data, array.shape, array.strides)
+
+    def empty(self, shape: Sequence[int], code: int, by_columns: bool = False) -> Array:
+        return np.empty(shape, self._dtypes.get(code, "bfloat16"), "F" if by_columns else "C")
+
+    def address(self, new: Array) -> int:
+        return self.layout("a new array", new).address  # quicker than ctypes
+
+    def assign(self, target: Array, source: Array) -> None:
+        target[...] = source
+
+    def stream(self) -> int:
+        return 0
+
+    def begin_write(self, name: str, array: Array) -> None:
+        if not array.flags.writeable:
+            raise ValueError(f"{name} is read-only")
+
+
+class _CuPy(Place):
+    def __init__(self, device: int) -> None:
+        super().__init__(f"a CuPy array on GPU {device}", _NUMPY_TYPES, MemoryError)
+        _native.require_gpu()
+        self._cupy: Any = sys.modules["cupy"]
+        self._device = device
+
+    def layout(self, name: str, array: Array) -> Layout:
+        code = self.type_code(name, array.dtype)
+        if _fits_dlpack(code, array):
+            return Layout.from_dlpack(code, array.__dlpack__(stream=-1))  # no stream has to wait: we use CuPy's own
+        return Layout(code, array.itemsize, array.data.ptr, array.shape, array.strides)
+
+    def empty(self, shape: Sequence[int], code: int, by_columns: bool = False) -> Array:
+        arguments = shape, self._dtypes.get(code, "bfloat16"), "F" if by_columns else "C"
+        if self._cupy.cuda.runtime.getDevice() == self._device:
+            return self._cupy.empty(*arguments)
+        with self._cupy.cuda.Device(self._device):
+            return self._cupy.empty(*arguments)
+
+    def address(self, new: Array) -> int:
+        return int(new.data.ptr)
+
+    def assign(self, target: Array, source: Array) -> None:
+        with self._cupy.cuda.Device(self._device):
+            target[...] = source
+
+    def stream(self) -> int:
+        return int(self._cupy.cuda.get_current_stream(self._device).ptr)
+
+    def begin_write(self, name: str, array: Array) -> None:
+        """CuPy has no read-only arrays."""
+
+
+class _Torch(Place):
+    def __init__(self, device: Any) -> None:
+        torch: Any = sys.modules["torch"]
+        if device.type not in ("cpu", "cuda"):
+            raise TypeError(f"a tensor is on the device {device}; it must be on the CPU or an NVIDIA GPU")
+        dtypes = {code: getattr(torch, name) for code, name in TYPE_NAMES.items() if hasattr(torch, name)}
+        super().__init__(f"a PyTorch tensor on {device}", dtypes, torch.cuda.OutOfMemoryError)
+        self._torch, self._device = torch, device
+        self._gpu: int | None = device.index if device.type == "cuda" else None
+        if self._gpu is not None:
+            _native.require_gpu()
+        # The public way makes a Stream object, which takes longer than a launch.
+        self._raw_stream = getattr(
+            torch._C, "_cuda_getCurrentRawStream", lambda gpu: torch.cuda.current_stream(gpu).cuda_stream
+        )
+
+    def layout(self, name: str, array: Array) -> Layout:
+        if array.requires_grad:
+            raise ValueError(f"{name} requires gradients, which pytuned does not compute; detach() it to do without")
+        if array.layout is not self._torch.strided or array.is_nested:
+            raise TypeError(f"{name} is a sparse or nested tensor; it must be a dense one")
+        if array.is_neg():
+            raise ValueError(f"{name} is negated lazily, which DLPack would lose; call resolve_neg() on it")
+        return Layout.from_dlpack(self.type_code(name, array.dtype), self._torch.utils.dlpack.to_dlpack(array))
+
+    def empty(self, shape: Sequence[int], code: int, by_columns: bool = False) -> Array:
+        if by_columns:
+            return self.empty(shape[::-1], code).permute(tuple(reversed(range(len(shape)))))
+        return self._torch.empty(shape, dtype=self._dtypes[code], device=self._device)
+
+    def address(self, new: Array) -> int:
+        return int(new.data_ptr())
+
+    def assign(self, target: Array, source: Array) -> None:
+        target.copy_(source)
+
+    def stream(self) -> int:
+        return 0 if self._gpu is None else int(self._raw_stream(self._gpu))
+
+    def begin_write(self, name: str, array: Array) -> None:
+        """Autograd must learn of the change, in case it has saved this tensor for a backward pass."""
+        if not array.is_inference():
+            self._torch.autograd.graph.increment_version(array)
+
+
+_NUMPY = _NumPy()
+_cupy_on = functools.cache(_CuPy)
+_torch_on = functools.cache(_Torch)
+
+
+def place_of(name: str, array: Array) -> Place:
+    """Whoever has an array of a library has imported it, so pytuned imports none but NumPy."""
+    if isinstance(array, np.ndarray):
+        return _NUMPY
+    if (cupy := sys.modules.get("cupy")) and isinstance(array, cupy.ndarray):
+        return _cupy_on(array.data.device_id)
+    if (torch := sys.modules.get("torch")) and isinstance(array, torch.Tensor):
+        return _torch_on(array.device)
+    raise TypeError(f"{name} must be a NumPy, PyTorch or CuPy array, not {type(array).__name__}")
+
+
+def check_place(name: str, array: Array, first_name: str, place: Place) -> None:
+    if (other := place_of(name, array)) is not place:
+        raise ValueError(f"{name} is {other}, but {first_name} is {place}")

@@ -1,0 +1,73 @@
+"""What a call needs of an array library."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from ._native import Layout
+from ._values import TYPE_CODES
+
+Array: TypeAlias = Any
+DType: TypeAlias = Any
+
+
+class Place(ABC):
+    """A library and one of its devices. There is one object for each, and all arrays of a call must have the same."""
+
+    def __init__(self, description: str, dtypes: dict[int, DType], out_of_memory: type[Exception]) -> None:
+        self._description = description
+        self._dtypes = dtypes
+        self._codes = {dtype: code for code, dtype in dtypes.items()}
+        self._out_of_memory = out_of_memory
+
+    def __str__(self) -> str:
+        return self._description
+
+    def type_code(self, name: str, dtype: DType) -> int:
+        """The tuned_dtype of one of the library's types, or of anything that NumPy takes for a type."""
+        return self._codes.get(dtype) or self._foreign_code(name, dtype)
+
+    def _foreign_code(self, name: str, dtype: DType) -> int:
+        try:
+            dtype = np.dtype(dtype)
+            return TYPE_CODES[dtype.name if dtype.isnative else ""]
+        except (TypeError, KeyError):
+            if isinstance(dtype, str) and TYPE_CODES.get(dtype) in self._dtypes:
+                return TYPE_CODES[dtype]
+        raise TypeError(f"{name} has the type {dtype}; it must be an integer or float type in native byte order")
+
+    @abstractmethod
+    def layout(self, name: str, array: Array) -> Layout:
+        """Refuses an array that no call can take."""
+
+    @abstractmethod
+    def empty(self, shape: Sequence[int], code: int, by_columns: bool = False) -> Array: ...
+
+    @abstractmethod
+    def address(self, new: Array) -> int:
+        """Of an array from `empty`, whose layout is known."""
+
+    @abstractmethod
+    def assign(self, target: Array, source: Array) -> None: ...
+
+    @abstractmethod
+    def stream(self) -> int:
+        """The current one."""
+
+    @abstractmethod
+    def begin_write(self, name: str, array: Array) -> None:
+        """Refuses an array that is read-only."""
+
+    def borrow(self, size_bytes: int) -> Array | None:
+        """Workspace, for the current stream, if there is room."""
+        try:
+            return self.empty((size_bytes,), TYPE_CODES["uint8"])
+        except self._out_of_memory:
+            return None
+
+
+def scalar_if_0d(result: Array) -> Array:
+    """As NumPy gives its results. The other libraries keep an array."""
+    return result if result.ndim else result[()]

@@ -1,0 +1,133 @@
+from __future__ import annotations
+
+import json
+import operator
+import os
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any, Literal
+
+from . import _native
+from ._choice import Choice, choice_of
+from ._matmul import lower
+from ._multiply import Multiply, halves
+from ._place import Array, DType, scalar_if_0d
+from ._prepared import Prepared
+from ._settings import Path, Settings, native_settings
+from ._values import integer
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+_CPU = -1  # TUNED_CPU
+
+
+class Runtime:
+    """Settings, databases and the plans found so far. The package's functions are the default runtime's methods."""
+
+    def __init__(self, **settings: Unpack[Settings]) -> None:
+        self._handle = _native.Runtime.create(native_settings(settings))
+
+    def matmul(
+        self,
+        a: Array | Prepared,
+        b: Array | Prepared,
+        *,
+        out: Array | None = None,
+        dtype: DType | None = None,
+        alpha: float = 1,
+        beta: float = 0,
+        addend: Array | None = None,
+        modulus: int | None = None,
+        a_bits: int | None = None,
+        b_bits: int | None = None,
+        c_bits: int | None = None,
+        precision: Literal["full", "tf32", "emulated"] = "full",
+        variant: str | None = None,
+        workspace: Array | None = None,
+    ) -> Array:
+        """alpha a @ b + beta addend, with the shapes of `numpy.matmul`. On a GPU it is queued on the current stream.
+
+        An integer result is the true one, wrapped into its type, or its remainder by `modulus` or by 2**`c_bits`.
+        The addend is `out` unless it is given. `a_bits` and `b_bits` promise that the values fit so many bits.
+        `variant` forces a strategy or a variant. `workspace` is an array to use in place of a new one.
+        """
+        result = lower(
+            a, b, out, dtype, alpha, beta, addend, modulus, a_bits, b_bits, c_bits, precision, variant, workspace, True
+        ).run(self._handle)
+        return scalar_if_0d(result) if out is None else out
+
+    def explain(self, a: Array | Prepared, b: Array | Prepared, **keywords: Any) -> Choice:
+        """What that call of `matmul` would run without tuning; of a loop over batches, what its first step would."""
+        return choice_of(*lower(a, b, **keywords).explain(self._handle))
+
+    def workspace_bytes(self, a: Array | Prepared, b: Array | Prepared, **keywords: Any) -> int:
+        """The workspace with which that call of `matmul` runs at full speed. Like the call, it may tune."""
+        return lower(a, b, **keywords).workspace_bytes(self._handle)
+
+    def multiply(
+        self, x: Array, y: Array, *, out: Array | None = None, modulus: int | None = None, variant: str | None = None
+    ) -> Array:
+        """x * y, for arrays of one shape and type. On a GPU it is queued on the current stream.
+
+        An integer result is the true one, wrapped into the type, or its remainder by `modulus`. `out` may be x or y.
+        """
+        return Multiply(x, y, {"out": out}, modulus, variant).run(self._handle)[0]
+
+    def multiply_wide(
+        self, x: Array, y: Array, *, out: tuple[Array, Array] | None = None, variant: str | None = None
+    ) -> tuple[Array, Array]:
+        """The low and high halves of the full products of integers, both in the type of x and y.
+
+        `out` is a pair of contiguous arrays for them, which may be x and y.
+        """
+        low, high = Multiply(x, y, halves(out), None, variant).run(self._handle)
+        return low, high
+
+    def explain_multiply(
+        self, x: Array, y: Array, *, out: Array | None = None, modulus: int | None = None, variant: str | None = None
+    ) -> Choice:
+        """What that call of `multiply` would run without tuning."""
+        return Multiply(x, y, {"out": out}, modulus, variant).explain(self._handle)
+
+    def explain_multiply_wide(
+        self, x: Array, y: Array, *, out: tuple[Array, Array] | None = None, variant: str | None = None
+    ) -> Choice:
+        """What that call of `multiply_wide` would run without tuning."""
+        return Multiply(x, y, halves(out), None, variant).explain(self._handle)
+
+    def configure(self, **settings: Unpack[Settings]) -> None:
+        """Replaces all settings, and forgets the plans found so far. What is not given comes from the environment."""
+        self._handle.configure(native_settings(settings))
+
+    def calibrate(
+        self,
+        workload: Path | Iterable[Mapping[str, Any]],
+        *,
+        device: int | Literal["cpu"] = 0,
+        force: bool = False,
+        exhaustive: bool = False,
+    ) -> None:
+        """Tunes the problems that are missing, and loads every winner. The workload is a JSON file, or its entries."""
+        number = _CPU if device == "cpu" else integer("device", device, 0, 2**31 - 1)
+        if isinstance(workload, (str, os.PathLike)):
+            entries = _native.load_workload(os.fsencode(workload))
+        else:
+            entries = json.dumps(list(workload), default=operator.index)
+        self._handle.calibrate(entries, number, bool(force), bool(exhaustive))
+
+    def misses(self) -> list[dict[str, Any]]:
+        """The problems that ran untuned, as a workload."""
+        return list(json.loads(self._handle.misses()))
+
+    def release_memory(self) -> None:
+        """Gives the idle memory of the library's own pool back to the driver."""
+        self._handle.release_memory()
+
+
+_DEFAULT = Runtime.__new__(Runtime)
+_DEFAULT._handle = _native.Runtime()
+
+
+def default_runtime() -> Runtime:
+    """It reads the environment at its first use."""
+    return _DEFAULT
