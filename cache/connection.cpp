@@ -8,6 +8,7 @@
 #include <array>
 #include <cerrno>
 #include <climits>
+#include <csignal>
 #include <mutex>
 #include <system_error>
 
@@ -62,6 +63,27 @@ void prepare_place(const std::string& file, bool writable) {
   }
 }
 
+/// A write past the limit on a file's size then fails, where SIGXFSZ would have ended the host.
+class FileSizeSignalHeld {
+ public:
+  FileSizeSignalHeld() {
+    sigemptyset(&signal_);
+    sigaddset(&signal_, SIGXFSZ);
+    pthread_sigmask(SIG_BLOCK, &signal_, &before_);
+  }
+  FileSizeSignalHeld(const FileSizeSignalHeld&) = delete;
+  FileSizeSignalHeld& operator=(const FileSizeSignalHeld&) = delete;
+  ~FileSizeSignalHeld() {
+    const timespec at_once{};
+    if (sigismember(&before_, SIGXFSZ) == 0) sigtimedwait(&signal_, nullptr, &at_once);
+    pthread_sigmask(SIG_SETMASK, &before_, nullptr);
+  }
+
+ private:
+  sigset_t signal_{};
+  sigset_t before_{};
+};
+
 void transact(Sqlite& sqlite, const char* begin, const Connection::Work& work) {
   sqlite.execute(begin);
   try {
@@ -107,8 +129,9 @@ void Connection::read(const Work& work) {
   });
 }
 
-void Connection::write(const Work& work) {
+void Connection::write(const Work& work, std::optional<int> patience_ms) {
   use("write", [&](Sqlite& sqlite) {
+    if (patience_ms) sqlite.set_patience_ms(*patience_ms);
     if (!writable_) throw DatabaseError("it was opened for reading only");
     // A call may be waiting. In a larger file, damage that the write itself meets still undoes it.
     constexpr std::int64_t kQuicklyCheckedBytes = 2 << 20;
@@ -127,11 +150,13 @@ void Connection::compact() {
 
 void Connection::use(std::string_view action, const Work& work) {
   const std::lock_guard lock(sqlite_mutex);
+  const FileSizeSignalHeld held;
   try {
     if (!sqlite_ || (!file_.empty() && opened_by_ != getpid())) open();
+    sqlite_->set_patience_ms(patience_ms_);
     work(*sqlite_);
   } catch (const DatabaseError& cause) {
-    throw DatabaseError(fmt::format("cannot {} the database '{}': {}", action, path_, cause.what()));
+    throw DatabaseError(fmt::format("cannot {} the database '{}': {}", action, path_, cause.what()), cause.reach());
   }
 }
 
@@ -141,7 +166,8 @@ void Connection::open() {
     if (file_.empty()) file_ = absolute(path_);
     prepare_place(file_, writable_);
   }
-  auto sqlite = std::make_unique<Sqlite>(file_.empty() ? path_ : file_, writable_, patience_ms_);
+  auto sqlite = std::make_unique<Sqlite>(file_.empty() ? path_ : file_, writable_);
+  sqlite->set_patience_ms(patience_ms_);
   check_header(*sqlite);
   sqlite->execute("PRAGMA cell_size_check = ON; PRAGMA temp_store = MEMORY");
   if (writable_) create_if_empty(*sqlite);

@@ -4,6 +4,7 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "cache/sqlite.hpp"
@@ -26,7 +27,7 @@ class Connection {
 
   /// Each does its work in one transaction, on a file that has just been found to be of our format.
   void read(const Work& work);
-  void write(const Work& work);
+  void write(const Work& work, std::optional<int> patience_ms = {});
   void compact();
 
  private:

@@ -60,14 +60,15 @@ std::optional<std::string> Database::cubin(std::string_view key) const {
   return found;
 }
 
-void Database::add_misses(std::span<const Miss> misses) {
+void Database::add_misses(std::span<const Miss> misses, std::optional<int> patience_ms) {
   const std::string source = source_of(connection_->file());
   std::vector<Miss> counted(misses.begin(), misses.end());
   for (Miss& miss : counted) miss.source = source;
-  connection_->write([&](Sqlite& sqlite) {
+  const auto add = [&](Sqlite& sqlite) {
     insert_misses(sqlite, counted, "calls + excluded.calls");
     drop_rarest_misses(sqlite);
-  });
+  };
+  connection_->write(add, patience_ms);
 }
 
 std::vector<Miss> Database::misses() const {

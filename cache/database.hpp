@@ -81,7 +81,7 @@ class Database {
   [[nodiscard]] std::optional<std::string> cubin(std::string_view key) const;
 
   /// Adds their calls to those that this file has counted. Beyond kMostMisses rows, the least called are dropped.
-  void add_misses(std::span<const Miss> misses);
+  void add_misses(std::span<const Miss> misses, std::optional<int> patience_ms = {});
   [[nodiscard]] std::vector<Miss> misses() const;
 
   // The rest take time in proportion to the file's size, and refuse a file in which any page is damaged.

@@ -106,7 +106,8 @@ std::string checksum_of(std::string_view key, std::string_view image) { return D
 void note_damage(const DamagedRow& row, Damage* damage) {
   if (damage == nullptr) {
     throw DatabaseError(
-        fmt::format("it is damaged: the {} {} fails its checksum; tuner prune drops it", row.what, row.id));
+        fmt::format("it is damaged: the {} {} fails its checksum; tuner prune drops it", row.what, row.id),
+        DatabaseError::Reach::row);
   }
   damage->push_back(row);
 }

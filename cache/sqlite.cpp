@@ -49,7 +49,7 @@ const char* data_of(std::string_view bytes) { return bytes.empty() ? "" : bytes.
 
 void Sqlite::Close::operator()(sqlite3* handle) const noexcept { sqlite3_close_v2(handle); }
 
-Sqlite::Sqlite(const std::string& path, bool writable, int patience_ms) {
+Sqlite::Sqlite(const std::string& path, bool writable) {
   const int access = writable ? SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE : SQLITE_OPEN_READONLY;
   sqlite3* handle = nullptr;
   const int status = sqlite3_open_v2(path.c_str(), &handle, access | SQLITE_OPEN_PRIVATECACHE, nullptr);
@@ -57,7 +57,6 @@ Sqlite::Sqlite(const std::string& path, bool writable, int patience_ms) {
   check(status);
 
   sqlite3_extended_result_codes(handle, 1);
-  sqlite3_busy_timeout(handle, patience_ms);
   sqlite3_limit(handle, SQLITE_LIMIT_LENGTH, kMostValueBytes);
   check(sqlite3_db_config(handle, SQLITE_DBCONFIG_DEFENSIVE, 1, nullptr));
   for (const int feature : {SQLITE_DBCONFIG_TRUSTED_SCHEMA, SQLITE_DBCONFIG_ENABLE_VIEW, SQLITE_DBCONFIG_ENABLE_TRIGGER,
@@ -65,6 +64,8 @@ Sqlite::Sqlite(const std::string& path, bool writable, int patience_ms) {
     check(sqlite3_db_config(handle, feature, 0, nullptr));
   }
 }
+
+void Sqlite::set_patience_ms(int patience_ms) { sqlite3_busy_timeout(handle_.get(), patience_ms); }
 
 void Sqlite::execute(const std::string& sql) {
   check(sqlite3_exec(handle_.get(), sql.c_str(), nullptr, nullptr, nullptr));
@@ -94,7 +95,9 @@ std::string Sqlite::file_start(int bytes) const {
 }
 
 void Sqlite::check(int status) const {
-  if (status != SQLITE_OK) throw DatabaseError(cause_of(handle_.get(), status));
+  using Reach = DatabaseError::Reach;
+  if (status == SQLITE_OK) return;
+  throw DatabaseError(cause_of(handle_.get(), status), (status & 0xff) == SQLITE_BUSY ? Reach::moment : Reach::file);
 }
 
 void Statement::Finalize::operator()(sqlite3_stmt* statement) const noexcept { sqlite3_finalize(statement); }

@@ -16,7 +16,10 @@ namespace tuned::cache {
 /// An open database that trusts nothing in its file: no view, trigger or function of the schema ever runs.
 class Sqlite {
  public:
-  Sqlite(const std::string& path, bool writable, int patience_ms);
+  Sqlite(const std::string& path, bool writable);
+
+  /// Bounds each wait for another process's lock.
+  void set_patience_ms(int patience_ms);
 
   /// Runs statements that take no values.
   void execute(const std::string& sql);

@@ -90,7 +90,7 @@ class Calibrator {
   /// On the thread of its target. Says whether it searched.
   bool run_job(const Target& target, std::size_t job) {
     const Problem& problem = jobs_[job].problem;
-    bool searched = true;
+    bool searched = false;
     try {
       Calibration result = tune_one(target, problem);
       searched = result.searched;

@@ -8,6 +8,7 @@
 
 #include "cache/database.hpp"
 #include "commands.hpp"
+#include "core/error.hpp"
 #include "core/parallel.hpp"
 #include "cuda/cuda.hpp"
 #include "draft.hpp"
@@ -67,8 +68,8 @@ class Shipment {
 
   cache::Contents finish() {
     run_in_parallel(to_compile_.size(), [&](std::size_t job) {
-      const auto& [row, source] = to_compile_[job];
-      images_.at(row.cubin) = cuda::compile(source, row.architecture);
+      const FallbackKernel& kernel = to_compile_[job];
+      images_.at(kernel.row.cubin) = cuda::compile(kernel.source, kernel.row.architecture);
     });
     for (auto& [key, image] : images_) rows_.cubins.push_back({key, std::move(image)});
     return std::move(rows_);
@@ -78,11 +79,22 @@ class Shipment {
   void add_fallback(const cache::ProblemKey& key, const Problem& problem, const std::string& architecture) {
     if (!planned_.insert({architecture, key.operation, key.kind}).second) return;
     for (FallbackKernel& kernel : fallback_kernels(problem, architecture)) {
-      rows_.fallbacks.push_back(kernel.row);
       const cache::Cubin* stored = stored_cubins_.find(kernel.row.cubin);
+      if (stored == nullptr && kernel.is_companion && !can_compile_companions()) continue;
+      rows_.fallbacks.push_back(kernel.row);
       const bool is_new = images_.try_emplace(kernel.row.cubin, stored != nullptr ? stored->image : "").second;
       if (is_new && stored == nullptr) to_compile_.push_back(std::move(kernel));
     }
+  }
+
+  bool can_compile_companions() {
+    try {
+      if (!has_compiler_) has_compiler_ = !cuda::compiler_version().empty();
+    } catch (const Error&) {
+      has_compiler_ = false;
+      report("without NVRTC, the kernels for alpha = 0, k = 0 and a C that overlaps an input are left out");
+    }
+    return has_compiler_.value_or(false);
   }
 
   const cache::Contents* source_;
@@ -91,6 +103,7 @@ class Shipment {
   std::map<std::string, std::string> images_;
   std::set<std::array<std::string, 3>> planned_;  ///< by architecture, operation and kind
   std::vector<FallbackKernel> to_compile_;
+  std::optional<bool> has_compiler_;
 };
 
 bool is_same_file(const std::string& first, const std::string& second) {

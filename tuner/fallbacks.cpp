@@ -16,17 +16,20 @@ std::vector<FallbackKernel> fallback_kernels(const Problem& problem, const std::
   constexpr int64_t kSharedBytesOfEveryGpu = 48 << 10;
   const DeviceInfo device = device_of(cache::DeviceKey{"any", architecture, 1, kSharedBytesOfEveryGpu});
   if (!device.is_gpu()) return {};
-  const Variant variant = problem.operation->fallback(problem, device);
-  if (refusal(variant, problem, device)) return {};
-
   const cache::ProblemKey key = problem_key(problem);
-  const Plan plan = variant.strategy->plan(problem, device, variant.config, 0).value_or(Plan{});
   std::vector<FallbackKernel> kernels;
-  kernels.reserve(plan.kernels.size());
-  for (const KernelSource& source : plan.kernels) {
-    const std::string cubin = kernel_key(cuda::compiler_target(architecture), source);
-    kernels.push_back({{architecture, key.operation, key.kind, key.extents, cubin}, source});
-  }
+  const auto add = [&](const Problem& posed, bool is_companion) {
+    const Variant variant = posed.operation->fallback(posed, device);
+    if (refusal(variant, posed, device)) return;
+    const Plan plan = variant.strategy->plan(posed, device, variant.config, 0).value_or(Plan{});
+    for (const KernelSource& source : plan.kernels) {
+      if (std::ranges::count(kernels, source, &FallbackKernel::source) != 0) continue;
+      const std::string cubin = kernel_key(cuda::compiler_target(architecture), source);
+      kernels.push_back({{architecture, key.operation, key.kind, key.extents, cubin}, source, is_companion});
+    }
+  };
+  add(problem, false);
+  for (const Problem& companion : problem.operation->companions(problem)) add(companion, true);
   return kernels;
 }
 

@@ -15,6 +15,7 @@ namespace tuned::internal::tuner {
 struct FallbackKernel {
   cache::Fallback row;
   KernelSource source;
+  bool is_companion = false;  ///< of Operation::companions(), which only an export compiles
 };
 
 /// What a call of this release asks a database for in the end, on any GPU of an architecture. None for a CPU's.

@@ -8,8 +8,8 @@
 #include "core/error.hpp"
 #include "core/workload.hpp"
 #include "cpu/cpu.hpp"
-#include "output.hpp"
 #include "dispatch/keys.hpp"
+#include "output.hpp"
 #include "stored.hpp"
 #include "summary.hpp"
 
@@ -50,7 +50,9 @@ Selection::Selection(const Options& options) : options_(&options), operation_(bu
     throw UsageError("--op, --layout, --batch and --modulus do not change a workload; give its entries those keys");
   }
   try {
-    if (!options.operation.empty()) operation_ = &find_operation(built_in_operations(), options.operation);
+    const bool selects_own_kernel = is_own_kernel(options.operation) && !has_flags();
+    if (!options.operation.empty() && !selects_own_kernel)
+      operation_ = &find_operation(built_in_operations(), options.operation);
     if (has_flags()) static_cast<void>(flag_problems(cpu::device().info()));
   } catch (const Error& error) {
     throw UsageError(error.what());
@@ -74,6 +76,9 @@ void Selection::load_misses() {
 }
 
 std::vector<Problem> Selection::problems(const DeviceInfo& device) const {
+  if (is_own_kernel(options_->operation)) {
+    throw UsageError(fmt::format("only its own program can tune {}", options_->operation));
+  }
   if (!names_problems()) return operation_->common_problems(device);
   std::vector<WorkloadEntry> entries = workload_;
   std::ranges::copy(device.is_gpu() ? gpu_misses_ : cpu_misses_, back_inserter(entries));
@@ -89,7 +94,8 @@ std::vector<Problem> Selection::problems(const DeviceInfo& device) const {
 
 bool Selection::includes(const cache::ProblemKey& stored) const {
   if (!names_problems()) {
-    return options_->operation.empty() || stored.operation == operation_->name();
+    const std::string& wanted = options_->operation;
+    return wanted.empty() || stored.operation == (is_own_kernel(wanted) ? wanted : operation_->name());
   }
   const std::optional<Problem> problem = stored_problem(stored);
   if (!problem) return false;

@@ -120,8 +120,9 @@ class Audit {
   }
 
   [[nodiscard]] bool has_fallback(const Problem& problem, const std::string& architecture) const {
-    return std::ranges::all_of(fallback_kernels(problem, architecture),
-                               [&](const FallbackKernel& kernel) { return cubins_.find(kernel.row.cubin) != nullptr; });
+    return std::ranges::all_of(fallback_kernels(problem, architecture), [&](const FallbackKernel& kernel) {
+      return kernel.is_companion || cubins_.find(kernel.row.cubin) != nullptr;
+    });
   }
 
   void run_winner(const cache::Record& record, const Target& target) {

@@ -1,6 +1,8 @@
 """What differs between the array libraries: DLPack, streams, devices, allocators and autograd."""
 
 import ctypes
+import subprocess
+import sys
 import tracemalloc
 
 import numpy as np
@@ -81,7 +83,7 @@ def test_tensors_that_need_gradients_are_refused(torch):
             call()
 
 
-@pytest.mark.parametrize("function", [pytuned.matmul])
+@pytest.mark.parametrize("function", [pytuned.matmul, pytuned.multiply])
 def test_autograd_notices_a_write(torch, function):
     saved = torch.ones(2, 2)
     loss = (saved * torch.ones(2, 2, requires_grad=True)).sum()
@@ -172,3 +174,15 @@ def test_work_goes_on_the_array_s_device(cupy, rng):
     c = pytuned.matmul(operand, operand)
     assert (c.device.id, cupy.cuda.Device().id) == (1, 0)
     assert_same(c, a @ a)
+
+
+def test_a_forked_worker_has_the_cpu(cupy):
+    """Its parent has started CUDA, but has not called pytuned."""
+    program = """
+import os, cupy, numpy, pytuned
+on_gpu, on_cpu = cupy.empty((1, 1), "int32"), numpy.full((1, 1), 3)
+if os.fork() == 0:
+    print(pytuned.matmul(on_cpu, on_cpu).item(), flush=True)
+    os._exit(0)
+os.wait()"""
+    assert subprocess.check_output([sys.executable, "-c", program], text=True, timeout=120) == "9\n"

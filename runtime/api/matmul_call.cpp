@@ -140,7 +140,9 @@ void MatmulCall::run_product(Dispatcher& dispatcher, Device& device, const Reque
                              const Canonical& canonical) const {
   if (dispatcher.run(device, bind(canonical))) return;
   const Canonical plain = canonicalize(unprepared(request)).value();
-  run_unprepared(dispatcher, device, bind(plain));
+  Call call = bind(plain);
+  call.stands_in = true;
+  run_unprepared(dispatcher, device, call);
 }
 
 void MatmulCall::run_through_temporary(Dispatcher& dispatcher, Device& device) const {

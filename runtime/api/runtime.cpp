@@ -71,7 +71,8 @@ tuned_status tuned_misses(tuned_runtime* runtime, const char** json) {
   return guarded([&] {
     non_null(json, "the place for the JSON");
     std::vector<WorkloadEntry> entries;
-    for (const Miss& miss : dispatcher_of(runtime)->misses()) entries.push_back({miss.problem, miss.calls});
+    const std::vector<Miss> misses = dispatcher_of(runtime)->misses();  // they keep their operations alive
+    for (const Miss& miss : misses) entries.push_back({miss.problem, miss.calls});
     *json = keep_for_caller(Kept::misses, workload_json(entries));
   });
 }

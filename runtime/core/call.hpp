@@ -34,6 +34,7 @@ struct Call {
   std::optional<std::span<std::byte>> workspace;  ///< the caller's, at any alignment, in place of the pool
   std::array<PreparedOperand*, kPackedSlots> prepared{};
   const tuned_allocator* allocator = nullptr;  ///< the caller's, in place of the pool
+  bool stands_in = false;  ///< for a call whose operand could not be packed: it is no miss, and is never tuned
 };
 
 }  // namespace tuned::internal

@@ -19,6 +19,7 @@ class Mutex {
   ~Mutex();
 
   void lock() { mutex_.lock(); }
+  bool try_lock() { return mutex_.try_lock(); }
   void unlock() { mutex_.unlock(); }
 
  private:

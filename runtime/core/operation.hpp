@@ -58,6 +58,8 @@ class Operation : public std::enable_shared_from_this<Operation> {
   [[nodiscard]] virtual std::span<const Strategy* const> strategies() const = 0;
   /// A variant that serves every size of the problem's kind with the same kernels, and with no workspace or packing.
   [[nodiscard]] virtual Variant fallback(const Problem& problem, const DeviceInfo& device) const = 0;
+  /// Problems that a call of this one's kind may pose as well, and that are never tuned.
+  [[nodiscard]] virtual std::vector<Problem> companions(const Problem& /*problem*/) const { return {}; }
 
   /// The keys of the extents that it uses.
   [[nodiscard]] virtual std::span<const std::string_view> extent_names() const = 0;

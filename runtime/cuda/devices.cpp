@@ -66,7 +66,7 @@ Location locate(const void* pointer) {
   const Driver* active = active_driver();
   if (active == nullptr) {
     // A forked child cannot ask the driver. It must still refuse its parent's GPU memory, and not crash on it.
-    return is_lost_to_fork() && is_out_of_reach(pointer) ? Location{Location::Space::device} : Location{};
+    return may_be_lost_to_fork() && is_out_of_reach(pointer) ? Location{Location::Space::device} : Location{};
   }
   std::array wanted{CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_IS_MANAGED,
                     CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL};

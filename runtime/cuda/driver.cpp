@@ -7,6 +7,7 @@
 #include <atomic>
 
 #include "core/error.hpp"
+#include "core/mutex.hpp"
 
 namespace tuned::internal::cuda {
 namespace {
@@ -18,9 +19,11 @@ constexpr const char* kForked =
 
 /// Null until CUDA is known to have started.
 constinit std::atomic<const Driver*> started{nullptr};
-constinit std::atomic<bool> was_forked{false};
+constinit std::atomic<bool> was_forked{false};  ///< after CUDA had started
+constinit std::atomic<bool> is_child{false};
 
 [[maybe_unused]] const int kForkHandler = pthread_atfork(nullptr, nullptr, [] {
+  is_child = true;
   if (started.exchange(nullptr) != nullptr) was_forked = true;
 });
 
@@ -57,6 +60,8 @@ bool is_loaded() {
   static std::atomic<bool> found{false};
   static std::atomic<unsigned long long> loads_seen{0};
   if (found) return true;
+  static auto& mutex = *new Mutex;  // a child that is forked meanwhile would find the loader locked for ever
+  const std::scoped_lock lock(mutex);
   unsigned long long loads = 0;
   dl_iterate_phdr(
       [](dl_phdr_info* info, std::size_t /*size*/, void* count) {
@@ -109,10 +114,14 @@ const Driver* active_driver() {
   CUcontext context = nullptr;
   if (opened.functions.current_context == nullptr || opened.functions.current_context(&context) != CUDA_SUCCESS)
     return nullptr;
+  // The parent may have started CUDA without us.
+  if (is_child && opened.functions.init(0) != CUDA_SUCCESS) return nullptr;
   return &start();
 }
 
 bool is_lost_to_fork() { return was_forked; }
+
+bool may_be_lost_to_fork() { return was_forked || (is_child && is_loaded()); }
 
 std::string describe(CUresult status) {
   const Driver& functions = opened_driver().functions;

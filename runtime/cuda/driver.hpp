@@ -70,6 +70,8 @@ const Driver& driver();
 const Driver* active_driver();
 /// Whether this process was forked after CUDA had started. Then `driver` throws, and there is no active one.
 bool is_lost_to_fork();
+/// Also true in a child whose parent may have started CUDA without this library.
+bool may_be_lost_to_fork();
 
 /// The name and meaning of a status.
 std::string describe(CUresult status);

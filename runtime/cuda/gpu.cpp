@@ -179,8 +179,15 @@ KernelHandle Gpu::load(const KernelSource& source, const std::string& image) {
   CUfunction function = nullptr;
   CUresult status = driver().load_module(&module, image.c_str());
   if (status == CUDA_SUCCESS) status = driver().module_function(&function, module, symbol_of(source, image));
-  if (status == CUDA_ERROR_INVALID_IMAGE || status == CUDA_ERROR_NO_BINARY_FOR_GPU || status == CUDA_ERROR_NOT_FOUND ||
-      status == CUDA_ERROR_INVALID_PTX || status == CUDA_ERROR_UNSUPPORTED_PTX_VERSION) {
+  constexpr std::array kRefusals{CUDA_ERROR_INVALID_IMAGE,
+                                 CUDA_ERROR_INVALID_SOURCE,
+                                 CUDA_ERROR_NO_BINARY_FOR_GPU,
+                                 CUDA_ERROR_NOT_FOUND,
+                                 CUDA_ERROR_INVALID_PTX,
+                                 CUDA_ERROR_UNSUPPORTED_PTX_VERSION,
+                                 CUDA_ERROR_JIT_COMPILER_NOT_FOUND,
+                                 CUDA_ERROR_JIT_COMPILATION_DISABLED};
+  if (std::ranges::count(kRefusals, status) != 0) {
     fail(ErrorCode::compile_error, "the driver refused the code of {}: {}", source.entry, describe(status));
   }
   check(status, "load a kernel");

@@ -13,7 +13,7 @@ namespace tuned::internal {
 /// What a dispatcher keeps between calls. Each part is constant or thread-safe.
 struct Knowledge {
   Knowledge(Settings given, Clock given_clock)
-      : settings(std::move(given)), clock(std::move(given_clock)), store(settings) {}
+      : settings(std::move(given)), clock(std::move(given_clock)), store(settings, clock) {}
 
   Settings settings;
   Clock clock;

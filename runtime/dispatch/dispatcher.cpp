@@ -30,9 +30,10 @@ Request request_of(const Call& call) {
   return request;
 }
 
-bool serves(const Route& route, Device& device, const Request& request) {
+bool serves(const Route& route, Device& device, const Request& request, const Clock& clock) {
   const auto& limit_bytes = request.workspace_limit_bytes;
   if (limit_bytes && route.program->plan().workspace_bytes > *limit_bytes) return false;
+  if (route.until_s && clock() >= *route.until_s) return false;
   return !route.only_under_capture || device.is_capturing(request.call.stream);
 }
 
@@ -73,7 +74,8 @@ struct Dispatcher::State {
   State(Settings settings, Clock clock) : knowledge(std::move(settings), std::move(clock)) {}
 
   std::shared_ptr<const Route> route(Device& device, const Request& request) {
-    if (auto known = knowledge.table.find(request.key(device)); known && serves(*known, device, request)) return known;
+    auto known = knowledge.table.find(request.key(device));
+    if (known && serves(*known, device, request, knowledge.clock)) return known;
     return resolve(knowledge, device, request);
   }
 
@@ -83,8 +85,10 @@ struct Dispatcher::State {
     std::optional<Stored> stored;
     const auto is_stored = [&] {
       stored = knowledge.store.find(problem, device.info());
-      return stored && stored->fresh && !options.force &&
-             (stored->record.complete || is_cramped(stored->record, problem, device.info(), knowledge.settings)) &&
+      if (!stored || !stored->fresh || options.force) return false;
+      if (knowledge.settings.mode != Mode::tune) return true;
+      return (stored->record.complete ||
+              is_cramped(stored->record, problem, device.info(), cold.workspace_limit_bytes())) &&
              !has_outdated_vendor(stored->record, problem, device);
     };
     // A start-up that finds all stored needs no lock, and so makes no file. Whoever we wait for may tune the problem.
@@ -99,7 +103,12 @@ struct Dispatcher::State {
     }
     search::Effort effort = search::kCalibrationEffort;
     effort.exhaustive = options.exhaustive;
-    return {tune(cold, problem, effort, stored, options), true, knowledge.store.write_fault()};
+    try {
+      return {tune(cold, problem, effort, stored, options), true, knowledge.store.write_fault()};
+    } catch (const Error& error) {
+      if (!prevents_search(error) || !stored || !stored->fresh || options.force) throw;
+      return {stored->record, false, std::nullopt};
+    }
   }
 
   Knowledge knowledge;

@@ -55,7 +55,7 @@ MissWriter::~MissWriter() {
   if (started_by_ != getpid()) return;
   const std::scoped_lock lock(roster().mutex);
   roster().writers.erase(this);
-  save();
+  save(Occasion::destruction);
 }
 
 void MissWriter::start() {
@@ -83,24 +83,30 @@ void MissWriter::keep_saving() {
     const std::scoped_lock lock(all.mutex);
     all.has_thread = !all.writers.empty();
     if (!all.has_thread) return;
-    for (MissWriter* writer : all.writers) writer->save();
+    for (MissWriter* writer : all.writers) writer->save(Occasion::now_and_then);
   }
 }
 
 void MissWriter::save_at_exit() {
   Roster& all = roster();
   const std::scoped_lock lock(all.mutex);
-  for (MissWriter* writer : all.writers) writer->save();
+  for (MissWriter* writer : all.writers) writer->save(Occasion::exit);
   all.writers.clear();
   all.is_exiting = true;
 }
 
-void MissWriter::save() noexcept {
+void MissWriter::save(Occasion occasion) noexcept {
+  // While this waits for another process, no cold call can use any database.
+  constexpr int kBriefPatienceMs = 50;
+  const auto patience_ms = occasion == Occasion::now_and_then ? std::optional(kBriefPatienceMs) : std::nullopt;
   try {
     misses_->save([&](const Misses::Unsaved& unsaved) {
-      if (store_->add_misses(unsaved.rows)) return true;
-      if (settings_->log) log_line(settings_->log_sink, fmt::format("misses: {}", unsaved.workload));
-      return settings_->log;
+      if (store_->add_misses(unsaved.rows, patience_ms)) return true;
+      if (!settings_->log) return false;
+      // After main() has returned, whatever a callback refers to may be gone.
+      log_line(occasion == Occasion::exit ? LogSink() : settings_->log_sink,
+               fmt::format("misses: {}", unsaved.workload));
+      return true;
     });
   } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): memory ran out, and the calls stay unsaved
   }

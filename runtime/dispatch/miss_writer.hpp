@@ -29,7 +29,8 @@ class MissWriter {
   static void keep_saving();
   static void save_at_exit();
 
-  void save() noexcept;
+  enum class Occasion : std::uint8_t { now_and_then, destruction, exit };
+  void save(Occasion occasion) noexcept;
 
   Misses* misses_;
   Store* store_;

@@ -20,6 +20,7 @@ struct Route {
   Choice choice;
   std::shared_ptr<CallCounter> missed_calls{};  ///< null if the problem is no miss
   bool only_under_capture = false;              ///< a call that is not captured tunes instead
+  std::optional<double> until_s{};              ///< when to look again, if what kept a better plan away may pass
 };
 
 /// What decides a route.
@@ -29,6 +30,7 @@ struct RouteKey {
   int64_t limit_class = 0;
   std::string_view variant;
   bool vendor_refused = false;
+  bool stands_in = false;
 
   bool operator==(const RouteKey&) const = default;
 };

@@ -16,6 +16,7 @@ Recheck recheck(const Settings& settings, Device& device, const Problem& problem
   bench.build({&variant, 1});
   try {
     const int runs = search::runs_per_sample(bench.first_trial(variant));
+    if (knowledge.store.distrusts_a_cubin()) return {.fault = "the driver refuses its stored code"};
     bench.other_trials(variant);
     std::vector<double> samples(kSamples);
     for (double& sample : samples) sample = bench.time_us(variant, runs);

@@ -20,6 +20,9 @@ constexpr double kTinyUs = 5;
 /// A distant winner goes before the best guess if its estimate is within this factor of the best.
 constexpr double kPlausible = 2;
 constexpr std::size_t kMostRunnersUp = 32;
+/// How long a call settles for less after memory was short, and after it has waited in vain for its turn to time.
+constexpr double kShortageS = 10;
+constexpr double kOccupiedS = 300;
 
 std::string for_shell(std::string_view text) {
   std::string quoted = "'";
@@ -56,7 +59,9 @@ class Resolver {
   std::shared_ptr<const Route> resolve() {
     auto route = std::make_shared<Route>(find_route());
     if (request_.only_explains) return route;
-    if (!is_tuned() && !is_empty() && route->choice.origin != TUNED_ORIGIN_FORCED) route->missed_calls = miss_counter();
+    if (is_miss() && route->choice.origin != TUNED_ORIGIN_FORCED) route->missed_calls = miss_counter();
+    if (selector_.lacked_memory() && limit_is_free_memory()) retry_s_ = kShortageS;
+    if (retry_s_) route->until_s = cold_.knowledge.clock() + *retry_s_;
     route->only_under_capture = tunes_after_capture_;
     cold_.kernels.keep_cubins(route->program->plan());
     cold_.knowledge.table.put(request_.key(cold_.device), route, generation_);
@@ -69,7 +74,7 @@ class Resolver {
     look_up();
     if (auto route = from_call_option()) return std::move(*route);
     if (auto route = from_setting()) return std::move(*route);
-    if (settings_.mode == Mode::strict && !is_tuned() && !is_empty()) fail_untuned();
+    if (settings_.mode == Mode::strict && is_miss()) fail_untuned();
     if (auto route = from_measurements()) return std::move(*route);
     ranked_ = cold_.knowledge.shortlists.rank(problem_, cold_.device);
     if (auto route = from_search()) return std::move(*route);
@@ -120,8 +125,9 @@ class Resolver {
       if (auto route = from_measurements()) return route;
       if (!is_tuned()) tune(cold_, problem_, search::kCallEffort, stored_);
     } catch (const Error& error) {
-      const ErrorCode code = error.code();
-      if (code != ErrorCode::out_of_memory && code != ErrorCode::compile_error && code != ErrorCode::no_device) throw;
+      if (!prevents_search(error)) throw;
+      if (error.code() == ErrorCode::out_of_memory) retry_s_ = kShortageS;
+      if (error.code() == ErrorCode::no_device) retry_s_ = kOccupiedS;
       const std::string_view what = error.what();
       why_untimed_ = fmt::format("the search could not run: {}", what.substr(0, what.find('\n')));
       return std::nullopt;
@@ -138,6 +144,7 @@ class Resolver {
   std::string_view reason_not_to_search() {
     if (is_tuned()) return kMeasuredCannotRun;
     if (is_empty()) return "the problem is empty";
+    if (request_.call.stands_in) return "a prepared operand could not be packed";
     if (settings_.mode != Mode::tune) return "lookup mode times nothing";
     if (own_estimate_us() < kTinyUs) return "the problem is too small to be worth tuning";
     tunes_after_capture_ = cold_.device.is_capturing(request_.call.stream);
@@ -168,6 +175,10 @@ class Resolver {
 
   [[nodiscard]] bool is_tuned() const { return stored_ && stored_->fresh; }
   [[nodiscard]] bool is_empty() const { return std::ranges::count(problem_.extents, 0) > 0; }
+  [[nodiscard]] bool is_miss() const { return !is_tuned() && !is_empty() && !request_.call.stands_in; }
+  [[nodiscard]] bool limit_is_free_memory() const {
+    return !request_.workspace_limit_bytes && !settings_.workspace_limit_bytes;
+  }
   [[nodiscard]] bool is_plausible(const Variant& variant) const {
     return variant.strategy->estimate_us(problem_, device_, variant.config) <= kPlausible * own_estimate_us();
   }
@@ -214,6 +225,7 @@ class Resolver {
   std::vector<Estimate> ranked_;
   std::string why_untimed_;
   bool tunes_after_capture_ = false;
+  std::optional<double> retry_s_;
 };
 
 }  // namespace

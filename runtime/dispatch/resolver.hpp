@@ -15,7 +15,8 @@ struct Request {
   bool only_explains = false;                      ///< then nothing is tuned, stored or counted
 
   [[nodiscard]] RouteKey key(const Device& device) const {
-    return {call.problem, device.id(), limit_class(workspace_limit_bytes), call.variant, vendor_refused};
+    return {call.problem, device.id(),    limit_class(workspace_limit_bytes),
+            call.variant, vendor_refused, call.stands_in};
   }
 };
 

@@ -19,6 +19,7 @@ class Selector {
   /// From now on it passes over the variants that gave a wrong result in this search, unless their code has changed.
   void avoid_wrong_variants(const cache::Record& record);
   std::optional<Route> first_of(const Proposals& proposals);
+  [[nodiscard]] bool lacked_memory() const { return obstacle_ && obstacle_->code() == ErrorCode::out_of_memory; }
   /// For when nothing was taken. A lack of workspace is reported with `no_room`.
   [[noreturn]] void fail_for_obstacle(ErrorCode no_room) const;
 

@@ -4,6 +4,7 @@
 
 #include <array>
 #include <climits>
+#include <cmath>
 #include <utility>
 
 #include "core/error.hpp"
@@ -19,8 +20,8 @@ std::string anchored(const std::string& path) {
   return getcwd(folder.data(), folder.size()) != nullptr ? fmt::format("{}/{}", folder.data(), path) : path;
 }
 
-Shelf::Shelf(const std::string& path, tuned_origin origin, LogSink log, bool vital)
-    : path_(anchored(path)), origin_(origin), log_(std::move(log)), vital_(vital) {}
+Shelf::Shelf(const std::string& path, tuned_origin origin, LogSink log, Clock clock, bool vital)
+    : path_(anchored(path)), origin_(origin), log_(std::move(log)), clock_(std::move(clock)), vital_(vital) {}
 
 void Shelf::read(const std::function<void(const Database&)>& work) {
   try {
@@ -31,9 +32,7 @@ void Shelf::read(const std::function<void(const Database&)>& work) {
       fail(ErrorCode::database_error, "{}{}", is_shipped ? "strict mode needs every shipped database: " : "",
            error.what());
     }
-    const std::scoped_lock lock(mutex_);
-    read_fault_ = write_fault_ = error.what();
-    warn_once(error.what());
+    note(error, true);
   }
 }
 
@@ -42,9 +41,7 @@ void Shelf::write(const std::function<void(Database&)>& work) {
     work(open_to_write());
   } catch (const DatabaseError& error) {
     if (vital_) throw Error(ErrorCode::database_error, error.what());
-    const std::scoped_lock lock(mutex_);
-    write_fault_ = error.what();
-    warn_once(error.what());
+    note(error, false);
   }
 }
 
@@ -59,12 +56,12 @@ bool Shelf::try_write(const std::function<void(Database&)>& work) {
 
 std::optional<std::string> Shelf::write_fault() {
   const std::scoped_lock lock(mutex_);
-  return write_fault_;
+  return holds(write_fault_) ? std::optional(write_fault_.what) : std::nullopt;
 }
 
 Database* Shelf::open_to_read() {
   const std::scoped_lock lock(mutex_);
-  if (read_fault_) return nullptr;
+  if (holds(read_fault_)) return nullptr;
   if (database_) return database_.get();
   if (origin_ != TUNED_ORIGIN_SHIPPED) {
     if (path_ == Database::kInMemory || access(path_.c_str(), F_OK) != 0) return nullptr;
@@ -72,7 +69,7 @@ Database* Shelf::open_to_read() {
       database_ = std::make_unique<Database>(path_, Database::Access::writable);
       return database_.get();
     }
-    write_fault_ = fmt::format("{} is read-only", path_);
+    write_fault_ = {fmt::format("{} is read-only", path_), HUGE_VAL};
   }
   database_ = std::make_unique<Database>(path_, Database::Access::read_only);
   return database_.get();
@@ -80,15 +77,20 @@ Database* Shelf::open_to_read() {
 
 Database& Shelf::open_to_write() {
   const std::scoped_lock lock(mutex_);
-  if (write_fault_) throw DatabaseError(*write_fault_);
+  if (holds(write_fault_)) throw DatabaseError(write_fault_.what, DatabaseError::Reach::moment);
   if (!database_) database_ = std::make_unique<Database>(path_, Database::Access::writable);
   return *database_;
 }
 
-void Shelf::warn_once(const std::string& fault) {
+void Shelf::note(const DatabaseError& error, bool of_reading) {
+  using Reach = DatabaseError::Reach;
+  const std::scoped_lock lock(mutex_);
+  const Fault fault{error.what(), error.reach() == Reach::moment ? clock_() + kPauseS : HUGE_VAL};
+  if (of_reading && error.reach() != Reach::row) read_fault_ = fault;
+  if (!holds(write_fault_)) write_fault_ = fault;
   if (std::exchange(warned_, true)) return;
-  warn(log_,
-       fmt::format("{}; {}", fault, origin_ == TUNED_ORIGIN_SHIPPED ? "going on without it" : "going on in memory"));
+  warn(log_, fmt::format("{}; {}", fault.what,
+                         origin_ == TUNED_ORIGIN_SHIPPED ? "going on without it" : "going on in memory"));
 }
 
 }  // namespace tuned::internal

@@ -9,6 +9,7 @@
 
 #include "cache/database.hpp"
 #include "core/mutex.hpp"
+#include "dispatch/dispatcher.hpp"
 #include "dispatch/log.hpp"
 
 namespace tuned::internal {
@@ -17,11 +18,13 @@ namespace tuned::internal {
 std::string anchored(const std::string& path);
 
 /// One database as a runtime uses it: opened at first need, created at the first write, and left alone after a fault,
-/// of which it warns once. Thread-safe.
+/// of which it warns once. A damaged row only ends the writing, and another's lock only brings a pause. Thread-safe.
 class Shelf {
  public:
+  static constexpr double kPauseS = 30;
+
   /// `origin` is that of the choices found here. A `vital` shelf throws database_error at every fault.
-  Shelf(const std::string& path, tuned_origin origin, LogSink log, bool vital = false);
+  Shelf(const std::string& path, tuned_origin origin, LogSink log, Clock clock, bool vital = false);
 
   [[nodiscard]] const std::string& path() const { return path_; }
   [[nodiscard]] tuned_origin origin() const { return origin_; }
@@ -35,20 +38,26 @@ class Shelf {
   std::optional<std::string> write_fault();
 
  private:
+  struct Fault {
+    std::string what;
+    double until_s = 0;
+  };
+
   cache::Database* open_to_read();
   cache::Database& open_to_write();
-  /// The caller holds the mutex.
-  void warn_once(const std::string& fault);
+  void note(const cache::DatabaseError& error, bool of_reading);
+  [[nodiscard]] bool holds(const Fault& fault) const { return !fault.what.empty() && clock_() < fault.until_s; }
 
   std::string path_;
   tuned_origin origin_;
   LogSink log_;
+  Clock clock_;
   bool vital_;
 
   Mutex mutex_;
   std::unique_ptr<cache::Database> database_;  ///< never replaced once it is open
-  std::optional<std::string> read_fault_;
-  std::optional<std::string> write_fault_;
+  Fault read_fault_;
+  Fault write_fault_;
   bool warned_ = false;
 };
 

@@ -1,5 +1,6 @@
 #include "dispatch/store.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include "dispatch/keys.hpp"
@@ -22,14 +23,14 @@ Winners gather(std::deque<Shelf>& shelves, const std::function<Winners(const Dat
 
 }  // namespace
 
-Store::Store(const Settings& settings) : serves_cubins_(settings.stored_cubins) {
-  shelves_.emplace_back(std::string(Database::kInMemory), TUNED_ORIGIN_TUNED, settings.log_sink);
+Store::Store(const Settings& settings, const Clock& clock) : serves_cubins_(settings.stored_cubins) {
+  shelves_.emplace_back(std::string(Database::kInMemory), TUNED_ORIGIN_TUNED, settings.log_sink, clock);
   if (settings.database != Database::kInMemory) {
-    writable_ =
-        &shelves_.emplace_back(settings.database, TUNED_ORIGIN_DATABASE, settings.log_sink, settings.vital_database);
+    writable_ = &shelves_.emplace_back(settings.database, TUNED_ORIGIN_DATABASE, settings.log_sink, clock,
+                                       settings.vital_database);
   }
   for (const std::string& path : settings.shipped) {
-    shelves_.emplace_back(path, TUNED_ORIGIN_SHIPPED, settings.log_sink, settings.mode == Mode::strict);
+    shelves_.emplace_back(path, TUNED_ORIGIN_SHIPPED, settings.log_sink, clock, settings.mode == Mode::strict);
   }
 }
 
@@ -69,8 +70,9 @@ void Store::add(const cache::Record& record, std::span<const cache::Cubin> cubin
   for (const cache::Cubin& cubin : cubins) note_cubin(cubin.key, true);
 }
 
-bool Store::add_misses(std::span<const cache::Miss> misses) {
-  return writable_ != nullptr && writable_->try_write([&](Database& database) { database.add_misses(misses); });
+bool Store::add_misses(std::span<const cache::Miss> misses, std::optional<int> patience_ms) {
+  return writable_ != nullptr &&
+         writable_->try_write([&](Database& database) { database.add_misses(misses, patience_ms); });
 }
 
 std::optional<std::string> Store::write_fault() {
@@ -88,6 +90,11 @@ std::optional<std::string> Store::cubin(const std::string& key) {
 }
 
 void Store::distrust_cubin(const std::string& key) { note_cubin(key, false); }
+
+bool Store::distrusts_a_cubin() {
+  const std::scoped_lock lock(mutex_);
+  return std::ranges::any_of(held_cubins_, [](const auto& entry) { return !entry.second; });
+}
 
 bool Store::wants_cubin(const std::string& key) {
   if (writable_ == nullptr || !serves_cubins_) return false;

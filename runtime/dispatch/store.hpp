@@ -27,7 +27,7 @@ struct Stored {
 /// Its only errors are an unreadable shipped file in strict mode, and a fault of a vital database.
 class Store {
  public:
-  explicit Store(const Settings& settings);
+  Store(const Settings& settings, const Clock& clock);
 
   /// Of exactly this problem: a fresh record before a stale one, and then a complete one before any other.
   std::optional<Stored> find(const Problem& problem, const DeviceInfo& device);
@@ -37,7 +37,7 @@ class Store {
 
   void add(const cache::Record& record, std::span<const cache::Cubin> cubins);
   /// False if nothing is writable now, which it does not warn of.
-  bool add_misses(std::span<const cache::Miss> misses);
+  bool add_misses(std::span<const cache::Miss> misses, std::optional<int> patience_ms);
   /// Why what was added is in memory only, if the writable database failed.
   std::optional<std::string> write_fault();
 
@@ -45,6 +45,7 @@ class Store {
   std::optional<std::string> cubin(const std::string& key);
   /// The driver refused a stored cubin, which is served no more, and is to be replaced.
   void distrust_cubin(const std::string& key);
+  bool distrusts_a_cubin();
   /// Whether a cubin could be written, and no database holds it yet.
   bool wants_cubin(const std::string& key);
   void add_cubins(std::span<const cache::Cubin> cubins);

@@ -38,13 +38,18 @@ bool set_lock(int file, short type, off_t first, off_t count) {
   return fcntl(file, F_OFD_SETLK, &bytes) == 0 || (errno != EAGAIN && errno != EACCES);
 }
 
-bool lock_byte(int file, off_t byte, double deadline_s) {
+template <class Attempt>
+bool succeeds_before(double deadline_s, const Attempt& attempt) {
   constexpr useconds_t kPauseUs = 5000;
-  while (!set_lock(file, F_WRLCK, byte, 1)) {
+  while (!attempt()) {
     if (now_s() >= deadline_s) return false;
     usleep(kPauseUs);
   }
   return true;
+}
+
+bool lock_byte(int file, off_t byte, double deadline_s) {
+  return succeeds_before(deadline_s, [&] { return set_lock(file, F_WRLCK, byte, 1); });
 }
 
 /// Whoever is next waits in the byte before the lock, so that an owner with many problems cannot take it straight back.
@@ -67,9 +72,12 @@ off_t slot_of(const std::string& database) {
 TimingLock::TimingLock(const Device& device, const Settings& settings, Waiter waiter) {
   const double patience_s = settings.lock_patience_s * (waiter == Waiter::call ? 1 : 20);
   const double deadline_s = now_s() + patience_s;
-  threads_ = std::unique_lock(search_mutex_of(device));
-
   const DeviceInfo& info = device.info();
+  threads_ = std::unique_lock(search_mutex_of(device), std::defer_lock);
+  if (!succeeds_before(deadline_s, [&] { return threads_.try_lock(); })) {
+    fail(ErrorCode::no_device, "other threads have been timing on {} for over {} s", info.name, patience_s);
+  }
+
   if (info.is_gpu() ? info.uuid.empty() : settings.database == cache::Database::kInMemory) return;
   const std::string path = fmt::format("{}/tuned-{}.lock", settings.lock_folder, info.is_gpu() ? info.uuid : "cpu");
   file_ = open_lock_file(path);

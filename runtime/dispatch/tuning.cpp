@@ -124,7 +124,7 @@ cache::Record tune(ColdCall& call, const Problem& problem, search::Effort effort
   if (!result.has_winner()) fail_without_winner(result, problem);
 
   cache::Record record = record_of(result, problem, call.device);
-  record.complete = record.complete && !is_cramped(record, problem, task.device, knowledge.settings);
+  record.complete = record.complete && !is_cramped(record, problem, task.device, limit_bytes);
   record.compiler = compiler_of(call.device);
   record.created_us = creation_time_us(earlier ? earlier->record.created_us : 0);
   // The winner's cubins, or else those of the variant that stands in for a vendor's.
@@ -141,10 +141,13 @@ cache::Record tune(ColdCall& call, const Problem& problem, search::Effort effort
   return record;
 }
 
-bool is_cramped(const cache::Record& record, const Problem& problem, const DeviceInfo& device,
-                const Settings& settings) {
+bool prevents_search(const Error& error) {
+  const ErrorCode code = error.code();
+  return code == ErrorCode::out_of_memory || code == ErrorCode::compile_error || code == ErrorCode::no_device;
+}
+
+bool is_cramped(const cache::Record& record, const Problem& problem, const DeviceInfo& device, int64_t limit_bytes) {
   constexpr int64_t kUsualBytes = ColdCall::kDefaultWorkspaceBytes;
-  const int64_t limit_bytes = settings.workspace_limit_bytes.value_or(kUsualBytes);
   return limit_bytes < kUsualBytes &&
          std::ranges::any_of(
              record.candidates,

@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "core/error.hpp"
 #include "dispatch/cold_call.hpp"
 #include "search/search.hpp"
 
@@ -16,9 +17,11 @@ namespace tuned::internal {
 cache::Record tune(ColdCall& call, const Problem& problem, search::Effort effort, const std::optional<Stored>& earlier,
                    CalibrateOptions options = {});
 
-/// Whether the workspace limit of the settings holds back one of a record's candidates. A search under that limit is
-/// then incomplete, and another under the same limit would do no better.
-bool is_cramped(const cache::Record& record, const Problem& problem, const DeviceInfo& device,
-                const Settings& settings);
+/// Whether tune() failed only for lack of memory, of a compiler, or of its turn to time.
+bool prevents_search(const Error& error);
+
+/// Whether a workspace limit holds back one of a record's candidates. A search under that limit is then incomplete, and
+/// another under the same limit would do no better.
+bool is_cramped(const cache::Record& record, const Problem& problem, const DeviceInfo& device, int64_t limit_bytes);
 
 }  // namespace tuned::internal

@@ -50,8 +50,8 @@ std::optional<Plan> direct_plan(DirectKernel kernel, int64_t workspace_limit_byt
   plan.workspace_bytes = partial_sums_bytes(kind, shape, splits.count);
   if (plan.workspace_bytes > workspace_limit_bytes) return {};
 
-  const std::size_t index = plan.add_kernel(kernel.config.type("A", read_type(kind, kind.a))
-                                                .type("B", read_type(kind, kind.b))
+  const std::size_t index = plan.add_kernel(kernel.config.type("A", read_type(kind, true))
+                                                .type("B", read_type(kind, false))
                                                 .type("C", written_type(kind, splits.count > 1))
                                                 .flag("kModular", kind.is_modular())
                                                 .flag("kAAlongK", kind.a_layout == Layout::row)

@@ -52,6 +52,15 @@ class Matmul final : public Operation {
     return device.is_gpu() ? native_fallback(problem) : cpu_fallback(problem);
   }
 
+  /// With alpha = 0 or k = 0 only the addend is scaled; and a temporary is copied back without any modulus.
+  [[nodiscard]] std::vector<Problem> companions(const Problem& problem) const override {
+    const MatmulKind kind = kind_of(problem);
+    const auto bits = static_cast<std::uint8_t>(size_bits(kind.c));
+    const Extents extents{1, 1, 0, 1};
+    return {{this, Kind::of(MatmulKind{kind.c, kind.c, kind.c, bits, bits, kind.c_bits, kind.modulus_bits}), extents},
+            {this, Kind::of(MatmulKind{kind.c, kind.c, kind.c, bits, bits, bits}), extents}};
+  }
+
   [[nodiscard]] std::span<const std::string_view> extent_names() const override {
     static constexpr std::string_view kNames[] = {"m", "n", "k", "batch"};
     return kNames;

@@ -43,7 +43,7 @@ KernelConfig side_config(std::size_t slot, const MatmulKind& kind, const Scheme&
   const bool is_a = slot == 0;
   const Encoding& encoding = is_a ? scheme.a : scheme.b;
   return KernelConfig()
-      .type("T", read_type(kind, is_a ? kind.a : kind.b))
+      .type("T", read_type(kind, is_a))
       .flag("kAlongK", is_a ? kind.a_layout == Layout::row : kind.b_layout == Layout::col)
       .number("kBits", encoding.bits)
       .flag("kSigned", encoding.is_signed)

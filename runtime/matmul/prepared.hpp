@@ -2,10 +2,10 @@
 
 #include <list>
 #include <memory>
-#include <mutex>
 
 #include "core/call.hpp"
 #include "core/memory.hpp"
+#include "core/mutex.hpp"
 #include "matmul/problem.hpp"
 
 namespace tuned::internal::matmul {
@@ -37,8 +37,8 @@ class PackedForms final : public PreparedOperand {
   std::byte* pack(const std::shared_ptr<const Program>& program, std::size_t slot, const Call& call);
 
   // A change to `forms_` takes both, in this order. So a warm call, which takes the second, never waits for packing.
-  std::mutex packing_mutex_;
-  mutable std::mutex mutex_;
+  Mutex packing_mutex_{Mutex::AtFork::abandon};
+  mutable Mutex mutex_;
   std::list<Form> forms_;
 };
 

@@ -24,8 +24,9 @@ DType sum_type(const MatmulKind& kind) {
   return kind.is_modular() || size_bits(kind.c) == 64 ? DType::uint64 : DType::uint32;
 }
 
-DType read_type(const MatmulKind& kind, DType type) {
-  const bool truncated = is_integer(type) && !kind.is_modular() && size_bits(type) >= kind.c_bits;
+DType read_type(const MatmulKind& kind, bool is_a) {
+  const DType type = is_a ? kind.a : kind.b;
+  const bool truncated = is_integer(type) && !kind.is_modular() && (is_a ? kind.a_bits : kind.b_bits) >= kind.c_bits;
   return truncated ? integer_type(size_bits(type), false) : type;
 }
 

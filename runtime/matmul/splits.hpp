@@ -22,8 +22,8 @@ Refusal rejects_split(int wanted, int64_t k, int64_t step, double blocks, const 
 
 /// The type in which kernels hand sums to the output: kernels::SumFor.
 DType sum_type(const MatmulKind& kind);
-/// The type as which a kernel reads an operand: unsigned, to share cubins, if it is as wide as a wrapped result.
-DType read_type(const MatmulKind& kind, DType type);
+/// The type as which a kernel reads A or B: unsigned, to share cubins, if its values are as wide as a wrapped result.
+DType read_type(const MatmulKind& kind, bool is_a);
 /// The type that a kernel writes: partial sums, or C. Where signs make no difference it is unsigned, to share cubins.
 DType written_type(const MatmulKind& kind, bool partial);
 

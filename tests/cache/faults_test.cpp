@@ -176,7 +176,7 @@ TEST_CASE_FIXTURE(Stored, "the wait for another's write lock ends, and reading n
 TEST_CASE_FIXTURE(Stored, "a full disk stores neither record nor cubin, and loses nothing") {
   CHECK(succeeded(start_process([&] {
     const rlimit limit{100'000, 100'000};
-    if (std::signal(SIGXFSZ, SIG_IGN) == SIG_ERR || setrlimit(RLIMIT_FSIZE, &limit) != 0) return false;
+    if (setrlimit(RLIMIT_FSIZE, &limit) != 0) return false;
     Database database(path, kWritable);
     const bool failed = fault_of([&] {
                           database.add(sample_record(1), {{{"big", std::string(200'000, 'x')}}});
@@ -185,6 +185,18 @@ TEST_CASE_FIXTURE(Stored, "a full disk stores neither record nor cubin, and lose
     return failed;
   })));
   CHECK(Database(path, kReadOnly).contents().records == std::vector{sample_record(2), sample_record()});
+}
+
+TEST_CASE_FIXTURE(Stored, "a write that was cut off is never read, and a writer undoes it") {
+  const Contents before = Database(path, kReadOnly).contents();
+  CHECK(succeeded(start_process([&]() -> bool {
+    Prompt prompt(path);
+    prompt.run("PRAGMA cache_size = 1; BEGIN; DELETE FROM records; UPDATE cubins SET image = zeroblob(1000000)");
+    _exit(0);
+  })));
+  REQUIRE(folder.file_count() == 2);
+  CHECK_THROWS_WITH(Database(path, kReadOnly), Contains("a write to it was interrupted"));
+  CHECK(Database(path, kWritable).contents() == before);
 }
 
 TEST_CASE_FIXTURE(Stored, "a writer that is killed leaves no record without its cubin") {

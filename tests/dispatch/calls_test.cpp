@@ -169,6 +169,38 @@ TEST_CASE("a search that lacked memory is incomplete, and calibrate does it agai
   CHECK(process.run().variant == kFastest);
 }
 
+TEST_CASE("a shortage of free memory leaves no lasting mark") {
+  Process process;
+  SUBCASE("on a search") {
+    process.device.reported_free_bytes = 6000;
+    CHECK_FALSE(process.calibrate().record.complete);
+    CHECK_FALSE(process.calibrate().searched);
+    process.device.reported_free_bytes = int64_t{64} << 30;
+    CHECK(process.calibrate().record.complete);
+  }
+  SUBCASE("on a plan") {
+    process.calibrate();
+    process.device.reported_free_bytes = 100;
+    CHECK(process.run(kSize + 1).origin == TUNED_ORIGIN_FALLBACK);
+    process.device.reported_free_bytes = int64_t{64} << 30;
+    CHECK(process.run(kSize + 1).origin == TUNED_ORIGIN_FALLBACK);
+    process.device.clock_s += 60;
+    CHECK(process.run(kSize + 1).origin == TUNED_ORIGIN_TUNED);
+  }
+}
+
+TEST_CASE("a call that stands in for a prepared one is neither tuned nor refused") {
+  for (const Mode mode : {Mode::strict, Mode::tune}) {
+    Process process({.mode = mode});
+    Call call = process.call();
+    call.stands_in = true;
+    CHECK(process.run(call).variant == kBestGuess);
+    CHECK(process.dispatcher.misses().empty());
+    CHECK(process.doubles(process.call(kSize, "plain")));
+    if (mode == Mode::tune) CHECK(process.run().origin == TUNED_ORIGIN_TUNED);
+  }
+}
+
 TEST_CASE("a forced variant never tunes or replaces the winner") {
   Process process;
   CHECK(process.run(kSize, "tiled{tile=5}").variant == "tiled{tile=5,stages=1,order=0}");

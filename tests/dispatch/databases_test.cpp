@@ -1,6 +1,7 @@
 // What processes leave to each other: records, cubins, shipped files, and the settings that name them.
 #include "cache/database.hpp"
 #include "dispatch/keys.hpp"
+#include "dispatch/shelf.hpp"
 #include "process.hpp"
 #include "support/files.hpp"
 
@@ -131,6 +132,74 @@ TEST_CASE_FIXTURE(Tuned, "a cubin that the driver refuses is compiled again, and
   }
 }
 
+/// Changes every place in a file that holds the text, as a bad disk would.
+void damage(const std::string& path, const std::string& text) {
+  std::string bytes = test::read_file(path);
+  REQUIRE(contains(bytes, text));
+  for (auto at = bytes.find(text); at != std::string::npos; at = bytes.find(text)) bytes[at] ^= 1;
+  test::write_file(path, bytes);
+}
+
+TEST_CASE_FIXTURE(Tuned, "a damaged cubin is compiled again") {
+  damage(path, "oldtiled");
+  Process process({.shipped = {path}});
+  process.device.driver = "nld";  // it would take the damaged image
+  CHECK(process.run().origin == TUNED_ORIGIN_SHIPPED);
+  CHECK(process.device.compiles == 1);
+}
+
+TEST_CASE_FIXTURE(Tuned, "a damaged record costs only itself, and one warning") {
+  record.problem.extents[0] = 9 * kSize;
+  record.compiler = "to be damaged";
+  cache::Database(path, cache::Database::Access::writable).add(record);
+  damage(path, record.compiler);
+  Process process({.shipped = {path}, .mode = Mode::lookup});
+  process.device.faults.does_not_compile = "";
+  const std::string warnings = stderr_of([&] {
+    CHECK(process.run(9 * kSize).origin != TUNED_ORIGIN_SHIPPED);
+    CHECK(process.run().origin == TUNED_ORIGIN_SHIPPED);
+  });
+  CHECK(std::ranges::count(warnings, '\n') == 1);
+}
+
+TEST_CASE_FIXTURE(Tuned, "a database that another process kept locked is used again after a pause") {
+  double now_s = 0;
+  Shelf shelf(path, TUNED_ORIGIN_DATABASE, [](auto...) {}, [&] { return now_s; });
+  shelf.read([](const auto&) { throw cache::DatabaseError("locked", cache::DatabaseError::Reach::moment); });
+  for (const int expected : {0, 2}) {
+    int uses = 0;
+    shelf.read([&](const auto&) { ++uses; });
+    shelf.write([&](auto&) { ++uses; });
+    CHECK(uses == expected);
+    now_s += Shelf::kPauseS;
+  }
+}
+
+TEST_CASE_FIXTURE(Tuned, "a database that is replaced or deleted while open costs one warning") {
+  Process process({.database = path});
+  process.run();
+  test::write_file(folder / "copy", test::read_file(path));
+  SUBCASE("replaced") { std::filesystem::rename(folder / "copy", path); }
+  SUBCASE("deleted") { std::filesystem::remove(path); }
+  const std::string warnings = stderr_of([&] {
+    for (const int64_t size : {3 * kSize, 9 * kSize}) CHECK(process.run(size).origin == TUNED_ORIGIN_TUNED);
+  });
+  CHECK(std::ranges::count(warnings, '\n') == 1);
+}
+
+TEST_CASE_FIXTURE(Tuned, "calibrate in a deployment takes an incomplete record as it is") {
+  record.complete = false;
+  std::vector<cache::Cubin> cubins = cache::Database(path, cache::Database::Access::read_only).contents().cubins;
+  std::filesystem::remove(path);
+  cache::Database(path, cache::Database::Access::writable).add(record, cubins);
+  for (const Mode mode : {Mode::lookup, Mode::strict, Mode::tune}) {
+    Process process({.shipped = {path}, .mode = mode});
+    if (mode == Mode::tune) process.operation.scratch_bytes = int64_t{1} << 40;
+    CHECK_FALSE(process.calibrate().searched);
+    CHECK(process.run().origin == TUNED_ORIGIN_SHIPPED);
+  }
+}
+
 TEST_CASE_FIXTURE(Tuned, "without stored cubins no code from a database runs, even if it is loaded") {
   Process process({.database = path});
   process.run();
@@ -208,8 +277,9 @@ TEST_CASE("settings come from the caller, then the environment, then the default
 
   const char* shipped = "given.db";
   const std::size_t limit = SIZE_MAX;
-  settings = settings_from(variables, {sizeof(tuned_settings), TUNED_MODE_TUNE, "own.db", &shipped, 1, "", &limit,
-                                       TUNED_SWITCH_OFF, TUNED_SWITCH_OFF, TUNED_SWITCH_OFF});
+  settings =
+      settings_from(variables, {sizeof(tuned_settings), TUNED_MODE_TUNE, "own.db", &shipped, 1, "", &limit,
+                                TUNED_SWITCH_OFF, TUNED_SWITCH_OFF, TUNED_SWITCH_OFF, nullptr, nullptr, nullptr});
   CHECK(settings.database == "own.db");
   CHECK(settings.shipped == std::vector<std::string>{"given.db"});
   CHECK(settings.mode == Mode::tune);

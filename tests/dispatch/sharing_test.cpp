@@ -97,6 +97,33 @@ TEST_CASE_FIXTURE(Machine, "while another process holds the GPU nothing is timed
   CHECK(waiter.calibrate().searched);
 }
 
+TEST_CASE_FIXTURE(Machine, "the wait for another thread's search ends too, and a later call tunes") {
+  Process process(settings(Mode::tune, 0.001));
+  {
+    const TimingLock lock(process.device, settings(), TimingLock::Waiter::call);
+    std::jthread([&] { CHECK(contains(process.run().reason, "other threads have been timing")); }).join();
+  }
+  process.device.clock_s += 1000;
+  CHECK(process.run().origin == TUNED_ORIGIN_TUNED);
+}
+
+TEST_CASE("at exit, misses do not go to a callback, whose owner may be gone") {
+  const std::string log = stderr_of([] {
+    std::fflush(nullptr);
+    if (fork() == 0) {
+      bool has_ended = false;
+      Process process({.mode = Mode::lookup, .log = true, .log_sink = [&](auto...) {
+                         if (has_ended) _exit(0);
+                       }});
+      process.run();
+      has_ended = true;
+      std::exit(0);
+    }
+    wait(nullptr);
+  });
+  CHECK(contains(log, "tuned: misses: "));
+}
+
 TEST_CASE_FIXTURE(Machine, "no lock file is made unless something is timed, and none is needed") {
   Process(settings()).calibrate();
   ProcessOnCard deployed(settings(Mode::lookup));

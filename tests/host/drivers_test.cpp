@@ -77,7 +77,9 @@ TEST_CASE("a compiler or a loader that cannot serve gives its own error, which i
   };
   CHECK(fault_with(ErrorCode::compile_error, "libnvrtc-builtins.so.12.0", 7, 0) == "");
   CHECK(fault_with(ErrorCode::out_of_memory, "NVRTC", 1, 0) == "");
-  CHECK(fault_with(ErrorCode::compile_error, "the driver refused", 0, CUDA_ERROR_UNSUPPORTED_PTX_VERSION) == "");
+  for (const int refusal : {CUDA_ERROR_UNSUPPORTED_PTX_VERSION, CUDA_ERROR_INVALID_SOURCE}) {
+    CHECK(fault_with(ErrorCode::compile_error, "the driver refused", 0, refusal) == "");
+  }
   CHECK(fault_with(ErrorCode::out_of_memory, "load a kernel", 0, CUDA_ERROR_OUT_OF_MEMORY) == "");
   CHECK(fault_on_machine([](Machine& machine) {
           machine.driver.version = 11080;

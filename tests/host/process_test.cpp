@@ -115,6 +115,22 @@ TEST_CASE("fork: a child of a user of CUDA has the CPU, and never enters the dri
         }) == "");
 }
 
+TEST_CASE("fork: the same holds if the parent started CUDA without the library") {
+  CHECK(fault_of_child([] {
+          stand_in::Script& driver = load_stand_in("libcuda.so.1");
+          void* library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_NOLOAD);
+          int32_t* memory = nullptr;
+          reinterpret_cast<int (*)(unsigned)>(dlsym(library, "cuInit"))(0);
+          reinterpret_cast<int (*)(int32_t**, std::size_t)>(dlsym(library, "cuMemAlloc_v2"))(&memory, 8);
+          expect_of_forked([&] {
+            driver.start_status = 3;  // CUDA_ERROR_NOT_INITIALIZED
+            multiply_on_cpu(default_runtime(), 8);
+            const auto input = row_major(memory, 1, 1);
+            expect_error(ErrorCode::no_device, "forked", [&] { matmul(input, input, row_major(memory + 1, 1, 1)); });
+          });
+        }) == "");
+}
+
 TEST_CASE("exit: other threads may be searching, planning or compiling") {
   const test::TemporaryFolder folder;
   CHECK(fault_of_child([&] {
@@ -258,12 +274,12 @@ TEST_CASE("the log callback gets choices and warnings, and is released with the 
           };
           Runtime runtime({.database = ":memory:", .shipped = {"/"}, .log_callback = collect});
           multiply_on_cpu(runtime, 8);
-          expect(has(LogLevel::warning, "it is a folder") && has(LogLevel::choice, "the best guess"));
+          expect(has(LogLevel::warning, "a folder") && has(LogLevel::choice, "the best guess"));
 
           runtime.configure({.database = ":memory:", .shipped = {"/"}, .log = false, .log_callback = collect});
           (*lines)[static_cast<std::size_t>(LogLevel::choice)].clear();
           multiply_on_cpu(runtime, 8);
-          expect(has(LogLevel::warning, "it is a folder") && !has(LogLevel::choice, "int32"));
+          expect(has(LogLevel::warning, "a folder") && !has(LogLevel::choice, "int32"));
 
           expect_error(ErrorCode::invalid_argument, "none",
                        [&] { runtime.configure({.variant = "none", .log_callback = collect}); });

@@ -132,8 +132,9 @@ Int128 random_factor(DType type, Random& random) {
 
 Arithmetic random_arithmetic(Random& random) {
   Arithmetic arithmetic{random.pick(kIntegerTypes), random.pick(kIntegerTypes), random.pick(kIntegerTypes)};
-  if (random.one_in(3)) arithmetic.a_bits = random_bits(size_bits(arithmetic.a), random);
-  if (random.one_in(3)) arithmetic.b_bits = random_bits(size_bits(arithmetic.b), random);
+  const bool promises_both = random.one_in(4);
+  if (promises_both || random.one_in(4)) arithmetic.a_bits = random_bits(size_bits(arithmetic.a), random);
+  if (promises_both || random.one_in(4)) arithmetic.b_bits = random_bits(size_bits(arithmetic.b), random);
   if (random.one_in(2)) {
     arithmetic.modulus = random_modulus(random);
     while (arithmetic.modulus > largest_modulus(arithmetic.c)) arithmetic.c = random.pick(kIntegerTypes);

@@ -51,6 +51,10 @@ constexpr std::array<Arithmetic, 19> kCommon{{
 constexpr std::array<Sizes, 5> kLarge{
     {{4096, 4096, 4096}, {4096, 4096, 4096}, {1024, 1024, 1024}, {16384, 16, 16384}, {16384, 1, 16384}}};
 
+/// Between them, every strategy accepts one.
+constexpr std::array<Sizes, 6> kSmall{
+    {{130, 70, 200}, {150, 3, 300}, {3, 150, 300}, {20, 20, 3000}, {260, 140, 270}, {130, 70, 12}}};
+
 std::string setting_name(std::string_view axis, int value) { return fmt::format("{}={}", axis, value); }
 
 std::set<std::string> settings_of(const Strategy& strategy) {
@@ -262,7 +266,7 @@ std::vector<Trial> sample_templates(const DeviceInfo& device, const Effort& effo
   for (const Strategy* strategy : internal::matmul::operation().strategies()) {
     std::set<std::string> paths;
     for (const Arithmetic& arithmetic : kCommon) {
-      for (const Sizes& sizes : {Sizes{130, 70, 200}, {150, 3, 300}, {3, 150, 300}, {20, 20, 3000}, {260, 140, 270}}) {
+      for (const Sizes& sizes : kSmall) {
         const Case first = dense_case(arithmetic, sizes);
         const Problem problem = problem_of(first);
         for (const Variant& variant : best_for_each_setting(*strategy, problem, device)) {

@@ -5,6 +5,7 @@
 #include "cuda/cuda.hpp"
 #include "cuda/target.hpp"
 #include "dispatch/keys.hpp"
+#include "matmul/request.hpp"
 #include "shell.hpp"
 
 namespace tuned {
@@ -20,8 +21,7 @@ internal::Problem int32_problem(const std::string& shape) {
 }
 
 /// The keys under which a call on this GPU looks for its fallback.
-Texts fallback_keys(const DeviceInfo& device, const std::string& shape) {
-  const internal::Problem problem = int32_problem(shape);
+Texts fallback_keys(const DeviceInfo& device, const internal::Problem& problem) {
   const internal::Variant variant = problem.operation->fallback(problem, device);
   const internal::Plan plan = variant.strategy->plan(problem, device, variant.config, 0).value();
   Texts keys;
@@ -31,8 +31,7 @@ Texts fallback_keys(const DeviceInfo& device, const std::string& shape) {
 }
 
 /// What a search of this release could have left, in which the fallback won.
-cache::Record fresh_record(const DeviceInfo& device, const std::string& shape) {
-  const internal::Problem problem = int32_problem(shape);
+cache::Record fresh_record(const DeviceInfo& device, const internal::Problem& problem) {
   const internal::Variant variant = problem.operation->fallback(problem, device);
   return {.device = device_key(device),
           .problem = problem_key(problem),
@@ -41,7 +40,11 @@ cache::Record fresh_record(const DeviceInfo& device, const std::string& shape) {
           .created_us = 1,
           .compiler = "",
           .traits = device_traits(device),
-          .cubins = fallback_keys(device, shape)};
+          .cubins = fallback_keys(device, problem)};
+}
+
+cache::Record fresh_record(const DeviceInfo& device, const std::string& shape) {
+  return fresh_record(device, int32_problem(shape));
 }
 
 bool has_nvrtc() {
@@ -126,7 +129,7 @@ TEST_CASE_FIXTURE(Calibrated, "an export that fails leaves the earlier file, and
   check_fails("export out.db --db a.db --device a100 --device h299", 1, "'h299'");
   check_fails("export out.db --db a.db --arch hopper", 2, "'hopper'");
   check_fails("export out.db --db a.db --arch sm_10", 1, "");
-  environment = "trap '' XFSZ && ulimit -f 16 &&";
+  environment = "ulimit -f 16 &&";
   check_fails("export out.db --db a.db", 1, "database");
   CHECK(test::read_file(home / "out.db") == bytes);
   CHECK(test::read_file(home / "letter") == "Dear reader");
@@ -141,10 +144,45 @@ TEST_CASE_FIXTURE(Calibrated, "--arch adds the cubins that such a GPU asks for a
        {"prune --db out.db", "merge out.db --db b.db", "export c.db --db b.db", "verify --db c.db"}) {
     CHECK(run(command).status == 0);
   }
-  for (const std::string& key : fallback_keys(ada, "8000x64x20")) {
+  for (const std::string& key : fallback_keys(ada, int32_problem("8000x64x20"))) {
     CHECK(cache::Database(home / "c.db", cache::kReadOnly).cubin(key).value_or("").starts_with("\177ELF"));
   }
   CHECK(rows("c.db").records.size() == 3);
+}
+
+TEST_CASE_FIXTURE(Calibrated,
+                  "an export serves alpha = 0, and the copy that follows an overlap" * doctest::skip(!has_nvrtc())) {
+  using namespace internal::matmul;
+  const auto square = [](internal::DType type) { return dense_operand(type, placeholder_address(), 64, 64); };
+  const Operand bytes = square(internal::DType::int8).transposed();
+  const Request product{.a = bytes, .b = bytes, .c = square(internal::DType::uint64), .modulus = 1001};
+  Request scaling = product;
+  scaling.alpha = {TUNED_SCALAR_SIGNED, {0}};
+  Request copy = scaling;
+  copy.modulus = 0;
+
+  store(fresh_record(kHopper, canonicalize(product).value().problem));
+  REQUIRE(run("export out.db --db a.db --device h200").status == 0);
+  REQUIRE(run("prune --db out.db").status == 0);
+  for (const Request& request : {scaling, copy}) {
+    const std::string key = fallback_keys(kHopper, canonicalize(request).value().problem).at(0);
+    CHECK(cache::Database(home / "out.db", cache::kReadOnly).cubin(key).value_or("").starts_with("\177ELF"));
+  }
+}
+
+TEST_CASE_FIXTURE(Calibrated, "an export or a merge that is killed leaves whole files") {
+  REQUIRE(run("export out.db --db a.db").status == 0);
+  const cache::Contents exported = rows("out.db");
+  for (int delay_ms = 2; delay_ms <= 40; delay_ms += 2) {
+    std::filesystem::copy_file(home / "out.db", home / "b.db", std::filesystem::copy_options::overwrite_existing);
+    environment = fmt::format("timeout --signal KILL {}", delay_ms * 1e-3);
+    static_cast<void>(run("export out.db --db a.db"));
+    static_cast<void>(run("merge a.db --db b.db"));
+    CHECK(rows("out.db") == exported);
+    const std::size_t misses = cache::Database(home / "b.db", cache::kWritable).contents().misses.size();
+    CHECK((misses == 0 || misses == 3));
+    std::filesystem::remove(home / "b.db-journal");
+  }
 }
 
 TEST_CASE_FIXTURE(Calibrated, "a stale record is marked, fails the audit, is not exported, and is pruned") {

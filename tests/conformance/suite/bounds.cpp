@@ -6,13 +6,14 @@
 
 #include "conformance/suite/target.hpp"
 #include "matmul/operation.hpp"
+#include "support/runner.hpp"
 
 namespace tuned::testing {
 namespace {
 
 using enum DType;
 
-constexpr std::array<Arithmetic, 9> kArithmetics{{
+constexpr std::array<Arithmetic, 10> kArithmetics{{
     {int64},
     {uint32, uint32, uint32, 0xFFFFFFFB},
     {uint64, uint64, uint64, 0xFFFFFFFFFFFFFFFF},
@@ -22,6 +23,7 @@ constexpr std::array<Arithmetic, 9> kArithmetics{{
     {uint32},
     {int16, int16, uint16, 65521},
     {.a = uint32, .b = uint32, .c = uint64, .a_bits = 22, .b_bits = 22},
+    {.a = int64, .b = int64, .c = int64, .a_bits = 44, .b_bits = 44},
 }};
 
 /// Past 2^32 / 255^2 and 2^31 / 128^2, where even one product of bytes overflows a 32-bit sum.
@@ -78,9 +80,10 @@ void find_plan_bounds(const Arithmetic& arithmetic, const internal::Variant& var
 /// A bound that is too generous fails just below where the plan changes, and a missing one at the longest k.
 std::vector<int64_t> depths_for(const Arithmetic& arithmetic, const std::string& variant) {
   const int64_t longest = std::min(kPastEveryBound, target().longest_bound_k);
+  const internal::Variant parsed = parse_variant(internal::matmul::operation(), variant);
+  if (!plan_of(parsed, problem_of(extreme_trial(arithmetic, longest).call), target().info)) return {kShortK};
   std::vector<int64_t> depths;
-  find_plan_bounds(arithmetic, parse_variant(internal::matmul::operation(), variant), kFlushBounds.front(), longest,
-                   depths);
+  find_plan_bounds(arithmetic, parsed, kFlushBounds.front(), longest, depths);
   if (longest == kPastEveryBound) depths.push_back(longest);
   depths.insert(depths.end(), kFlushBounds.begin(), kFlushBounds.end());
   return depths;
@@ -101,6 +104,20 @@ TEST_CASE("bounds: sums of extreme values stay exact on both sides of every boun
   }
   firsts.insert(firsts.end(), others.begin(), others.end());
   check_trials(firsts);
+}
+
+TEST_CASE("bounds: every strategy keeps the signs and the ends of promised ranges") {
+  std::vector<Arithmetic> arithmetics{{.a = int32, .b = int32, .c = int32, .a_bits = 10, .b_bits = 10},
+                                      {.a = int64, .b = int8, .c = int64, .a_bits = 40}};
+  Random random(test_seed());
+  const int drawn = test_series(target().effort.thorough ? target().effort.series : 0);
+  for (int draw = 0; draw < drawn; ++draw) arithmetics.push_back(random_arithmetic(random));
+  std::vector<Trial> trials;
+  for (const Arithmetic& arithmetic : arithmetics) {
+    const Trial trial = extreme_trial(arithmetic, kShortK);
+    std::ranges::move(for_each_strategy(trial, target().info, trial.call), std::back_inserter(trials));
+  }
+  check_trials(trials);
 }
 
 }  // namespace
