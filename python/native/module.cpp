@@ -37,7 +37,10 @@ void call_with_settings(const Settings& given, const Function& function) {
                                 .workspace_limit_bytes = workspace_limit_bytes ? &*workspace_limit_bytes : nullptr,
                                 .check = to_c(checks),
                                 .log = to_c(logs),
-                                .stored_cubins = to_c(stored_cubins)};
+                                .stored_cubins = to_c(stored_cubins),
+                                .log_callback = nullptr,
+                                .log_context = nullptr,
+                                .log_release = nullptr};
   call([&] { return function(&settings); });
 }
 
