@@ -51,8 +51,8 @@ CREATE TABLE misses (
   PRIMARY KEY (device, operation, kind, extent0, extent1, extent2, extent3, source)
 ) WITHOUT ROWID;
 CREATE VIEW winners AS
-SELECT d.name AS device, r.operation, r.dtype, r.shape, r.variant, r.time_us, r.kind, d.architecture, r.complete,
-  datetime(r.created_us / 1000000, 'unixepoch') AS created, r.id AS record
+SELECT d.name AS device, r.operation, r.dtype, r.shape, r.variant, r.time_us, r.kind, d.architecture, d.processors,
+  r.complete, datetime(r.created_us / 1000000, 'unixepoch') AS created, r.id AS record
 FROM devices AS d JOIN records AS r ON r.device = d.id
 WHERE NOT EXISTS (
   SELECT 1 FROM records AS later

@@ -89,6 +89,7 @@ std::string candidates_chart(const cache::Record& record) {
   constexpr double kWidth = 520;
   constexpr double kLeft = 90;
   constexpr double kRow = 22;
+  constexpr double kLabelPx = 62;
   constexpr std::size_t kMostLabelBytes = 12;
   Scale time(kLeft, kWidth - 25);
   time.include(2 * record.winner().time_us.value());  // so that a few percent do not look like much
@@ -104,7 +105,10 @@ std::string candidates_chart(const cache::Record& record) {
   const double bottom = kRow * static_cast<double>(strategies.size());
 
   std::string content;
+  double free_px = 0;
   for (const double tick : time.ticks()) {
+    if (time.px(tick) < free_px) continue;
+    free_px = time.px(tick) + kLabelPx;
     content += line("grid", time.px(tick), 0, time.px(tick), bottom) +
                label("middle", time.px(tick), bottom + 14, format_time(tick));
   }

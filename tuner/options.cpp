@@ -43,7 +43,10 @@ void add_problem_flags(CLI::App& app, Options& options) {
   add_field("layout", "LAYOUT", "Row- or column-major, a letter each for A, B and C, such as rcr");
   add_field("batch", "COUNT", "The number of products in one call");
   add_field("modulus", "Q", "For products modulo Q");
-  described(app.add_option("--op", options.operation, "The operation; matmul by default"), "NAME");
+  add_field("halves", "WHICH", "With --op multiply: low, high or both, of the full product");
+  described(
+      app.add_option("--op", options.operation, "matmul or multiply; by default matmul is tuned, and all are shown"),
+      "NAME");
   described(app.add_option("--workload", options.workloads, "A JSON file of problems, or - for stdin; repeats"), "FILE")
       ->allow_extra_args(false);
   app.add_flag("--misses", options.misses, "The problems that ran untuned, as the database has recorded them");
@@ -76,7 +79,7 @@ CLI::App& add_command(CLI::App& app, Options& options, const std::string& name, 
                       const std::string& help) {
   CLI::App* subcommand = app.add_subcommand(name, help)->fallthrough();
   subcommand->callback([&options, command] { options.command = command; });
-  subcommand->footer("It takes the options that tuner --help lists.");
+  subcommand->footer("It also takes --db, --json and the options that select problems; see tuner --help.");
   return *subcommand;
 }
 
@@ -116,7 +119,7 @@ void refuse_unused_flags(const CLI::App& app, void (*command)(const Options&)) {
   if (takes_whole_files) refuse_flags(app, {"--device"});
   if (takes_whole_files || command == devices || command == probe) refuse_flags(app, {"--misses"});
   if (takes_whole_files || command == devices || command == probe || (command == list && app.count("--misses") != 0)) {
-    refuse_flags(app, {"--dtype", "--shape", "--layout", "--batch", "--modulus", "--op", "--workload"});
+    refuse_flags(app, {"--dtype", "--shape", "--layout", "--batch", "--modulus", "--halves", "--op", "--workload"});
   }
 }
 

@@ -35,7 +35,9 @@ h2 { margin: 2em 0 0; padding-top: 1em; border-top: 2px solid var(--rule) }
 h3 { margin: 1.6em 0 .2em }
 p { color: var(--quiet); margin: .2em 0 .8em }
 a { color: inherit }
-h2, p, figcaption, td.text { overflow-wrap: anywhere }
+h2, p, figcaption, td.text { overflow-wrap: break-word }
+.wide { overflow-x: auto }
+.wide > * { min-width: 720px }
 table { border-collapse: collapse; width: 100%; font-size: 13px }
 th, td { text-align: left; padding: .3em .6em; border-bottom: 1px solid var(--rule) }
 .number { text-align: right; white-space: nowrap }
@@ -55,12 +57,19 @@ svg { width: 100%; font-size: 11px; fill: var(--quiet) }
 <h1>Calibration report</h1>
 )";
 
+/// Lets a line end after each comma.
+std::string breakable(std::string_view markup) {
+  std::string text;
+  for (const char letter : markup) text += letter == ',' ? ",<wbr>" : std::string(1, letter);
+  return text;
+}
+
 /// The parts of one device's section, which grow by a record at a time.
 class Section {
  public:
   void add(const cache::Record& record, const Summary& summary, std::size_t number) {
     const std::string problem = html(summary.problem_text());
-    const std::string winner = html(record.winner().variant);
+    const std::string winner = breakable(html(record.winner().variant));
     const std::string remarks = fmt::format("<mark>{}</mark>", html(summary.remarks()));
     const double time_us = record.winner().time_us.value();
     const std::optional<probing::Limit>& limit = summary.standing().limit();
@@ -83,9 +92,9 @@ class Section {
   [[nodiscard]] std::string page(const DeviceInfo& device) const {
     const bool is_probed = probed_gb_per_s_.has_value();
     const auto gb_per_s = is_probed || !device.is_gpu() ? probed_gb_per_s_ : device.memory_gb_per_s;
-    return fmt::format(R"(<h3>The winners against the device's limits</h3><p>{}</p>{}
+    return fmt::format(R"(<h3>The winners against the device's limits</h3><p>{}</p><div class="wide">{}
 <table><tr><th>Problem<th>Winner<th class="number">Time<th class="number">TOP/s<th>{}
-{}</table>
+{}</table></div>
 <h3>The candidates, by strategy</h3><p>A dot is a variant that was timed, and the blue one won. Point at one for its name.</p>
 <div class="figures">{}</div>
 )",

@@ -31,6 +31,12 @@ Texts given_or(const Texts& given, std::string Label::* part, const std::vector<
   return values;
 }
 
+Problem pose(const Operation& operation, Fields fields, const std::string& dtype, const std::string& shape) {
+  fields["dtype"] = dtype;
+  fields["shape"] = plain_spelling("shape", shape);
+  return operation.parse(fields);
+}
+
 std::vector<WorkloadEntry> load_workloads(const Texts& paths) {
   std::vector<WorkloadEntry> entries;
   std::set<std::string> skipped;
@@ -106,13 +112,6 @@ bool Selection::has_flags() const {
   return !options_->dtypes.empty() || !options_->shapes.empty() || !options_->fields.empty();
 }
 
-Problem Selection::pose(const std::string& dtype, const std::string& shape) const {
-  Fields fields = options_->fields;
-  fields["dtype"] = dtype;
-  fields["shape"] = plain_spelling("shape", shape);
-  return operation_->parse(fields);
-}
-
 std::vector<Problem> Selection::flag_problems(const DeviceInfo& device) const {
   const std::vector<Problem> common = operation_->common_problems(device);
   const Texts dtypes = given_or(options_->dtypes, &Label::dtype, common);
@@ -122,7 +121,7 @@ std::vector<Problem> Selection::flag_problems(const DeviceInfo& device) const {
   for (const std::string& dtype : dtypes) {
     try {
       std::vector<Problem> of_type;
-      for (const std::string& shape : shapes) of_type.push_back(pose(dtype, shape));
+      for (const std::string& shape : shapes) of_type.push_back(pose(*operation_, options_->fields, dtype, shape));
       std::ranges::copy(of_type, back_inserter(problems));
     } catch (const Error& refusal) {
       // A type that nobody asked for may not suit the flags, as a float does not suit a modulus.
@@ -135,21 +134,24 @@ std::vector<Problem> Selection::flag_problems(const DeviceInfo& device) const {
 }
 
 bool Selection::flags_include(const Problem& problem) const {
-  if (problem.operation != operation_) return false;
-  const Label label = operation_->label(problem);
-  const auto matches = [&](const std::string& dtype, const std::string& shape) {
+  const Operation& operation = *problem.operation;
+  if (!options_->operation.empty() && &operation != operation_) return false;
+  const Label label = operation.label(problem);
+  const auto matches = [&](const Fields& fields, const std::string& dtype, const std::string& shape) {
     try {
-      const Problem posed = pose(dtype, shape);
+      const Problem posed = pose(operation, fields, dtype, shape);
       if (!options_->fields.empty()) return posed == problem;
-      const Label wanted = operation_->label(posed);
+      const Label wanted = operation.label(posed);
       return wanted.dtype == label.dtype && wanted.shape == label.shape;
     } catch (const Error&) {
-      return false;  // the problem's own type does not suit the flags
+      return false;  // the problem's own operation or type does not suit the flags
     }
   };
   for (const std::string& dtype : given_or(options_->dtypes, &Label::dtype, {problem})) {
     for (const std::string& shape : given_or(options_->shapes, &Label::shape, {problem})) {
-      if (matches(dtype, shape)) return true;
+      if (matches(options_->fields, dtype, shape)) return true;
+      // A product with a column-major C is stored as its transpose.
+      if (options_->fields.empty() && matches({{"layout", "col"}}, dtype, shape)) return true;
     }
   }
   return false;

@@ -22,7 +22,7 @@ class Selection {
   /// over those of the built-in set, which is the whole answer if nothing is named.
   [[nodiscard]] std::vector<Problem> problems(const DeviceInfo& device) const;
 
-  /// Whether a stored problem is meant. Here a type or shape that is not given matches any.
+  /// Whether a stored problem is meant. Here an operation, type or shape that is not given matches any.
   [[nodiscard]] bool includes(const cache::ProblemKey& stored) const;
 
   [[nodiscard]] bool names_problems() const { return has_flags() || !options_->workloads.empty() || options_->misses; }
@@ -32,7 +32,6 @@ class Selection {
  private:
   void load_misses();
   [[nodiscard]] bool has_flags() const;
-  [[nodiscard]] Problem pose(const std::string& dtype, const std::string& shape) const;
   [[nodiscard]] std::vector<Problem> flag_problems(const DeviceInfo& device) const;
   [[nodiscard]] bool flags_include(const Problem& problem) const;
 

@@ -67,7 +67,8 @@ class Audit {
     for (const Target& target : one_of_each_model(stock_.devices.targets())) {
       const cache::DeviceKey model = device_key(target.info);
       const auto count = std::ranges::count(stock_.records, model, &cache::Record::device);
-      if (count == 0) add("missing", model.name, "no record of this device is stored");
+      const bool is_known = std::ranges::count(stock_.contents.records, model, &cache::Record::device) != 0;
+      if (!is_known) add("missing", model.name, "no record of this device is stored");
       ProgressBar bar(static_cast<std::size_t>(count));
       for (const cache::Record& record : stock_.records) {
         if (record.device != model) continue;

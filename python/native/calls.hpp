@@ -17,7 +17,20 @@ namespace nb = nanobind;
 
 /// pytuned.Error
 struct Failure : std::runtime_error {
-  using std::runtime_error::runtime_error;
+  Failure(tuned_status cause, const char* message) : std::runtime_error(message), status(cause) {}
+
+  [[nodiscard]] const char* code() const {
+    switch (status) {
+      case TUNED_NO_DEVICE: return "no_device";
+      case TUNED_COMPILE_ERROR: return "compile_error";
+      case TUNED_DEVICE_ERROR: return "device_error";
+      case TUNED_NOT_TUNED: return "not_tuned";
+      case TUNED_DATABASE_ERROR: return "database_error";
+      default: return "internal_error";
+    }
+  }
+
+  tuned_status status;
 };
 
 /// Raises ValueError.
@@ -40,7 +53,7 @@ inline void check(tuned_status status, bool forced = false) {
     case TUNED_BROKEN_PROMISE: throw nb::value_error(tuned_last_error());
     case TUNED_UNSUPPORTED: throw forced ? nb::value_error(tuned_last_error()) : nb::type_error(tuned_last_error());
     case TUNED_OUT_OF_MEMORY: PyErr_SetString(PyExc_MemoryError, tuned_last_error()); throw nb::python_error();
-    default: throw Failure(tuned_last_error());
+    default: throw Failure(status, tuned_last_error());
   }
 }
 

@@ -3,6 +3,7 @@
 #include <nanobind/ndarray.h>
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cstdlib>
 #include <functional>
@@ -20,7 +21,9 @@ Layout::Layout(int32_t type, int64_t bytes, Address start, Shape extents, Shape 
   }
 }
 
-Layout Layout::dense(int32_t dtype, int64_t item_bytes, Address address, const Shape& shape) {
+Layout Layout::dense(int32_t dtype, Address address, const Shape& shape) {
+  constexpr std::array<int64_t, 13> kItemBytes{0, 1, 1, 2, 2, 4, 4, 8, 8, 2, 2, 4, 8};  // by tuned_dtype
+  const int64_t item_bytes = kItemBytes.at(dtype);
   Shape strides(shape.size());
   std::exclusive_scan(shape.rbegin(), shape.rend(), strides.rbegin(), item_bytes, std::multiplies());
   return {dtype, item_bytes, address, shape, std::move(strides)};

@@ -20,7 +20,7 @@ struct Layout {
 
   Layout(int32_t type, int64_t bytes, Address start, Shape extents, Shape steps);
   /// Without gaps, in C's order.
-  static Layout dense(int32_t dtype, int64_t item_bytes, Address address, const Shape& shape);
+  static Layout dense(int32_t dtype, Address address, const Shape& shape);
   /// From a DLPack capsule, or an object that exports one.
   static Layout from_dlpack(int32_t dtype, nanobind::handle exported);
 

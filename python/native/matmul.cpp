@@ -16,8 +16,9 @@ tuned_scalar to_c(const Matmul::Scalar& scalar) {
   return {TUNED_SCALAR_REAL, {.as_real = std::get<double>(scalar)}};
 }
 
-tuned_matmul_options to_c(const Matmul::Options& options, const tuned_matrix* addend, const Lender& lender) {
-  const auto& [alpha, beta, modulus, a_bits, b_bits, c_bits, precision, stream, variant, workspace, bytes] = options;
+tuned_matmul_options to_c(const Matmul::Options& options, Address stream, const tuned_matrix* addend,
+                          const Lender& lender) {
+  const auto& [alpha, beta, modulus, a_bits, b_bits, c_bits, precision, variant, workspace, bytes] = options;
   return {.struct_size = sizeof(tuned_matmul_options),
           .precision = precision,
           .alpha = to_c(alpha),
@@ -55,11 +56,15 @@ Batches batches_of(Layout c, Layout a, Layout b, std::optional<Layout> addend) {
 
 }  // namespace
 
-Matmul::Matmul(nb::object place, nb::handle a, nb::handle b, const Prepared* a_prepared, const Prepared* b_prepared,
-               nb::handle out, nb::handle addend, int32_t dtype, Options options)
-    : place_(std::move(place)), prepared_{a_prepared, b_prepared}, options_(std::move(options)), out_(out) {
-  Layout left = input("a", a);
-  Layout right = input("b", b);
+Matmul::Matmul(nb::object place, const Operand& a, const Operand& b, nb::handle out, nb::handle addend, int32_t dtype,
+               Address stream, std::optional<Options> options)
+    : place_(std::move(place)),
+      prepared_{nb::cast<const Prepared*>(std::get<2>(a)), nb::cast<const Prepared*>(std::get<2>(b))},
+      stream_(stream),
+      options_(options ? std::move(*options) : Options{int64_t{1}, int64_t{0}, 0, 0, 0, 0, 0, "", 0, 0}),
+      out_(out) {
+  Layout left = input("a", std::get<0>(a), std::move(*std::get<1>(a)));
+  Layout right = input("b", std::get<0>(b), std::move(*std::get<1>(b)));
   const std::optional<Layout> given = out.is_none() ? std::nullopt : std::optional(place_.layout("out", out));
   const Shape shape = result_shape(left.shape, right.shape, given ? &given->shape : nullptr);
   if (given) {
@@ -73,12 +78,11 @@ Matmul::Matmul(nb::object place, nb::handle a, nb::handle b, const Prepared* a_p
     if (addend.is_none()) addend = out;
   }
   result_ = place_.empty(shape, dtype);
-  Layout c = Layout::dense(dtype, nb::cast<int64_t>(result_.attr("itemsize")), place_.address(result_), shape);
+  Layout c = Layout::dense(dtype, place_.address(result_), shape);
   batches_ = batches_of(std::move(c), std::move(left), std::move(right), addend_of(addend, shape));
 }
 
-Layout Matmul::input(const char* name, nb::handle array) {
-  Layout layout = place_.layout(name, array);
+Layout Matmul::input(const char* name, nb::handle array, Layout layout) {
   if (layout.is_aligned()) return layout;
   place_.assign(copies_.emplace_back(place_.empty(layout.shape, layout.dtype)), array);
   return place_.layout(name, copies_.back());
@@ -86,7 +90,7 @@ Layout Matmul::input(const char* name, nb::handle array) {
 
 std::optional<Layout> Matmul::addend_of(nb::handle addend, const Shape& shape) {
   if (addend.is_none()) return std::nullopt;
-  Layout layout = input("addend", addend);
+  Layout layout = input("addend", addend, place_.layout("addend", addend));
   if (!broadcasts_to(layout.shape, shape)) {
     refuse("addend has the shape {}, which does not broadcast to the result's {}", to_text(layout.shape),
            to_text(shape));
@@ -104,7 +108,7 @@ void Matmul::call_with(Function function, const Runtime& runtime, int64_t step, 
     if (prepared != nullptr && prepared->is(matrices[side])) matrices[side].prepared = prepared->get();
   }
   Lender lender(place_);
-  const auto options = to_c(options_, kAddend < batches_.arrays() ? &matrices[kAddend] : nullptr, lender);
+  const auto options = to_c(options_, stream_, kAddend < batches_.arrays() ? &matrices[kAddend] : nullptr, lender);
   const tuned_status status = without_gil(
       [&] { return function(runtime.get(), &matrices[kA], &matrices[kB], &matrices[kC], &options, results...); });
   lender.rethrow();

@@ -19,11 +19,13 @@ class Matmul {
  public:
   using Scalar = std::variant<int64_t, uint64_t, double>;
   using Options =
-      std::tuple<Scalar, Scalar, uint64_t, int32_t, int32_t, int32_t, int32_t, Address, std::string, Address, size_t>;
+      std::tuple<Scalar, Scalar, uint64_t, int32_t, int32_t, int32_t, int32_t, std::string, Address, size_t>;
+  /// An array, its layout, and its Prepared or None.
+  using Operand = std::tuple<nb::handle, Layout*, nb::handle>;
 
-  /// `out` and `addend` may be None, and a side's Prepared may be null. The arguments must outlive the object.
-  Matmul(nb::object place, nb::handle a, nb::handle b, const Prepared* a_prepared, const Prepared* b_prepared,
-         nb::handle out, nb::handle addend, int32_t dtype, Options options);
+  /// `out` and `addend` may be None. It takes the operands' layouts; the other arguments must outlive the object.
+  Matmul(nb::object place, const Operand& a, const Operand& b, nb::handle out, nb::handle addend, int32_t dtype,
+         Address stream, std::optional<Options> options);
 
   /// Gives `out`, or a new array.
   [[nodiscard]] nb::object run(const Runtime& runtime) const;
@@ -32,7 +34,7 @@ class Matmul {
 
  private:
   /// Of the array itself, or of an aligned copy.
-  Layout input(const char* name, nb::handle array);
+  Layout input(const char* name, nb::handle array, Layout layout);
   std::optional<Layout> addend_of(nb::handle addend, const Shape& shape);
 
   /// Makes one call of a function that takes the arguments of tuned_matmul, and `results` after them.
@@ -41,6 +43,7 @@ class Matmul {
 
   Place place_;
   std::array<const Prepared*, 2> prepared_;
+  Address stream_;
   Options options_;
   nb::handle out_;
   nb::object result_;  ///< what the calls write: `out` itself, or a new array

@@ -81,8 +81,21 @@ void require_gpu() {
   call([] { return tuned_gpu_count() > 0 ? TUNED_OK : TUNED_NO_DEVICE; });
 }
 
+void raise_failure(const std::exception_ptr& thrown, void* type) {
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const Failure& failure) {
+    const std::string_view text = failure.what();
+    const nb::object message = nb::steal(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "replace"));
+    const nb::object error = nb::handle(static_cast<PyObject*>(type))(message);
+    error.attr("code") = failure.code();
+    PyErr_SetObject(static_cast<PyObject*>(type), error.ptr());
+  }
+}
+
 void define(nb::module_& module) {
   const nb::exception<Failure> error(module, "Error", PyExc_RuntimeError);
+  nb::register_exception_translator(raise_failure, error.ptr());
   nb::class_<Layout>(module, "Layout")
       .def(nb::init<int32_t, int64_t, Address, Shape, Shape>())
       .def_static("from_dlpack", Layout::from_dlpack)
@@ -112,9 +125,9 @@ void define(nb::module_& module) {
   const auto any = nb::arg();
   const auto optional = nb::arg().none();
   nb::class_<Matmul>(module, "Matmul")
-      .def(nb::init<nb::object, nb::handle, nb::handle, const Prepared*, const Prepared*, nb::handle, nb::handle,
-                    int32_t, Matmul::Options>(),
-           any, any, any, optional, optional, optional, optional, any, any)
+      .def(nb::init<nb::object, const Matmul::Operand&, const Matmul::Operand&, nb::handle, nb::handle, int32_t,
+                    Address, std::optional<Matmul::Options>>(),
+           any, any, any, optional, optional, any, any, optional)
       .def("run", &Matmul::run)
       .def("workspace_bytes", &Matmul::workspace_bytes)
       .def("explain", &Matmul::explain);

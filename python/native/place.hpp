@@ -1,5 +1,6 @@
 #pragma once
 
+#include <nanobind/stl/pair.h>
 #include <nanobind/stl/vector.h>
 
 #include <exception>
@@ -21,14 +22,16 @@ class Place {
   [[nodiscard]] nb::object empty(const Shape& shape, int32_t dtype) const { return place_.attr("empty")(shape, dtype); }
   [[nodiscard]] Address address(nb::handle created) const { return nb::cast<Address>(place_.attr("address")(created)); }
   void assign(nb::handle target, nb::handle source) const { place_.attr("assign")(target, source); }
-  /// None if there is no room.
-  [[nodiscard]] nb::object borrow(std::size_t bytes) const { return place_.attr("borrow")(bytes); }
+  /// What owns the memory, and its address: 0 if there is no room.
+  [[nodiscard]] std::pair<nb::object, Address> borrow(std::size_t bytes) const {
+    return nb::cast<std::pair<nb::object, Address>>(place_.attr("borrow")(bytes));
+  }
 
  private:
   nb::object place_;
 };
 
-/// Lends a place's memory to one call. It holds the arrays until the work is queued; after that the libraries give
+/// Lends a place's memory to one call. It holds the loans until the work is queued; after that the libraries give
 /// their memory only to later work on the same stream.
 class Lender {
  public:
@@ -49,8 +52,7 @@ class Lender {
     if (lender.error_) return nullptr;
     const nb::gil_scoped_acquire held;
     try {
-      const nb::object& array = lender.arrays_.emplace_back(lender.place_->borrow(bytes));
-      return array.is_none() ? nullptr : pointer(lender.place_->address(array));
+      return pointer(lender.loans_.emplace_back(lender.place_->borrow(bytes)).second);
     } catch (...) {
       lender.error_ = std::current_exception();
       return nullptr;
@@ -59,7 +61,7 @@ class Lender {
 
   const Place* place_;
   tuned_allocator allocator_{sizeof allocator_, this, borrow, nullptr};
-  std::vector<nb::object> arrays_;
+  std::vector<std::pair<nb::object, Address>> loans_;
   std::exception_ptr error_;
 };
 

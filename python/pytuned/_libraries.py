@@ -1,9 +1,9 @@
-"""NumPy, CuPy and PyTorch. Another library is one more Place, and a line in place_of."""
+"""NumPy, CuPy and PyTorch. Another library is one more Place, and a line in _finder."""
 
 import functools
 import math
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -56,19 +56,27 @@ class _CuPy(Place):
         _native.require_gpu()
         self._cupy: Any = sys.modules["cupy"]
         self._device = device
+        self._current_device = self._cupy.cuda.runtime.getDevice
+        self._current_stream = self._cupy.cuda.get_current_stream
 
     def layout(self, name: str, array: Array) -> Layout:
         code = self.type_code(name, array.dtype)
-        if _fits_dlpack(code, array):
+        # CuPy takes as long as a launch to make a capsule, and a contiguous array has nothing that needs one.
+        if not array.flags.c_contiguous and _fits_dlpack(code, array):
             return Layout.from_dlpack(code, array.__dlpack__(stream=-1))  # no stream has to wait: we use CuPy's own
         return Layout(code, array.itemsize, array.data.ptr, array.shape, array.strides)
 
     def empty(self, shape: Sequence[int], code: int, by_columns: bool = False) -> Array:
-        arguments = shape, self._dtypes.get(code, "bfloat16"), "F" if by_columns else "C"
-        if self._cupy.cuda.runtime.getDevice() == self._device:
-            return self._cupy.empty(*arguments)
-        with self._cupy.cuda.Device(self._device):
-            return self._cupy.empty(*arguments)
+        if self._current_device() != self._device:
+            with self._cupy.cuda.Device(self._device):
+                return self.empty(shape, code, by_columns)
+        return self._cupy.ndarray(shape, self._dtypes.get(code, "bfloat16"), None, None, "F" if by_columns else "C")
+
+    def _allocate(self, size_bytes: int) -> tuple[object, int]:
+        if self._current_device() != self._device:
+            return super()._allocate(size_bytes)
+        memory = self._cupy.cuda.alloc(size_bytes)
+        return memory, memory.ptr
 
     def address(self, new: Array) -> int:
         return int(new.data.ptr)
@@ -78,7 +86,7 @@ class _CuPy(Place):
             target[...] = source
 
     def stream(self) -> int:
-        return int(self._cupy.cuda.get_current_stream(self._device).ptr)
+        return int(self._current_stream(self._device).ptr)
 
     def begin_write(self, name: str, array: Array) -> None:
         """CuPy has no read-only arrays."""
@@ -92,6 +100,7 @@ class _Torch(Place):
         dtypes = {code: getattr(torch, name) for code, name in TYPE_NAMES.items() if hasattr(torch, name)}
         super().__init__(f"a PyTorch tensor on {device}", dtypes, torch.cuda.OutOfMemoryError)
         self._torch, self._device = torch, device
+        self._to_dlpack = torch.utils.dlpack.to_dlpack
         self._gpu: int | None = device.index if device.type == "cuda" else None
         if self._gpu is not None:
             _native.require_gpu()
@@ -107,12 +116,13 @@ class _Torch(Place):
             raise TypeError(f"{name} is a sparse or nested tensor; it must be a dense one")
         if array.is_neg():
             raise ValueError(f"{name} is negated lazily, which DLPack would lose; call resolve_neg() on it")
-        return Layout.from_dlpack(self.type_code(name, array.dtype), self._torch.utils.dlpack.to_dlpack(array))
+        return Layout.from_dlpack(self.type_code(name, array.dtype), self._to_dlpack(array))
 
     def empty(self, shape: Sequence[int], code: int, by_columns: bool = False) -> Array:
         if by_columns:
             return self.empty(shape[::-1], code).permute(tuple(reversed(range(len(shape)))))
-        return self._torch.empty(shape, dtype=self._dtypes[code], device=self._device)
+        sizes = shape or [()]  # PyTorch reads separate numbers more quickly than a sequence
+        return self._torch.empty(*sizes, dtype=self._dtypes[code], device=self._device)
 
     def address(self, new: Array) -> int:
         return int(new.data_ptr())
@@ -132,17 +142,25 @@ class _Torch(Place):
 _NUMPY = _NumPy()
 _cupy_on = functools.cache(_CuPy)
 _torch_on = functools.cache(_Torch)
+_FINDERS: dict[type, Callable[[Array], Place]] = {}  # by the type of array
+
+
+def _finder(name: str, array: Array) -> Callable[[Array], Place]:
+    """Whoever has an array of a library has imported it, so pytuned imports none but NumPy."""
+    if isinstance(array, np.ma.MaskedArray):
+        raise TypeError(f"{name} is a masked array, whose mask would be lost; pass its filled()")
+    if isinstance(array, np.ndarray):
+        return lambda _: _NUMPY
+    if (cupy := sys.modules.get("cupy")) and isinstance(array, cupy.ndarray):
+        return lambda given: _cupy_on(given.data.device_id)
+    if (torch := sys.modules.get("torch")) and isinstance(array, torch.Tensor):
+        return lambda given: _torch_on(given.device)
+    raise TypeError(f"{name} must be a NumPy, PyTorch or CuPy array, not {type(array).__name__}")
 
 
 def place_of(name: str, array: Array) -> Place:
-    """Whoever has an array of a library has imported it, so pytuned imports none but NumPy."""
-    if isinstance(array, np.ndarray):
-        return _NUMPY
-    if (cupy := sys.modules.get("cupy")) and isinstance(array, cupy.ndarray):
-        return _cupy_on(array.data.device_id)
-    if (torch := sys.modules.get("torch")) and isinstance(array, torch.Tensor):
-        return _torch_on(array.device)
-    raise TypeError(f"{name} must be a NumPy, PyTorch or CuPy array, not {type(array).__name__}")
+    find = _FINDERS.get(type(array)) or _FINDERS.setdefault(type(array), _finder(name, array))
+    return find(array)
 
 
 def check_place(name: str, array: Array, first_name: str, place: Place) -> None:

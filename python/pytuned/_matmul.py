@@ -1,5 +1,7 @@
 """The places, types and numbers of a matmul. Its shapes and strides are the extension's business."""
 
+from __future__ import annotations
+
 import functools
 
 import numpy as np
@@ -9,6 +11,8 @@ from ._libraries import check_place, place_of
 from ._place import Array, DType, Place
 from ._prepared import Prepared
 from ._values import TYPE_CODES, TYPE_NAMES, UINT64_MAX, factor, integer, position, text
+
+ZERO, ONE = 0, 1  # Python has one object for each, so that `is` finds a default
 
 
 @functools.cache
@@ -22,15 +26,11 @@ def _promoted(a_code: int, b_code: int) -> int:
     return TYPE_CODES[common.name]
 
 
-def _result_type(place: Place, a: Array, b: Array, out: Array | None, asked: DType | None) -> int:
-    if out is not None:
-        code = place.type_code("out", out.dtype)
-        if asked is not None and place.type_code("the result", asked) != code:
-            raise TypeError(f"dtype is {asked}, but out has the type {out.dtype}")
-        return code
-    if asked is not None:
-        return place.type_code("the result", asked)
-    return _promoted(place.type_code("a", a.dtype), place.type_code("b", b.dtype))
+def _result_type(place: Place, out: Array | None, asked: DType | None) -> int:
+    code = place.type_code("the result", asked) if out is None else place.type_code("out", out.dtype)
+    if out is not None and asked is not None and place.type_code("the result", asked) != code:
+        raise TypeError(f"dtype is {asked}, but out has the type {out.dtype}")
+    return code
 
 
 def _check_addend(place: Place, addend: Array, result_code: int) -> None:
@@ -48,13 +48,37 @@ def _memory(place: Place, workspace: Array) -> tuple[int, int]:
     return layout.address, layout.size() * layout.item_bytes
 
 
+def _options(
+    alpha: float,
+    beta: float,
+    modulus: int | None,
+    a_bits: int | None,
+    b_bits: int | None,
+    c_bits: int | None,
+    precision: str,
+    variant: str | None,
+    workspace: tuple[int, int],
+) -> _native.Options:
+    return (
+        factor("alpha", alpha),
+        factor("beta", beta),
+        0 if modulus is None else integer("modulus", modulus, 0, UINT64_MAX),
+        0 if a_bits is None else integer("a_bits", a_bits, 1, 64),
+        0 if b_bits is None else integer("b_bits", b_bits, 1, 64),
+        0 if c_bits is None else integer("c_bits", c_bits, 1, 64),
+        position("precision", precision, ("full", "tf32", "emulated")),
+        text("variant", variant),
+        *workspace,
+    )
+
+
 def lower(
     a: Array | Prepared,
     b: Array | Prepared,
     out: Array | None = None,
     dtype: DType | None = None,
-    alpha: float = 1,
-    beta: float = 0,
+    alpha: float = ONE,
+    beta: float = ZERO,
     addend: Array | None = None,
     modulus: int | None = None,
     a_bits: int | None = None,
@@ -66,31 +90,28 @@ def lower(
     writes: bool = False,
 ) -> _native.Matmul:
     """The caller keeps the arguments alive for as long as it uses the result."""
-    a, a_handle = (a.array, a._handle) if isinstance(a, Prepared) else (a, None)
-    b, b_handle = (b.array, b._handle) if isinstance(b, Prepared) else (b, None)
+    a_handle = b_handle = options = None
+    if type(a) is Prepared:
+        a, a_handle = a.array, a._handle
+    if type(b) is Prepared:
+        b, b_handle = b.array, b._handle
     place = place_of("a", a)
-    check_place("b", b, "a", place)
+    if place_of("b", b) is not place:
+        check_place("b", b, "a", place)
     if out is not None:
         check_place("out", out, "a", place)
         if writes:
             place.begin_write("out", out)
-    code = _result_type(place, a, b, out, dtype)
-    address, size_bytes = (0, 0) if workspace is None else _memory(place, workspace)
-    options = (
-        factor("alpha", alpha),
-        factor("beta", beta),
-        0 if modulus is None else integer("modulus", modulus, 0, UINT64_MAX),
-        0 if a_bits is None else integer("a_bits", a_bits, 1, 64),
-        0 if b_bits is None else integer("b_bits", b_bits, 1, 64),
-        0 if c_bits is None else integer("c_bits", c_bits, 1, 64),
-        position("precision", precision, ("full", "tf32", "emulated")),
-        place.stream(),
-        text("variant", variant),
-        address,
-        size_bytes,
-    )
+    left, right = place.layout("a", a), place.layout("b", b)
+    code = _promoted(left.dtype, right.dtype) if out is None and dtype is None else _result_type(place, out, dtype)
+    # Most calls have no options, and checking them all would take as long as a launch.
+    has_defaults = alpha is ONE and beta is ZERO and precision == "full"
+    if not (has_defaults and modulus is a_bits is b_bits is c_bits is variant is workspace is None):
+        memory = (0, 0) if workspace is None else _memory(place, workspace)
+        options = _options(alpha, beta, modulus, a_bits, b_bits, c_bits, precision, variant, memory)
     if addend is not None:
+        addend = np.asarray(addend) if isinstance(addend, np.generic) else addend
         _check_addend(place, addend, code)
     elif out is None and beta != 0:
         raise ValueError(f"beta is {beta}, but there is neither out nor addend")
-    return _native.Matmul(place, a, b, a_handle, b_handle, out, addend, code, options)
+    return _native.Matmul(place, (a, left, a_handle), (b, right, b_handle), out, addend, code, place.stream(), options)

@@ -3,14 +3,16 @@ from typing import TypeAlias
 
 from ._place import Array, Place
 
-# alpha, beta, modulus, a_bits, b_bits, c_bits, precision, stream, variant, workspace, workspace_bytes
-Options: TypeAlias = tuple[float, float, int, int, int, int, int, int, str, int, int]
+# alpha, beta, modulus, a_bits, b_bits, c_bits, precision, variant, workspace, workspace_bytes
+Options: TypeAlias = tuple[float, float, int, int, int, int, int, str, int, int]
+Operand: TypeAlias = tuple[Array, Layout, Prepared | None]
 # mode, database, shipped, variant, workspace_limit_bytes, check, log, stored_cubins
 Settings: TypeAlias = tuple[int, bytes, list[bytes], str, int | None, bool | None, bool | None, bool | None]
 # origin, variant, device, reason, time_us, workspace_bytes
 Choice: TypeAlias = tuple[int, str, str, str, float, int]
 
-class Error(RuntimeError): ...
+class Error(RuntimeError):
+    code: str
 
 class Layout:
     dtype: int
@@ -45,14 +47,13 @@ class Matmul:
     def __init__(
         self,
         place: Place,
-        a: Array,
-        b: Array,
-        a_prepared: Prepared | None,
-        b_prepared: Prepared | None,
+        a: Operand,
+        b: Operand,
         out: Array | None,
         addend: Array | None,
         dtype: int,
-        options: Options,
+        stream: int,
+        options: Options | None,
         /,
     ) -> None: ...
     def run(self, runtime: Runtime, /) -> Array: ...

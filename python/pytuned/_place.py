@@ -12,6 +12,8 @@ from ._values import TYPE_CODES
 Array: TypeAlias = Any
 DType: TypeAlias = Any
 
+_BYTE = TYPE_CODES["uint8"]
+
 
 class Place(ABC):
     """A library and one of its devices. There is one object for each, and all arrays of a call must have the same."""
@@ -60,12 +62,16 @@ class Place(ABC):
     def begin_write(self, name: str, array: Array) -> None:
         """Refuses an array that is read-only."""
 
-    def borrow(self, size_bytes: int) -> Array | None:
-        """Workspace, for the current stream, if there is room."""
+    def borrow(self, size_bytes: int) -> tuple[object, int]:
+        """Workspace for the current stream: what owns it, and its address, which is 0 if there is no room."""
         try:
-            return self.empty((size_bytes,), TYPE_CODES["uint8"])
+            return self._allocate(size_bytes)
         except self._out_of_memory:
-            return None
+            return None, 0
+
+    def _allocate(self, size_bytes: int) -> tuple[object, int]:
+        array = self.empty((size_bytes,), _BYTE)
+        return array, self.address(array)
 
 
 def scalar_if_0d(result: Array) -> Array:

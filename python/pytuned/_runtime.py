@@ -21,6 +21,19 @@ if TYPE_CHECKING:
 _CPU = -1  # TUNED_CPU
 
 
+def _as_json(value: Any) -> int | str:
+    """An integer of NumPy's, or the name of one of its or PyTorch's types."""
+    if hasattr(value, "__index__") and not isinstance(value, type):
+        return operator.index(value)
+    return str(getattr(value, "__name__", value)).removeprefix("torch.")
+
+
+def _query(a: Array | Prepared, b: Array | Prepared, keywords: dict[str, Any]) -> _native.Matmul:
+    if unknown := keywords.keys() - (Runtime.matmul.__kwdefaults__ or {}).keys():
+        raise TypeError(f"matmul has no keyword {min(unknown)!r}")
+    return lower(a, b, **keywords)
+
+
 class Runtime:
     """Settings, databases and the plans found so far. The package's functions are the default runtime's methods."""
 
@@ -58,11 +71,11 @@ class Runtime:
 
     def explain(self, a: Array | Prepared, b: Array | Prepared, **keywords: Any) -> Choice:
         """What that call of `matmul` would run without tuning; of a loop over batches, what its first step would."""
-        return choice_of(*lower(a, b, **keywords).explain(self._handle))
+        return choice_of(*_query(a, b, keywords).explain(self._handle))
 
     def workspace_bytes(self, a: Array | Prepared, b: Array | Prepared, **keywords: Any) -> int:
         """The workspace with which that call of `matmul` runs at full speed. Like the call, it may tune."""
-        return lower(a, b, **keywords).workspace_bytes(self._handle)
+        return _query(a, b, keywords).workspace_bytes(self._handle)
 
     def multiply(
         self, x: Array, y: Array, *, out: Array | None = None, modulus: int | None = None, variant: str | None = None
@@ -112,7 +125,7 @@ class Runtime:
         if isinstance(workload, (str, os.PathLike)):
             entries = _native.load_workload(os.fsencode(workload))
         else:
-            entries = json.dumps(list(workload), default=operator.index)
+            entries = json.dumps(list(workload), default=_as_json)
         self._handle.calibrate(entries, number, bool(force), bool(exhaustive))
 
     def misses(self) -> list[dict[str, Any]]:

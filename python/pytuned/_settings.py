@@ -23,6 +23,10 @@ class Settings(TypedDict, total=False):
     stored_cubins: bool | None
 
 
+def _switch(on: bool | None) -> bool | None:
+    return None if on is None else bool(position("a switch", on, (False, True)))
+
+
 def native_settings(given: Settings) -> _native.Settings:
     if unknown := given.keys() - Settings.__annotations__.keys():
         raise TypeError(f"there is no setting {min(unknown)!r}; there are {', '.join(Settings.__annotations__)}")
@@ -33,7 +37,7 @@ def native_settings(given: Settings) -> _native.Settings:
         [os.fsencode(path) for path in ([shipped] if isinstance(shipped, (str, os.PathLike)) else shipped)],
         text("variant", given.get("variant")),
         None if limit_bytes is None else integer("workspace_limit_bytes", limit_bytes, 0, INT64_MAX),
-        given.get("check"),
-        given.get("log"),
-        given.get("stored_cubins"),
+        _switch(given.get("check")),
+        _switch(given.get("log")),
+        _switch(given.get("stored_cubins")),
     )

@@ -30,7 +30,9 @@ def factor(name: str, value: Any) -> float:
     """An integer stays one: it never passes through a float."""
     if type(value) is int and INT64_MIN <= value <= UINT64_MAX:
         return value
-    if isinstance(value, (float, np.float32, np.float16)):
+    if getattr(value, "ndim", None) == 0 and not getattr(value, "requires_grad", False):
+        value = value.item()
+    if isinstance(value, float):
         return float(value)
     return integer(name, value, INT64_MIN, UINT64_MAX)
 

@@ -98,3 +98,22 @@ def test_a_promise_broken_in_the_last_batch_leaves_out_untouched(xp):
     with pytest.raises(ValueError, match="a_bits"):
         pytuned.matmul(xp.asarray(a), xp.asarray(np.ones((5, 3, 4), "int32")), out=out, a_bits=4)
     assert_same(out, np.zeros(out.shape, "int32"))
+
+
+def test_a_masked_array_is_refused():
+    masked = np.ma.array([1, 2, 3], mask=[0, 0, 1])
+    for function in (pytuned.matmul, pytuned.multiply):
+        with pytest.raises(TypeError, match="masked"):
+            function(masked, masked)
+
+
+def test_an_error_has_its_code():
+    a = np.ones((2, 2), "int32")
+    with pytest.raises(pytuned.Error) as raised:
+        pytuned.Runtime(mode="strict").matmul(a, a)
+    assert raised.value.code == "not_tuned"
+
+
+def test_a_query_takes_the_keywords_of_matmul_alone():
+    with pytest.raises(TypeError, match="matmul has no keyword 'writes'"):
+        pytuned.explain(np.ones(2), np.ones(2), writes=True)

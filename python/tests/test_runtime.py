@@ -155,3 +155,11 @@ def test_pythons_own_sqlite_may_hold_the_database_open(rng, tmp_path):
         assert connection.execute("SELECT count(*) FROM winners").fetchall() == [(1,)]
         assert_same(pytuned.matmul(a[:100], b), a[:100] @ b)
         assert connection.execute("SELECT count(*) FROM winners").fetchall() == [(2,)]
+
+
+def test_numpy_s_scalars_and_types_serve_as_values():
+    runtime = pytuned.Runtime(check=1)
+    v = np.full(4, 2.0)
+    assert runtime.matmul(v, v, alpha=np.array(2.5), beta=np.float32(1), addend=runtime.matmul(v, v)) == 56
+    runtime.calibrate([{"dtype": dtype, "shape": (2, np.int8(2), 2)} for dtype in (v.dtype, np.int8)], device="cpu")
+    assert runtime.explain(v.reshape(2, 2), v.reshape(2, 2)).origin == "tuned"

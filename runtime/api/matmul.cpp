@@ -5,8 +5,8 @@
 
 using namespace tuned::internal;
 
-tuned_status tuned_matmul(tuned_runtime* runtime, const tuned_matrix* a, const tuned_matrix* b, const tuned_matrix* c,
-                          const tuned_matmul_options* options) {
+[[gnu::flatten]] tuned_status tuned_matmul(tuned_runtime* runtime, const tuned_matrix* a, const tuned_matrix* b,
+                                           const tuned_matrix* c, const tuned_matmul_options* options) {
   return guarded([&] {
     const MatmulCall call(a, b, c, options);
     if (call.empty()) return;

@@ -38,7 +38,8 @@ std::string_view name_of(DType type) { return names_of(type).full; }
 std::string_view short_name_of(DType type) { return names_of(type).brief; }
 
 DType parse_dtype(std::string_view text) {
-  const std::string wanted = lower_case(trim(text));
+  std::string wanted = lower_case(trim(text));
+  if (wanted.starts_with("fp")) wanted.erase(1, 1);
   std::string known;
   for (const Names& names : kNames) {
     if (wanted == names.full || wanted == names.brief) return names.type;

@@ -8,7 +8,8 @@
 namespace tuned::internal {
 
 template <class... Values>
-[[noreturn]] void fail(ErrorCode code, fmt::format_string<Values...> message, Values&&... values) {
+[[noreturn, gnu::cold, gnu::noinline]] void fail(ErrorCode code, fmt::format_string<Values...> message,
+                                                 Values&&... values) {
   throw Error(code, fmt::format(message, std::forward<Values>(values)...));
 }
 

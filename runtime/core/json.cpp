@@ -164,7 +164,12 @@ class EntryReader final : public nlohmann::json_sax<Json> {
     const std::string_view before = text_.substr(0, read_bytes());
     const std::size_t last = before.find_last_not_of(kSpace);
     const std::size_t line_start = before.find_last_of("\r\n", last) + 1;
-    const std::string_view near = text_.substr(std::max(line_start, last - std::min(last, kReach)), 2 * kReach);
+    const auto letter_start = [&](std::size_t at) {
+      while (at < text_.size() && (text_[at] & 0xC0) == 0x80) ++at;
+      return at;
+    };
+    const std::size_t first = letter_start(std::max(line_start, last - std::min(last, kReach)));
+    const std::string_view near = text_.substr(first, letter_start(first + 2 * kReach) - first);
     return trim(near.substr(0, line_length(near)));
   }
 

@@ -1,6 +1,7 @@
 #include "cpu/host.hpp"
 
 #include <fcntl.h>
+#include <fmt/core.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -92,9 +93,11 @@ std::optional<int64_t> room_in(const ControlGroup& group) {
 
 DeviceInfo describe_host() {
   DeviceInfo info;
-  info.name = model_name(read_start("/proc/cpuinfo"));
   info.architecture = instruction_set();
   info.processors = available_cores();
+  // The count is part of what a CPU is, and people must see why a process that is bound to one core finds no record.
+  info.name = fmt::format("{}, {} thread{}", model_name(read_start("/proc/cpuinfo")), info.processors,
+                          info.processors == 1 ? "" : "s");
   info.cache_bytes = last_cache_bytes();
   // Typical values: the true ones vary with the load, and estimates need only rank variants.
   info.clock_ghz = 2.5;

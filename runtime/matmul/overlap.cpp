@@ -115,18 +115,34 @@ Offsets addresses_of(const Operand& operand) {
   return {address + lowest * size_bytes(operand.type), address + highest * size_bytes(operand.type)};
 }
 
+/// Counts x's elements up from its lowest and y's down from its highest. Two of them share a byte when the sum of both
+/// walks is less than an element short of the `distance` between those ends, or beyond it.
+[[gnu::noinline]] bool may_meet(const Operand& x, const Operand& y, int64_t distance) {
+  const int x_bytes = size_bytes(x.type);
+  const int y_bytes = size_bytes(y.type);
+  std::array<Stride, 6> terms;
+  std::ranges::copy(forward_terms_of(x, x_bytes), terms.begin());
+  std::ranges::copy(forward_terms_of(y, y_bytes), terms.begin() + 3);
+  int budget = 4096;
+  return may_reach(simplify(terms), distance - x_bytes + 1, distance + y_bytes - 1, budget);
+}
+
 }  // namespace
 
 Offsets offsets_of(const Operand& operand) {
-  Offsets offsets;
-  for (const Stride& term : terms_of(operand)) {
-    (term.stride < 0 ? offsets.lowest : offsets.highest) += Int128{term.stride} * term.steps;
-  }
-  return offsets;
+  const auto reach = [](int64_t stride, int64_t extent) { return Int128{stride} * (extent - 1); };
+  const auto& [data, row_stride, col_stride, batch_stride] = operand.view;
+  const Int128 last =
+      reach(row_stride, operand.rows) + reach(col_stride, operand.cols) + reach(batch_stride, operand.batch);
+  if ((row_stride | col_stride | batch_stride) >= 0) return {0, last};
+  Int128 lowest = 0;
+  for (const Stride& term : terms_of(operand)) lowest += Int128{std::min<int64_t>(term.stride, 0)} * term.steps;
+  return {lowest, last - lowest};
 }
 
 bool overlaps_itself(const Operand& operand) {
   if (operand.empty()) return false;
+  if (operand.batch == 1 && operand.view.col_stride == 1 && operand.view.row_stride >= operand.cols) return false;
   std::array<Stride, 3> terms = forward_terms_of(operand, 1);
   std::ranges::sort(terms, {}, &Stride::stride);
   bool nested = true;
@@ -145,20 +161,10 @@ bool overlaps_itself(const Operand& operand) {
 
 bool may_overlap(const Operand& x, const Operand& y) {
   if (x.empty() || y.empty()) return false;
-  const int x_bytes = size_bytes(x.type);
-  const int y_bytes = size_bytes(y.type);
   const Offsets x_ends = addresses_of(x);
   const Offsets y_ends = addresses_of(y);
-  if (x_ends.highest + x_bytes <= y_ends.lowest || y_ends.highest + y_bytes <= x_ends.lowest) return false;
-
-  // Count x's elements up from its lowest and y's down from its highest. Two of them share a byte when the sum of both
-  // walks is less than an element short of the distance between those ends, or beyond it.
-  std::array<Stride, 6> terms;
-  std::ranges::copy(forward_terms_of(x, x_bytes), terms.begin());
-  std::ranges::copy(forward_terms_of(y, y_bytes), terms.begin() + 3);
-  const auto distance = static_cast<int64_t>(y_ends.highest - x_ends.lowest);
-  int budget = 4096;
-  return may_reach(simplify(terms), distance - x_bytes + 1, distance + y_bytes - 1, budget);
+  return x_ends.highest + size_bytes(x.type) > y_ends.lowest && y_ends.highest + size_bytes(y.type) > x_ends.lowest &&
+         may_meet(x, y, static_cast<int64_t>(y_ends.highest - x_ends.lowest));
 }
 
 }  // namespace tuned::internal::matmul

@@ -162,7 +162,8 @@ void* placeholder_address() {
   return &place;
 }
 
-std::optional<Canonical> canonicalize(const Request& request) {
+// Every call runs these two. As one function each, they keep their operands in registers.
+[[gnu::flatten]] std::optional<Canonical> canonicalize(const Request& request) {
   check_operands(request);
   const Arithmetic arithmetic = arithmetic_of(request);
   if (request.c.empty()) return std::nullopt;
@@ -184,7 +185,7 @@ std::optional<Canonical> canonicalize(const Request& request) {
   return call;
 }
 
-bool needs_temporary(const Canonical& call) {
+[[gnu::flatten]] bool needs_temporary(const Canonical& call) {
   const MatmulKind kind = kind_of(call.problem);
   const auto [m, n, k, batch] = shape_of(call.problem);
   const kernels::Output& output = call.arguments.output;

@@ -10,12 +10,12 @@
 namespace tuned::internal::matmul {
 namespace {
 
-std::string shape_text(const Operand& operand) {
+[[gnu::noinline]] std::string shape_text(const Operand& operand) {
   const std::string matrix = fmt::format("{}x{}", operand.rows, operand.cols);
   return operand.batch == 1 ? matrix : fmt::format("a batch of {} of {}", operand.batch, matrix);
 }
 
-std::string strides_text(const Operand& operand) {
+[[gnu::noinline]] std::string strides_text(const Operand& operand) {
   const View& view = operand.view;
   return fmt::format("{} with row stride {}, column stride {} and batch stride {}", shape_text(operand),
                      view.row_stride, view.col_stride, view.batch_stride);
@@ -34,7 +34,7 @@ void check_offsets(std::string_view name, const Operand& operand) {
   const auto [lowest, highest] = offsets_of(operand);
   const int size = size_bytes(operand.type);
   const Int128 address = reinterpret_cast<std::uintptr_t>(operand.view.data);
-  if (highest - lowest >= kMostOperandSize / size || address + lowest * size <= 0 ||
+  if ((highest - lowest) * size >= kMostOperandSize || address + lowest * size <= 0 ||
       address + (highest + 1) * size > UINTPTR_MAX) {
     fail(ErrorCode::invalid_argument, "the offsets of {} overflow the address space: it is {}", name,
          strides_text(operand));

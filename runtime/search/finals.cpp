@@ -47,7 +47,9 @@ void time_by_turns(std::vector<Finalist>& finalists, Bench& bench, const Budget&
     std::erase_if(finalists, [](const Finalist& finalist) { return finalist.outcome->rejected.has_value(); });
   }
   for (const Finalist& finalist : finalists) {
-    if (!finalist.samples.empty()) finalist.outcome->time_us = median(finalist.samples);
+    if (finalist.samples.empty()) continue;
+    finalist.outcome->time_us = median(finalist.samples);
+    finalist.outcome->note = "a finalist, timed again";
   }
 }
 

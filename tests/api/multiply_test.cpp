@@ -23,6 +23,18 @@ Problem problem_of(const std::string& members) {
   return parse_workload(R"([{"op": "multiply", )" + members + "}]", built_in_operations()).at(0).problem;
 }
 
+TEST_CASE("multiply: element types map by size and sign, and a low half may be unsigned") {
+  const tuned::Buffer<long> x(tuned::kCpu, {-3});
+  const long long y = 5;
+  unsigned long low = 0;
+  long long high = 0;
+  runtime().multiply_wide(x.data(), &y, &low, &high, 1);
+  CHECK((low == 0 - 15UL && high == -1));
+  runtime().multiply(x.data(), &y, &high, 1);
+  const tuned::Matrix<const long long> result = tuned::row_major(&high, 1, 1);
+  CHECK(*result.data == -15);
+}
+
 TEST_CASE("multiply: the reference gives known answers") {
   struct Known {
     DType type;

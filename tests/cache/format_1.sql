@@ -48,8 +48,8 @@ CREATE TABLE records (
 ) WITHOUT ROWID;
 INSERT INTO "records" VALUES('13be2deeef381a4bce6fa90597e2f31c','matmul','dtype=int32',64,2,3,1,1,1000,'2432b0b7a566279560cd341490df8a04','int32','64x2x3','native{tile=16}','13.0','limbs{tile=128}',12.5,'f1',52428800,1.98,4814.3,2);
 CREATE VIEW winners AS
-SELECT d.name AS device, r.operation, r.dtype, r.shape, r.variant, r.time_us, r.kind, d.architecture, r.complete,
-  datetime(r.created_us / 1000000, 'unixepoch') AS created, r.id AS record
+SELECT d.name AS device, r.operation, r.dtype, r.shape, r.variant, r.time_us, r.kind, d.architecture, d.processors,
+  r.complete, datetime(r.created_us / 1000000, 'unixepoch') AS created, r.id AS record
 FROM devices AS d JOIN records AS r ON r.device = d.id
 WHERE NOT EXISTS (
   SELECT 1 FROM records AS later

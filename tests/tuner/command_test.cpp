@@ -203,5 +203,14 @@ TEST_CASE_FIXTURE(Shell, "a terminal gets a progress bar, which is erased at the
   CHECK(shown.ends_with("\r\x1b[K"));
 }
 
+TEST_CASE_FIXTURE(Shell, "a type or a shape selects among all operations, and finds a transposed problem") {
+  REQUIRE(run("--device cpu --dtype fp32 --shape 4x16x8 --layout col").status == 0);
+  REQUIRE(run("--device cpu --op multiply --dtype int8,float32 --shape 4096").status == 0);
+  CHECK(problems("list --dtype float32") == Texts{"float32 16x4x8", "float32 4096"});
+  CHECK(problems("list --dtype float32 --op matmul") == Texts{"float32 16x4x8"});
+  CHECK(problems("list --shape 4x16x8") == Texts{"float32 16x4x8"});
+  CHECK(run("verify --device cpu --dtype int8 --shape 2x2x2").err.c_str() == Contains("has 1 fault;"));
+}
+
 }  // namespace
 }  // namespace tuned

@@ -3,6 +3,7 @@
 #include <tuned/tuned.h>
 
 #include <cstddef>
+#include <initializer_list>
 #include <limits>
 #include <memory>
 #include <string>
@@ -31,6 +32,7 @@ class Buffer {
   }
 
   Buffer(int device, const std::vector<T>& values) : Buffer(device, values.size()) { upload(values); }
+  Buffer(int device, std::initializer_list<T> values) : Buffer(device, std::vector<T>(values)) {}
 
   [[nodiscard]] T* data() { return data_.get(); }
   [[nodiscard]] const T* data() const { return data_.get(); }

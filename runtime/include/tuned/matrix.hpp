@@ -56,6 +56,11 @@ struct Matrix {
   std::int64_t batch = 1;
   std::int64_t batch_stride = 0;
 
+  template <class Const, std::enable_if_t<std::is_same_v<Const, const T> && !std::is_const_v<T>, int> = 0>
+  operator Matrix<Const>() const {  // NOLINT(modernize-use-constraints): this header is C++17
+    return {data, rows, cols, row_stride, col_stride, batch, batch_stride};
+  }
+
   [[nodiscard]] Matrix transposed() const { return {data, cols, rows, col_stride, row_stride, batch, batch_stride}; }
 
   /// `count` matrices like this one, each `stride` elements after the last.

@@ -7,6 +7,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <tuned/elements.hpp>
 #include <tuned/error.hpp>
 #include <tuned/operands.hpp>
 #include <tuned/options.hpp>
@@ -14,13 +15,6 @@
 #include <vector>
 
 namespace tuned {
-namespace detail {
-
-/// A half of a full product of integers. It takes no part in deduction, so its pointer may be nullptr.
-template <class T>
-using ProductHalf = std::enable_if_t<kIsInteger<T>, T>;
-
-}  // namespace detail
 
 /// Where a choice came from; tuned_origin says what each means.
 enum class Origin : std::uint8_t {
@@ -93,36 +87,37 @@ class Runtime {
 
   /// out[i] = x[i] y[i], on the device that holds the arrays. `out` is x or y, or overlaps neither.
   template <class T>
-  void multiply(const T* x, const T* y, T* out, Natural count, const MultiplyOptions& options = {}) const {
+  void multiply(const T* x, detail::In<T> y, detail::Out<T> out, Natural count,
+                const MultiplyOptions& options = {}) const {
     const tuned_multiply_options given = options.raw();
-    detail::check(tuned_multiply(raw(), dtype_of<T>(), x, y, out, raw_count(count), &given));
+    detail::check(tuned_multiply(raw(), dtype_of<T>(), x, y.data, out.data, raw_count(count), &given));
   }
 
-  /// Both halves of the full products of integers. One of the two may be nullptr.
+  /// Both halves of the full products of integers. One of the two may be nullptr, and `low` may be unsigned.
   template <class T>
-  void multiply_wide(const T* x, const T* y, detail::ProductHalf<T>* low, detail::ProductHalf<T>* high, Natural count,
+  void multiply_wide(const T* x, detail::In<T> y, detail::Low<T> low, detail::High<T> high, Natural count,
                      const MultiplyOptions& options = {}) const {
     const tuned_multiply_options given = options.raw();
-    detail::check(tuned_multiply_wide(raw(), dtype_of<T>(), x, y, low, high, raw_count(count), &given));
+    detail::check(tuned_multiply_wide(raw(), dtype_of<T>(), x, y.data, low.data, high.data, raw_count(count), &given));
   }
 
   /// What those calls would run without tuning. The time is that of the count's bucket.
   template <class T>
-  [[nodiscard]] Choice explain_multiply(const T* x, const T* y, T* out, Natural count,
+  [[nodiscard]] Choice explain_multiply(const T* x, detail::In<T> y, detail::Out<T> out, Natural count,
                                         const MultiplyOptions& options = {}) const {
     const tuned_multiply_options given = options.raw();
     return ask([&](tuned_choice* choice) {
-      return tuned_multiply_explain(raw(), dtype_of<T>(), x, y, out, raw_count(count), &given, choice);
+      return tuned_multiply_explain(raw(), dtype_of<T>(), x, y.data, out.data, raw_count(count), &given, choice);
     });
   }
 
   template <class T>
-  [[nodiscard]] Choice explain_multiply_wide(const T* x, const T* y, detail::ProductHalf<T>* low,
-                                             detail::ProductHalf<T>* high, Natural count,
-                                             const MultiplyOptions& options = {}) const {
+  [[nodiscard]] Choice explain_multiply_wide(const T* x, detail::In<T> y, detail::Low<T> low, detail::High<T> high,
+                                             Natural count, const MultiplyOptions& options = {}) const {
     const tuned_multiply_options given = options.raw();
     return ask([&](tuned_choice* choice) {
-      return tuned_multiply_wide_explain(raw(), dtype_of<T>(), x, y, low, high, raw_count(count), &given, choice);
+      return tuned_multiply_wide_explain(raw(), dtype_of<T>(), x, y.data, low.data, high.data, raw_count(count), &given,
+                                         choice);
     });
   }
 
@@ -164,9 +159,7 @@ class Runtime {
     tuned_choice choice{};
     choice.struct_size = sizeof choice;
     detail::check(explain(&choice));
-    const auto time_us = choice.time_us > 0 ? std::optional<double>(choice.time_us) : std::nullopt;
-    const auto origin = static_cast<Origin>(choice.origin);
-    return {choice.variant, choice.device, origin, choice.reason, time_us, choice.workspace_bytes};
+    return detail::choice_of(choice);
   }
 
   static std::int32_t raw_switch(std::optional<bool> on) {

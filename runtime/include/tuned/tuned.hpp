@@ -42,24 +42,25 @@ inline std::size_t workspace_bytes(const Input& a, const Input& b, const Output&
 }
 
 template <class T>
-void multiply(const T* x, const T* y, T* out, Natural count, const MultiplyOptions& options = {}) {
+void multiply(const T* x, detail::In<T> y, detail::Out<T> out, Natural count, const MultiplyOptions& options = {}) {
   default_runtime().multiply(x, y, out, count, options);
 }
 
 template <class T>
-void multiply_wide(const T* x, const T* y, detail::ProductHalf<T>* low, detail::ProductHalf<T>* high, Natural count,
+void multiply_wide(const T* x, detail::In<T> y, detail::Low<T> low, detail::High<T> high, Natural count,
                    const MultiplyOptions& options = {}) {
   default_runtime().multiply_wide(x, y, low, high, count, options);
 }
 
 template <class T>
-Choice explain_multiply(const T* x, const T* y, T* out, Natural count, const MultiplyOptions& options = {}) {
+Choice explain_multiply(const T* x, detail::In<T> y, detail::Out<T> out, Natural count,
+                        const MultiplyOptions& options = {}) {
   return default_runtime().explain_multiply(x, y, out, count, options);
 }
 
 template <class T>
-Choice explain_multiply_wide(const T* x, const T* y, detail::ProductHalf<T>* low, detail::ProductHalf<T>* high,
-                             Natural count, const MultiplyOptions& options = {}) {
+Choice explain_multiply_wide(const T* x, detail::In<T> y, detail::Low<T> low, detail::High<T> high, Natural count,
+                             const MultiplyOptions& options = {}) {
   return default_runtime().explain_multiply_wide(x, y, low, high, count, options);
 }
 
