@@ -6,8 +6,8 @@
 
 namespace tuned::kernels {
 
-/// The barrier protocol. A stage is full when its bytes have arrived, and empty when every computing warp of the
-/// cluster has released it. Each role walks the ring with its own copy.
+/// The barrier protocol. A stage is full when its bytes have arrived, and empty when every computing thread of
+/// the block, and every computing warp of its partner, has released it. Each role walks the ring with its own copy.
 template <int kStages, int kStageBytes, int kCluster>
 class Ring {
  public:
@@ -18,7 +18,7 @@ class Ring {
     if (threadIdx.x == 0) {
       for (u32 stage = 0; stage < kStages; ++stage) {
         init_barrier(full(stage), 1);
-        init_barrier(empty(stage), warps * kCluster);
+        init_barrier(empty(stage), warps * (32 + kCluster - 1));
       }
       publish_barriers();
     }
@@ -45,15 +45,13 @@ class Ring {
 
   TUNED_INLINE void wait_until_full() const { wait_for_barrier(full(stage_), parity_); }
 
-  /// Called by a whole warp that has finished reading the stage before this one.
+  /// Called by a whole warp that has finished reading the stage before this one. Its reads are collective, so one lane
+  /// can speak for all; but racecheck cannot see that, and within the block 32 arrivals cost under 0.5%.
   TUNED_INLINE void release_previous() const {
-    sync_warp();
-    const u32 lane = threadIdx.x % 32;
     const u32 barrier = empty(stage_ == 0 ? kStages - 1 : stage_ - 1);
+    arrive(barrier);
     if constexpr (kCluster > 1) {
-      if (lane < kCluster) arrive_in_block(barrier, lane);
-    } else {
-      if (lane == 0) arrive(barrier);
+      if (threadIdx.x % 32 == 0) arrive_in_block(barrier, blockIdx.x % 2 ^ 1);
     }
   }
 

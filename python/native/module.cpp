@@ -94,6 +94,7 @@ void raise_failure(const std::exception_ptr& thrown, void* type) {
 }
 
 void define(nb::module_& module) {
+  nb::set_leak_warnings(false);  // other libraries keep objects alive at exit, and a user can do nothing about it
   const nb::exception<Failure> error(module, "Error", PyExc_RuntimeError);
   nb::register_exception_translator(raise_failure, error.ptr());
   nb::class_<Layout>(module, "Layout")

@@ -62,7 +62,7 @@ class _CuPy(Place):
     def layout(self, name: str, array: Array) -> Layout:
         code = self.type_code(name, array.dtype)
         # CuPy takes as long as a launch to make a capsule, and a contiguous array has nothing that needs one.
-        if not array.flags.c_contiguous and _fits_dlpack(code, array):
+        if not getattr(array, "_c_contiguous", False) and _fits_dlpack(code, array):
             return Layout.from_dlpack(code, array.__dlpack__(stream=-1))  # no stream has to wait: we use CuPy's own
         return Layout(code, array.itemsize, array.data.ptr, array.shape, array.strides)
 
@@ -112,11 +112,13 @@ class _Torch(Place):
     def layout(self, name: str, array: Array) -> Layout:
         if array.requires_grad:
             raise ValueError(f"{name} requires gradients, which pytuned does not compute; detach() it to do without")
-        if array.layout is not self._torch.strided or array.is_nested:
-            raise TypeError(f"{name} is a sparse or nested tensor; it must be a dense one")
         if array.is_neg():
             raise ValueError(f"{name} is negated lazily, which DLPack would lose; call resolve_neg() on it")
-        return Layout.from_dlpack(self.type_code(name, array.dtype), self._to_dlpack(array))
+        code = self._codes.get(array.dtype) or self.type_code(name, array.dtype)
+        try:
+            return Layout.from_dlpack(code, self._to_dlpack(array))
+        except (RuntimeError, BufferError) as error:
+            raise TypeError(f"{name} must be a dense tensor, not a sparse or nested one") from error
 
     def empty(self, shape: Sequence[int], code: int, by_columns: bool = False) -> Array:
         if by_columns:

@@ -67,7 +67,7 @@ class Runtime:
         result = lower(
             a, b, out, dtype, alpha, beta, addend, modulus, a_bits, b_bits, c_bits, precision, variant, workspace, True
         ).run(self._handle)
-        return scalar_if_0d(result) if out is None else out
+        return scalar_if_0d(result) if out is None and not result.ndim else result
 
     def explain(self, a: Array | Prepared, b: Array | Prepared, **keywords: Any) -> Choice:
         """What that call of `matmul` would run without tuning; of a loop over batches, what its first step would."""

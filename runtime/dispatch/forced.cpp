@@ -1,6 +1,7 @@
 #include "dispatch/forced.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "core/error.hpp"
 #include "core/operation.hpp"
@@ -12,8 +13,8 @@ namespace {
 
 constexpr std::size_t kMostMeasured = 8;
 
-/// The reason that the most configs give. Any one of them may be refused for an axis that the pattern leaves open.
-std::string_view usual_rejection(const Variant& pattern, const Problem& problem, const DeviceInfo& device) {
+/// Every reason that a config gives, since any one may be refused for an axis that the pattern leaves open.
+std::string rejections(const Variant& pattern, const Problem& problem, const DeviceInfo& device) {
   std::vector<Variant> completions{{pattern.strategy, {}}};
   for (const Axis& axis : pattern.strategy->axes()) {
     const bool is_set = std::ranges::count(pattern.config.settings(), axis.name, &Config::Setting::name) > 0;
@@ -26,13 +27,13 @@ std::string_view usual_rejection(const Variant& pattern, const Problem& problem,
     }
     completions = std::move(longer);
   }
-  std::map<std::string_view, int> counts;
-  std::string_view usual = "it has no config";
+  std::set<std::string_view> reasons;
+  std::string text;
   for (const Variant& variant : completions) {
     const Refusal reason = variant.strategy->rejects(problem, device, variant.config);
-    if (reason && ++counts[*reason] > counts[usual]) usual = *reason;
+    if (reason && reasons.insert(*reason).second) append_item(text, *reason, "; or ");
   }
-  return usual;
+  return text.empty() ? "it has no config" : text;
 }
 
 bool names_strategy(std::string_view text, const Operation& operation) {
@@ -91,7 +92,7 @@ void fail_for_refusal(const Variant& pattern, const Problem& problem, const Devi
   const Refusal declined = pattern.strategy->declines(problem, device);
   const Variant sample = pattern.strategy->default_config() != nullptr ? default_variant(pattern) : pattern;
   fail(ErrorCode::unsupported, "{} cannot serve {} on {}: {}", to_string(pattern), to_string(problem), device.name,
-       declined ? *declined : usual_rejection(sample, problem, device));
+       declined ? std::string(*declined) : rejections(sample, problem, device));
 }
 
 }  // namespace tuned::internal
