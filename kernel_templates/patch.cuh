@@ -55,23 +55,38 @@ class Patch {
 
   TUNED_INLINE void load_part(const View& view, const T* corner, int rows, int cols) {
     const View lines = kAlongRows ? view : view.transposed();
+    const auto length_of = [&](int line) { return line >= (kAlongRows ? rows : cols) ? 0 : kAlongRows ? cols : rows; };
+    if (kLength == 1 || lines.col_stride == 1) {
 #pragma unroll
+      for (int line = 0; line < kLines; ++line)
+        lines_[line] = gather(corner + line * lines.row_stride, 1, length_of(line));
+      return;
+    }
+    // Any other stride costs several instructions and two registers for each element. Unrolled, that would crowd out
+    // the usual cases; so the lines come one by one, and move up a place each time.
+#pragma unroll 1
     for (int line = 0; line < kLines; ++line) {
-      const int length = line >= (kAlongRows ? rows : cols) ? 0 : kAlongRows ? cols : rows;
-      lines_[line] = {};
 #pragma unroll
-      for (int index = 0; index < kLength; ++index) {
-        const T value = index < length ? corner[lines.offset(0, line, index)] : T{};
-        if constexpr (kPerWord == 1) {
-          lines_[line].at[index] = value;
-        } else {
-          lines_[line].at[index / kPerWord] |= u32(bits_as<Bits>(value)) << index % kPerWord * kBitsOf<T>;
-        }
-      }
+      for (int place = 1; place < kLines; ++place) lines_[place - 1] = lines_[place];
+      lines_[kLines - 1] = gather(corner + line * lines.row_stride, lines.col_stride, length_of(line));
     }
   }
 
-  Line lines_[kLines];
+  TUNED_INLINE static Line gather(const T* first, i64 stride, int length) {
+    Line line{};
+#pragma unroll
+    for (int index = 0; index < kLength; ++index) {
+      const T value = index < length ? first[index * stride] : T{};
+      if constexpr (kPerWord == 1) {
+        line.at[index] = value;
+      } else {
+        line.at[index / kPerWord] |= u32(bits_as<Bits>(value)) << index % kPerWord * kBitsOf<T>;
+      }
+    }
+    return line;
+  }
+
+  Line lines_[kLines] = {};
 };
 
 }  // namespace tuned::kernels

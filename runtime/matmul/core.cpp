@@ -100,7 +100,7 @@ Refusal Core::rejects(const Shape& shape) const {
   }
   if (tile_n_ % (4 * scheme_.run_width) != 0) return "the tile is narrower than a group of columns";
   // A block starts with 128 registers a thread if it shares its processor, and one instruction must fit those.
-  if (blocks_per_processor() == 1 ? registers() > 208 : registers() > 192 || tile_n_ > 192) {
+  if (blocks_per_processor() == 1 ? registers() > 208 : registers() > 184 || tile_n_ > 192) {
     return "the tile needs too many registers";
   }
   if (stages() < 2) return "two stages need too much shared memory";

@@ -105,7 +105,11 @@ class Thin final : public Strategy {
                         (400 + 12 * streaming.lanes +
                          100 * std::min(streaming.rows * streaming.cols, kernels::kThinRound) / streaming.lanes) /
                         resident;
-    const double cycles = blocks * (step * product_of(streaming.splits.k_each / streaming.step()) + join);
+    // Only the lanes of one unit write neighbouring elements of a row, and each such run takes a sector of its own.
+    const double runs = product_of(kDirectThreads / streaming.lanes, streaming.rows, streaming.cols) /
+                        std::min(streaming.lanes, streaming.cols);
+    const double stores = streaming.shape.n > streaming.cols ? 3 * runs : 0;
+    const double cycles = blocks * (step * product_of(streaming.splits.k_each / streaming.step()) + join + stores);
     const double passes = product_of(ceil_div(streaming.shape.n, streaming.cols));
     return kKernelUs +
            overlapped(cycles_us(device, cycles), passes * operands_us(device, streaming.kind, streaming.shape)) +
