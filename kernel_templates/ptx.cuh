@@ -178,11 +178,16 @@ TUNED_INLINE void mma_doubles(f64* d, f64 a0, f64 a1, f64 b) {
 /// Starts d += a b for four warps: 64 rows by 32 bytes times 32 bytes by 2 kSums columns, with the types of mma().
 /// `b` is a tile descriptor; `a` is one too, or the four registers that mma() takes.
 template <class A, class B, int kSums, class Source>
-TUNED_INLINE void wgmma(u32 (&d)[kSums], const Source& a, u64 b){
-    TUNED_WGMMA(8, 4, 4, 5, 6, 7, 8) TUNED_WGMMA(16, 8, 8, 9, 10, 11, 12) TUNED_WGMMA(32, 16, 16, 17, 18, 19, 20)
-        TUNED_WGMMA(64, 32, 32, 33, 34, 35, 36) TUNED_WGMMA(96, 48, 48, 49, 50, 51, 52)
-            TUNED_WGMMA(128, 64, 64, 65, 66, 67, 68) TUNED_WGMMA(192, 96, 96, 97, 98, 99, 100)
-                TUNED_WGMMA(256, 128, 128, 129, 130, 131, 132)}
+TUNED_INLINE void wgmma(u32 (&d)[kSums], const Source& a, u64 b) {
+  static_assert(kSums >= 8);
+  TUNED_WGMMA(16, 8, 8, 9, 10, 11, 12);
+  TUNED_WGMMA(32, 16, 16, 17, 18, 19, 20);
+  TUNED_WGMMA(64, 32, 32, 33, 34, 35, 36);
+  TUNED_WGMMA(96, 48, 48, 49, 50, 51, 52);
+  TUNED_WGMMA(128, 64, 64, 65, 66, 67, 68);
+  TUNED_WGMMA(192, 96, 96, 97, 98, 99, 100);
+  TUNED_WGMMA(256, 128, 128, 129, 130, 131, 132);
+}
 
 /// Describes rows of 64 bytes in shared memory, in the 64-byte swizzle, with 512 bytes for each eight rows.
 /// Adding bytes / 16 to a descriptor moves it by that many bytes.

@@ -25,7 +25,7 @@ double mma_rate(const DeviceInfo& device, bool doubles) {
 }  // namespace
 
 std::vector<Axis> Core::axes(int narrowest_tile, const std::vector<Axis>& more) {
-  std::vector<int> widths{8, 16, 32, 64, 96, 128, 192, 256};
+  std::vector<int> widths{16, 32, 64, 96, 128, 192, 256};
   std::erase_if(widths, [&](int width) { return width < narrowest_tile; });
   std::vector<Axis> axes{{"wgmma", {0, 1}},     {"tile_m", {64, 128}}, {"tile_n", widths},
                          {"tile_k", {64, 128}}, {"cluster_m", {1, 2}}, {"cluster_n", {1, 2}}};
@@ -38,7 +38,7 @@ Core::Core(const MatmulKind& kind, const Scheme& scheme, const DeviceInfo& devic
       scheme_(scheme),
       device_(&device),
       wgmma_(config.value_or("wgmma", 0) != 0),
-      tile_m_(config["tile_m"]),
+      tile_m_(config.value_or("tile_m", 64)),
       tile_n_(config["tile_n"]),
       slabs_(config.value_or("tile_k", kernels::kSlabDepth) / kernels::kSlabDepth),
       cluster_m_(config.value_or("cluster_m", 1)),
@@ -95,8 +95,8 @@ Refusal Core::rejects(const Shape& shape) const {
   if (wgmma_ && has_doubles()) return "wgmma has no float64";
   if (cluster() > (wgmma_ ? 2 : 1)) return "a cluster is at most two blocks, and needs wgmma";
   if (cluster() > device_->processors) return "the GPU is smaller than the cluster";
-  if (!wgmma_ && (tile_n_ < 16 || !std::has_single_bit(static_cast<unsigned>(tile_n_)))) {
-    return "mma.sync needs a tile_n that is a power of two, from 16";
+  if (!wgmma_ && !std::has_single_bit(static_cast<unsigned>(tile_n_))) {
+    return "mma.sync needs a tile_n that is a power of two";
   }
   if (tile_n_ % (4 * scheme_.run_width) != 0) return "the tile is narrower than a group of columns";
   // A block starts with 128 registers a thread if it shares its processor, and one instruction must fit those.

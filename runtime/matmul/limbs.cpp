@@ -41,7 +41,7 @@ class Limbs : public PlanesStrategy {
   [[nodiscard]] std::string_view name() const override { return "limbs"; }
 
   [[nodiscard]] const std::vector<Axis>& axes() const override {
-    static const auto& axes = *new std::vector<Axis>(Core::axes(8, {split_axis(), strassen_axis()}));
+    static const auto& axes = *new std::vector<Axis>(Core::axes(16, {split_axis(), strassen_axis()}));
     return axes;
   }
 
@@ -68,7 +68,7 @@ class ThinLimbs final : public Limbs {
   [[nodiscard]] std::string_view name() const override { return "thin_limbs"; }
 
   [[nodiscard]] const std::vector<Axis>& axes() const override {
-    static const auto& axes = *new std::vector<Axis>{{"tile_m", {64, 128}}, {"tile_n", {8, 16, 32, 64}}, split_axis()};
+    static const auto& axes = *new std::vector<Axis>{{"tile_n", {8, 16, 32, 64}}, split_axis()};
     return axes;
   }
 

@@ -116,7 +116,7 @@ class GpuStrategy final : public Strategy {
   std::vector<Axis> axes_{{"threads", {128, 256, kernels::ArrayCut::kMostThreads}},
                           {"vector_bytes", {4, 8, 16}},
                           {"loads", {1, 2, 4}},
-                          {"grid_stride", {1, 2, 8, 1 << 20}}};
+                          {"grid_stride", {1, 8, 1 << 20}}};
 };
 
 }  // namespace
