@@ -5,8 +5,8 @@ import sys
 
 import report
 from first_calls import STEPS, measure_first_call
-from problems import Problem
 from host_time import HOST_PEERS, measure_host_time
+from problems import Problem
 from rows import GROUPS, Row
 from timing import Measurement, compare
 from worker import Worker

@@ -45,8 +45,8 @@ tuned::Choice multiply(int device, const std::string& database, const Values& a_
   const std::chrono::duration<double, std::milli> elapsed = std::chrono::steady_clock::now() - start;
 
   tuned::Choice choice = runtime.explain(a, b, c);
-  std::printf("The first call took %.1f ms. %s runs %s in %.1f us: %s.\n", elapsed.count(), choice.device.c_str(),
-              choice.variant.c_str(), choice.time_us.value_or(0), choice.reason.c_str());
+  std::printf("This runtime's first call took %.1f ms. %s runs %s in %.3f ms: %s.\n", elapsed.count(),
+              choice.device.c_str(), choice.variant.c_str(), choice.time_us.value_or(0) / 1e3, choice.reason.c_str());
   confirm(product == expected, "every bit of the product is right");
   return choice;
 }

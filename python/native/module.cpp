@@ -85,7 +85,7 @@ void raise_failure(const std::exception_ptr& thrown, void* type) {
   try {
     std::rethrow_exception(thrown);
   } catch (const Failure& failure) {
-    const std::string_view text = failure.what();
+    const std::string text = failure.what();
     const nb::object message = nb::steal(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "replace"));
     const nb::object error = nb::handle(static_cast<PyObject*>(type))(message);
     error.attr("code") = failure.code();

@@ -123,7 +123,7 @@ class _Torch(Place):
     def empty(self, shape: Sequence[int], code: int, by_columns: bool = False) -> Array:
         if by_columns:
             return self.empty(shape[::-1], code).permute(tuple(reversed(range(len(shape)))))
-        sizes = shape or [()]  # PyTorch reads separate numbers more quickly than a sequence
+        sizes: Sequence[Any] = shape or [()]  # PyTorch reads separate numbers more quickly than a sequence
         return self._torch.empty(*sizes, dtype=self._dtypes[code], device=self._device)
 
     def address(self, new: Array) -> int:

@@ -105,8 +105,8 @@ def lower(
     left, right = place.layout("a", a), place.layout("b", b)
     code = _promoted(left.dtype, right.dtype) if out is None and dtype is None else _result_type(place, out, dtype)
     # Most calls have no options, and checking them all would take as long as a launch.
-    has_defaults = alpha is ONE and beta is ZERO and precision == "full"
-    if not (has_defaults and modulus is a_bits is b_bits is c_bits is variant is workspace is None):
+    has_defaults = alpha is ONE and beta is ZERO and precision == "full" and variant is None
+    if not (has_defaults and modulus is a_bits is b_bits is c_bits is workspace is None):
         memory = (0, 0) if workspace is None else _memory(place, workspace)
         options = _options(alpha, beta, modulus, a_bits, b_bits, c_bits, precision, variant, memory)
     if addend is not None:

@@ -56,9 +56,8 @@ class Multiply:
             raise ValueError(f"{name} has the shape {tuple(array.shape)}, but x has {tuple(self._x.shape)}")
         layout = self._place.layout(name, array)
         if name in self._outputs and layout.may_overlap_itself():
-            raise ValueError(
-                f"{name} overlaps itself: its shape is {tuple(array.shape)}, and its strides are {tuple(layout.strides)}"
-            )
+            shape, strides = tuple(array.shape), tuple(layout.strides)
+            raise ValueError(f"{name} overlaps itself: its shape is {shape}, and its strides are {strides}")
         return layout
 
     def run(self, runtime: _native.Runtime) -> list[Array]:

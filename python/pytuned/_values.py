@@ -4,8 +4,6 @@ import operator
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
 _INTEGERS = ("int8", "uint8", "int16", "uint16", "int32", "uint32", "int64", "uint64")
 # By their values in tuned_dtype.
 TYPE_NAMES = dict(enumerate((*_INTEGERS, "float16", "bfloat16", "float32", "float64"), start=1))

@@ -1,6 +1,6 @@
 import contextlib
-import sqlite3
 import json
+import sqlite3
 import sys
 import threading
 

@@ -72,6 +72,7 @@ tuned_status tuned_misses(tuned_runtime* runtime, const char** json) {
     non_null(json, "the place for the JSON");
     std::vector<WorkloadEntry> entries;
     const std::vector<Miss> misses = dispatcher_of(runtime)->misses();  // they keep their operations alive
+    entries.reserve(misses.size());
     for (const Miss& miss : misses) entries.push_back({miss.problem, miss.calls});
     *json = keep_for_caller(Kept::misses, workload_json(entries));
   });

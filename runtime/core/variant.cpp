@@ -66,7 +66,7 @@ std::optional<Variant> accepted_near_default(const Variant& pattern, const Probl
   constexpr std::size_t kMostDraws = 100'000;
   constexpr std::size_t kDrawsAtEachDistance = 256;
   const std::vector<Axis>& axes = pattern.strategy->axes();
-  const Variant centre = default_variant(pattern);
+  Variant centre = default_variant(pattern);
   if (!refusal(centre, problem, device)) return centre;
   if (is_complete(pattern)) return std::nullopt;
   Random random;

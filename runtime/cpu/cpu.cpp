@@ -2,11 +2,11 @@
 
 #include <array>
 #include <atomic>
-#include <chrono>
 #include <cstdlib>
 #include <cstring>
 
 #include "cpu/host.hpp"
+#include "cpu/host_errand.hpp"
 
 namespace tuned::internal::cpu {
 namespace {
@@ -22,17 +22,6 @@ struct alignas(kSlotAlignment) LoanHeader {
 
   std::byte* memory() { return reinterpret_cast<std::byte*>(this + 1); }
   static LoanHeader* of(std::byte* memory) { return reinterpret_cast<LoanHeader*>(memory) - 1; }
-};
-
-class HostErrand final : public Errand {
- public:
-  [[nodiscard]] Stream stream() const override { return nullptr; }
-
-  double time_us(int64_t /*launches*/, const std::function<void()>& enqueue) override {
-    const auto start = std::chrono::steady_clock::now();
-    enqueue();
-    return std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now() - start).count();
-  }
 };
 
 class Host final : public Device {

@@ -28,6 +28,7 @@ namespace tuned::internal::cuda {
 // clang-format on
 
 struct Nvrtc {
+// NOLINTNEXTLINE(bugprone-macro-parentheses): it is a declaration
 #define TUNED_DECLARE(member, function) decltype(&(function)) member = nullptr;
   TUNED_NVRTC_FUNCTIONS(TUNED_DECLARE)
 #undef TUNED_DECLARE

@@ -28,11 +28,13 @@ inline double elements_of_b(const MatmulKind& kind, const Shape& shape) {
 }
 inline double elements_of_c(const Shape& shape) { return product_of(shape.m, shape.n, shape.batch); }
 
-/// Reading A and B and writing C, once.
+/// Of reading A and B and writing C, once.
+inline double operand_bytes(const MatmulKind& kind, const Shape& shape) {
+  return elements_of_a(kind, shape) * size_bytes(kind.a) + elements_of_b(kind, shape) * size_bytes(kind.b) +
+         elements_of_c(shape) * size_bytes(kind.c);
+}
 inline double operands_us(const DeviceInfo& device, const MatmulKind& kind, const Shape& shape) {
-  return memory_us(device, elements_of_a(kind, shape) * size_bytes(kind.a) +
-                               elements_of_b(kind, shape) * size_bytes(kind.b) +
-                               elements_of_c(shape) * size_bytes(kind.c));
+  return memory_us(device, operand_bytes(kind, shape));
 }
 
 }  // namespace tuned::internal::matmul

@@ -57,8 +57,7 @@ std::optional<Plan> direct_plan(DirectKernel kernel, int64_t workspace_limit_byt
                                                 .flag("kAAlongK", kind.a_layout == Layout::row)
                                                 .flag("kBAlongK", kind.b_layout == Layout::col)
                                                 .instantiate(kernel.stem));
-  // The kernels stride over their work, so any grid is right.
-  const auto blocks = static_cast<int64_t>(std::clamp(kernel.blocks, 1.0, 0x1p30));
+  const auto blocks = static_cast<int64_t>(std::clamp(kernel.blocks, 1.0, kMostDirectBlocks));
   const int shared_bytes = kernel.shared_bytes;
   const auto bind = [=](const Bindings& bindings, Launch& launch) {
     const auto& call = bindings.as<Arguments>();

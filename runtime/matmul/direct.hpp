@@ -1,4 +1,4 @@
-// What the strategies that read A and B where they lie have in common: native, double_fma and thin.
+// What the strategies that read A and B where they lie have in common: native, double_fma, thin and shallow.
 #pragma once
 
 #include "core/demand.hpp"
@@ -20,6 +20,9 @@ KernelConfig own_product_config(const MatmulKind& kind);
 
 /// How many blocks of a direct kernel fit a processor's registers, if each thread needs that many; 0 if none does.
 int blocks_by_registers(int registers);
+
+/// A grid is cut off there. So a kernel strides over its work, or its strategy rejects more.
+inline constexpr double kMostDirectBlocks = 0x1p30;
 
 /// A direct kernel, but for its operands.
 struct DirectKernel {

@@ -3,6 +3,7 @@
 #include <array>
 #include <tuple>
 
+#include "matmul/cost.hpp"
 #include "matmul/fields.hpp"
 #include "matmul/problem.hpp"
 #include "matmul/scratch.hpp"
@@ -82,12 +83,8 @@ class Matmul final : public Operation {
   [[nodiscard]] Work work(const Problem& problem) const override {
     const MatmulKind kind = kind_of(problem);
     const Shape shape = shape_of(problem);
-    const auto bytes = [&](DType type, int64_t elements, bool broadcast) {
-      return static_cast<double>(elements * (broadcast ? 1 : shape.batch)) * size_bytes(type);
-    };
-    return {.bytes = bytes(kind.a, shape.m * shape.k, kind.a_broadcast) +
-                     bytes(kind.b, shape.k * shape.n, kind.b_broadcast) + bytes(kind.c, shape.m * shape.n, false),
-            .operations = 2 * static_cast<double>(shape.m * shape.n * shape.k * shape.batch),
+    return {.bytes = operand_bytes(kind, shape),
+            .operations = product_of(2, elements_of_c(shape), shape.k),
             .unit = fastest_unit(kind)};
   }
 

@@ -16,7 +16,7 @@ class PackedOperand {
                 int64_t workspace_offset);
 
   [[nodiscard]] bool is_prepared() const { return prepared_; }
-  [[nodiscard]] bool is_packed_by_call() const { return !prepared_ && !(slot_ == 0 && scheme_.streams_a); }
+  [[nodiscard]] bool is_packed_by_call() const { return !prepared_ && (slot_ != 0 || !scheme_.streams_a); }
   [[nodiscard]] int64_t bytes() const;
   [[nodiscard]] int64_t workspace_bytes() const { return is_packed_by_call() ? bytes() : 0; }
   /// Names the packed form of a prepared operand.

@@ -57,7 +57,7 @@ class Shallow final : public Strategy {
     if (tile.depth < shape_of(problem).k) return "k is longer than the depth";
     if (tile.blocks_per_processor == 0) return "a thread needs too many registers";
     if (tile.shared_bytes > device.shared_bytes / 2) return "the tile needs too much shared memory";
-    if (tile.blocks > 0x1p30) return "there are too many tiles for one grid";
+    if (tile.blocks > kMostDirectBlocks) return "there are too many tiles for one grid";
     return {};
   }
 

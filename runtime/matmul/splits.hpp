@@ -4,7 +4,7 @@
 #include <functional>
 
 #include "core/strategy.hpp"
-#include "matmul/problem.hpp"
+#include "matmul/kernel_types.hpp"
 
 namespace tuned::internal::matmul {
 
@@ -19,13 +19,6 @@ Splits cut_k(int64_t k, int64_t step, int wanted);
 
 /// Refuses a split that would leave a part empty, or that adds blocks to a GPU that has plenty.
 Refusal rejects_split(int wanted, int64_t k, int64_t step, double blocks, const DeviceInfo& device);
-
-/// The type in which kernels hand sums to the output: kernels::SumFor.
-DType sum_type(const MatmulKind& kind);
-/// The type as which a kernel reads A or B: unsigned, to share cubins, if its values are as wide as a wrapped result.
-DType read_type(const MatmulKind& kind, bool is_a);
-/// The type that a kernel writes: partial sums, or C. Where signs make no difference it is unsigned, to share cubins.
-DType written_type(const MatmulKind& kind, bool partial);
 
 /// Saturates where no memory could hold them.
 int64_t partial_sums_bytes(const MatmulKind& kind, const Shape& shape, int64_t splits);

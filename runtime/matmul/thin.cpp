@@ -106,7 +106,7 @@ class Thin final : public Strategy {
                          100 * std::min(streaming.rows * streaming.cols, kernels::kThinRound) / streaming.lanes) /
                         resident;
     // Only the lanes of one unit write neighbouring elements of a row, and each such run takes a sector of its own.
-    const double runs = product_of(kDirectThreads / streaming.lanes, streaming.rows, streaming.cols) /
+    const double runs = product_of(kDirectThreads, streaming.rows, streaming.cols) / streaming.lanes /
                         std::min(streaming.lanes, streaming.cols);
     const double stores = streaming.shape.n > streaming.cols ? 3 * runs : 0;
     const double cycles = blocks * (step * product_of(streaming.splits.k_each / streaming.step()) + join + stores);

@@ -164,7 +164,7 @@ TEST_CASE_FIXTURE(Tuned, "a damaged record costs only itself, and one warning") 
 
 TEST_CASE_FIXTURE(Tuned, "a database that another process kept locked is used again after a pause") {
   double now_s = 0;
-  Shelf shelf(path, TUNED_ORIGIN_DATABASE, [](auto...) {}, [&] { return now_s; });
+  Shelf shelf(path, TUNED_ORIGIN_DATABASE, [](const auto&...) {}, [&] { return now_s; });
   shelf.read([](const auto&) { throw cache::DatabaseError("locked", cache::DatabaseError::Reach::moment); });
   for (const int expected : {0, 2}) {
     int uses = 0;

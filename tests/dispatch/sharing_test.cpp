@@ -112,7 +112,7 @@ TEST_CASE("at exit, misses do not go to a callback, whose owner may be gone") {
     std::fflush(nullptr);
     if (fork() == 0) {
       bool has_ended = false;
-      Process process({.mode = Mode::lookup, .log = true, .log_sink = [&](auto...) {
+      Process process({.mode = Mode::lookup, .log = true, .log_sink = [&](const auto&...) {
                          if (has_ended) _exit(0);
                        }});
       process.run();

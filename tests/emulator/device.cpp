@@ -2,13 +2,13 @@
 // public interface runs on the emulator unchanged.
 #include <sys/mman.h>
 
-#include <chrono>
 #include <cstdlib>
 #include <cstring>
 #include <map>
 #include <mutex>
 
 #include "core/error.hpp"
+#include "cpu/host_errand.hpp"
 #include "cuda/cuda.hpp"
 #include "emulator/compiler.hpp"
 
@@ -67,17 +67,6 @@ class Loader final : public KernelLoader {
   std::map<std::string, Kernel> kernels_;
 };
 
-class HostErrand final : public Errand {
- public:
-  [[nodiscard]] Stream stream() const override { return nullptr; }
-
-  double time_us(int64_t /*launches*/, const std::function<void()>& enqueue) override {
-    const auto start = std::chrono::steady_clock::now();
-    enqueue();
-    return std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now() - start).count();
-  }
-};
-
 /// Its memory is the host's, at the exact size and full of rubbish. Work is done as soon as it is queued.
 class EmulatedGpu final : public Device {
  public:
@@ -125,7 +114,7 @@ class EmulatedGpu final : public Device {
 
   void synchronize(Stream /*stream*/) override {}
   bool is_capturing(Stream /*stream*/) override { return false; }
-  std::unique_ptr<Errand> begin_errand() override { return std::make_unique<HostErrand>(); }
+  std::unique_ptr<Errand> begin_errand() override { return std::make_unique<cpu::HostErrand>(); }
 
   bool holds(const std::byte* pointer) {
     const std::lock_guard lock(mutex_);

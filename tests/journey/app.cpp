@@ -41,9 +41,12 @@ void multiply(int device, const char* shape) {
   const tuned::Buffer<std::int32_t> a_memory(device, a_values);
   const tuned::Buffer<std::int32_t> b_memory(device, b_values);
   tuned::Buffer<std::int32_t> c_memory(device, Values(m * n));
-  const auto a = tuned::row_major(a_memory.data(), m, k);
-  const auto b = tuned::row_major(b_memory.data(), k, n);
-  const auto c = tuned::row_major(c_memory.data(), m, n);
+  const auto view = [](auto* data, std::size_t rows, std::size_t cols) {
+    return tuned::row_major(data, static_cast<std::int64_t>(rows), static_cast<std::int64_t>(cols));
+  };
+  const auto a = view(a_memory.data(), m, k);
+  const auto b = view(b_memory.data(), k, n);
+  const auto c = view(c_memory.data(), m, n);
   tuned::matmul(a, b, c);
   if (c_memory.download() != expected) throw std::runtime_error(std::string("a wrong product: ") + shape);
 

@@ -25,6 +25,7 @@ Texts fallback_keys(const DeviceInfo& device, const internal::Problem& problem) 
   const internal::Variant variant = problem.operation->fallback(problem, device);
   const internal::Plan plan = variant.strategy->plan(problem, device, variant.config, 0).value();
   Texts keys;
+  keys.reserve(plan.kernels.size());
   for (const auto& source : plan.kernels)
     keys.push_back(kernel_key(internal::cuda::compiler_target(device.architecture), source));
   return keys;

@@ -37,7 +37,10 @@ void serve(std::span<const Operation* const> operations, const DeviceInfo& devic
       options.broken = std::exchange(broken, {});
       const Problem problem = parse_workload(words.at(1), operations).at(0).problem;
       options.on_running = [&](const Variant* variant) {
-        if (variant == nullptr) return parent.send({"rest"});
+        if (variant == nullptr) {
+          parent.send({"rest"});
+          return;
+        }
         const double estimate_us = variant->strategy->estimate_us(problem, device, variant->config);
         parent.send({"run", to_string(*variant), fmt::format("{}", estimate_us)});
       };

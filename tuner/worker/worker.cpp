@@ -57,12 +57,15 @@ Calibration Worker::calibrate(const Problem& problem, const CalibrateOptions& op
   fail(ErrorCode::internal_error, "over {} candidates failed, such as {}: {}", kMostBroken, variant, reason);
 }
 
-std::optional<Calibration> Worker::attempt(const Problem& problem, CalibrateOptions& options) {
+void Worker::send_job(const Problem& problem, const CalibrateOptions& options) {
   if (!channel_) start();
   for (const auto& [variant, reason] : options.broken) channel_->send({"broken", variant, reason});
   channel_->send(
       {"job", workload_json(WorkloadEntry{problem}), options.force ? "1" : "0", options.exhaustive ? "1" : "0"});
+}
 
+std::optional<Calibration> Worker::attempt(const Problem& problem, CalibrateOptions& options) {
+  send_job(problem, options);
   Calibration result;
   result.record.device = device_key(device_);
   result.record.traits = device_traits(device_);

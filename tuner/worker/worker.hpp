@@ -30,6 +30,7 @@ class Worker {
  private:
   /// Nothing if a candidate ended the child, which is then added to `options.broken`.
   std::optional<Calibration> attempt(const Problem& problem, CalibrateOptions& options);
+  void send_job(const Problem& problem, const CalibrateOptions& options);
   void start();
   /// Says how the child ended.
   std::string stop();

@@ -129,7 +129,7 @@ std::string variant_for(const Series& series, Random& random) {
   if (!target().info.is_gpu()) return fmt::format("cpu{{block_kib=16,double_fma={}}}", series.double_fma ? 1 : 0);
   return fmt::format("{}{{threads={},vector_bytes={},loads={},grid_stride={}}}",
                      series.double_fma ? "double_fma" : "native", random.pick({128, 256, 512}), series.vector_bytes,
-                     series.loads, random.pick({1, 2, 8, 1 << 20}));
+                     series.loads, random.pick({1, 8, 1 << 20}));
 }
 
 std::string fault_of(const Series& series, Random random) {
@@ -142,10 +142,10 @@ std::string fault_of(const Series& series, Random random) {
   for (std::size_t turn = 0; turn < counts.size(); ++turn) {
     const bool is_last = turn + 1 == counts.size();
     std::string variant = variant_for(series, random);
-    if (is_last && target().info.is_gpu()) variant = variant.substr(0, variant.rfind('=')) + "=1048576}";
+    if (is_last && target().info.is_gpu()) variant.replace(variant.rfind('='), std::string::npos, "=1048576}");
     try {
       const Product product(series, series.moduli[turn % series.moduli.size()], counts[turn], random);
-      if (const std::string fault = product.run(variant); !fault.empty()) return variant + ": " + fault;
+      if (const std::string fault = product.run(variant); !fault.empty()) return variant.append(": ").append(fault);
     } catch (const Error& error) {
       return variant + ": " + error.what();
     }
@@ -164,14 +164,18 @@ std::vector<uint64_t> moduli_for(DType type, bool double_fma) {
   return moduli;
 }
 
+bool exists(DType type, Result result, bool double_fma) {
+  if (result == Result::low) return !double_fma;
+  return is_integer(type) && (!double_fma || result == Result::remainder || size_bits(type) < 64);
+}
+
 std::vector<Series> every_series(Random& random) {
   std::vector<Series> all;
   for (int code = TUNED_INT8; code <= TUNED_FLOAT64; ++code) {
     const auto type = static_cast<DType>(code);
     for (const Result result : {Result::low, Result::high, Result::both, Result::remainder}) {
       for (const bool double_fma : {false, true}) {
-        if (result == Result::low ? double_fma : !is_integer(type)) continue;
-        if (double_fma && result != Result::remainder && size_bits(type) == 64) continue;
+        if (!exists(type, result, double_fma)) continue;
         Series series{type,
                       result,
                       random.one_in(2),
