@@ -149,7 +149,7 @@ _FINDERS: dict[type, Callable[[Array], Place]] = {}  # by the type of array
 
 def _finder(name: str, array: Array) -> Callable[[Array], Place]:
     """Whoever has an array of a library has imported it, so pytuned imports none but NumPy."""
-    if isinstance(array, np.ma.MaskedArray):
+    if (masked := sys.modules.get("numpy.ma")) and isinstance(array, masked.MaskedArray):
         raise TypeError(f"{name} is a masked array, whose mask would be lost; pass its filled()")
     if isinstance(array, np.ndarray):
         return lambda _: _NUMPY

@@ -1,6 +1,7 @@
 #include "matmul/cpu/micro_kernels.hpp"
 
 #include "cpu/host.hpp"
+#include "matmul/cpu/wide_tiles.hpp"
 
 // A kernel is written once, and gets its instructions from the entry point that it is inlined into.
 #define TUNED_FLAT __attribute__((always_inline))
@@ -229,6 +230,9 @@ void modular_dots(const Block& block) {
 
 MicroKernel micro_kernel(Form form, Method method, [[maybe_unused]] std::string_view architecture) {
   if (form == Form::modular) return {modular_dots, 1, 1, 3};
+#ifdef __x86_64__
+  if (form == Form::wrap64 && method == Method::tiles && architecture == cpu::kAvx2) return wide_tiles_for_avx2();
+#endif
   // Neither AVX2 nor NEON multiplies 64-bit lanes.
   if (form == Form::wrap64) return pick<Portable, Kernels<u64, 1, 2, 4>>(method, 1);
 #ifdef __x86_64__
