@@ -1,1 +1,1 @@
-tuned_layer(PRIVATE_USES SQLite::SQLite3 tuned_fmt Threads::Threads)
+tuned_layer(PRIVATE_USES SQLite3::SQLite3 tuned_fmt Threads::Threads)

@@ -23,6 +23,9 @@ endfunction()
 
 find_package(Threads REQUIRED)
 find_package(SQLite3 REQUIRED)
+if(NOT TARGET SQLite3::SQLite3) # older versions of CMake have only the other name
+  add_library(SQLite3::SQLite3 ALIAS SQLite::SQLite3)
+endif()
 tuned_require(fmt fmtlib/fmt 10.2.1)
 tuned_require(nlohmann_json nlohmann/json v3.11.3)
 

@@ -19,7 +19,7 @@ using WideLine = std::array<std::int16_t, sizeof(Line)>;
 
 unsigned lane() { return coordinates().thread.x % kWarpThreads; }
 
-const Lanes& exchange(const Lanes::value_type& registers, const char* what) {
+const Lanes& exchange(Lanes::value_type registers, const char* what) {
   Warp& warp = this_thread().block->warps[coordinates().thread.x / kWarpThreads];
   Lanes& lanes = warp.lanes[warp.meeting.round % 2];
   lanes[lane()] = registers;

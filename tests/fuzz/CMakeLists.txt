@@ -1,7 +1,8 @@
 tuned_test(USES tuned_api)
 target_compile_definitions(test_fuzz PRIVATE SEEDS_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}/seeds")
 
-# The target `fuzzer`. Only the parsers are compiled again, by clang; the rest comes from this build's libraries.
+# The target `fuzzer`. Only the parsers are compiled again, by clang; the rest comes from this build's libraries,
+# whose copies of the parsers lose to those that come first.
 find_program(TUNED_CLANG NAMES clang++-19 clang++)
 set(parsers core/dtype core/encoding core/fields core/json core/problem_text core/text core/variant core/workload
             matmul/fields matmul/overlap matmul/request matmul/request_arithmetic matmul/request_checks)
@@ -14,5 +15,5 @@ set(folders $<TARGET_PROPERTY:test_fuzz,INCLUDE_DIRECTORIES> $<TARGET_PROPERTY:t
 add_custom_target(fuzzer
   COMMAND ${TUNED_CLANG} -std=c++20 -O1 -w -gline-tables-only -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all
           "-I$<JOIN:$<FILTER:${folders},EXCLUDE,^/usr/include$>,;-I>" ${CMAKE_CURRENT_SOURCE_DIR}/parsers.cpp ${parsers}
-          -Wl,--start-group ${archives} -Wl,--end-group ${SQLite3_LIBRARIES} -o ${PROJECT_BINARY_DIR}/bin/fuzzer
+          -Wl,--allow-multiple-definition -Wl,--start-group ${archives} -Wl,--end-group ${SQLite3_LIBRARIES} -o ${PROJECT_BINARY_DIR}/bin/fuzzer
   DEPENDS ${layers} COMMAND_EXPAND_LISTS VERBATIM)

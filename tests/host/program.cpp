@@ -50,8 +50,8 @@ void expect_error(ErrorCode code, std::string_view text, const std::function<voi
   }
 }
 
-stand_in::Script& load_stand_in(const std::string& file) {
-  void* library = dlopen((STAND_INS "/" + file).c_str(), RTLD_NOW);
+stand_in::Script& load_stand_in(const char* file) {
+  void* library = dlopen((std::string(STAND_INS "/") + file).c_str(), RTLD_NOW);
   expect(library != nullptr, file);
   return *static_cast<stand_in::Script*>(dlsym(library, "script"));
 }

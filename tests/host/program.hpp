@@ -18,7 +18,7 @@ void expect_error(ErrorCode code, std::string_view text, const std::function<voi
                   std::source_location where = std::source_location::current());
 
 /// Loads a stand-in, which from then on answers to the real library's name.
-stand_in::Script& load_stand_in(const std::string& file);
+stand_in::Script& load_stand_in(const char* file);
 
 /// Multiplies squares of int32 in host memory, and checks the result.
 Origin multiply_on_cpu(const Runtime& runtime, int64_t side);

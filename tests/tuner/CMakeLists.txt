@@ -1,4 +1,4 @@
-tuned_test(USES tuned_api SQLite::SQLite3 nlohmann_json::nlohmann_json)
+tuned_test(USES tuned_api SQLite3::SQLite3 nlohmann_json::nlohmann_json)
 # No machine that runs the tests need have several GPUs, so the schedule is tested by itself.
 target_sources(test_tuner PRIVATE ${PROJECT_SOURCE_DIR}/tuner/schedule.cpp)
 target_include_directories(test_tuner PRIVATE ${PROJECT_SOURCE_DIR}/tuner)
