@@ -27,6 +27,7 @@ struct Stored {
 
 pid_t start_process(const std::function<bool()>& work) {
   const pid_t child = fork();
+  if (child < 0) FAIL("cannot fork");  // to kill(), -1 means every process
   if (child != 0) return child;
   try {
     _exit(work() ? 0 : 1);
