@@ -107,7 +107,7 @@ TEST_CASE_FIXTURE(Machine, "the wait for another thread's search ends too, and a
   CHECK(process.run().origin == TUNED_ORIGIN_TUNED);
 }
 
-TEST_CASE("at exit, misses do not go to a callback, whose owner may be gone") {
+TEST_CASE("a forked child that exits sends no misses to a callback, whose owner may be gone") {
   const std::string log = stderr_of([] {
     std::fflush(nullptr);
     if (fork() == 0) {
