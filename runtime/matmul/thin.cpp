@@ -101,10 +101,8 @@ class Thin final : public Strategy {
     const double step =
         std::max(busy, (busy + kLatencyCycles) / resident) * (streaming.blocks_per_processor > 1 ? 1 : 1.3);
     const double rounds = std::ceil(product_of(streaming.rows, streaming.cols) / kernels::kThinRound);
-    const double join = rounds *
-                        (400 + 12 * streaming.lanes +
-                         100 * std::min(streaming.rows * streaming.cols, kernels::kThinRound) / streaming.lanes) /
-                        resident;
+    const int sum_cycles = 100 * std::min(streaming.rows * streaming.cols, kernels::kThinRound) / streaming.lanes;
+    const double join = rounds * (400 + 12 * streaming.lanes + sum_cycles) / resident;
     // Only the lanes of one unit write neighbouring elements of a row, and each such run takes a sector of its own.
     const double runs = product_of(kDirectThreads, streaming.rows, streaming.cols) / streaming.lanes /
                         std::min(streaming.lanes, streaming.cols);

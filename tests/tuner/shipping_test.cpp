@@ -70,6 +70,7 @@ struct Calibrated : Shell {
 
   void store(const cache::Record& record) const {
     std::vector<cache::Cubin> cubins;
+    cubins.reserve(record.cubins.size());
     for (const std::string& key : record.cubins) cubins.push_back({key, "the code of " + key});
     cache::Database(home / "a.db", cache::kWritable).add(record, cubins);
   }
