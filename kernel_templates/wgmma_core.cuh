@@ -7,18 +7,18 @@
 namespace tuned::kernels {
 
 /// The barrier protocol. A stage is full when its bytes have arrived, and empty when every computing thread of
-/// the block, and every computing warp of its partner, has released it. Each role walks the ring with its own copy.
+/// the cluster has released it. Each role walks the ring with its own copy.
 template <int kStages, int kStageBytes, int kCluster>
 class Ring {
  public:
   TUNED_INLINE Ring() : first_(shared_address(shared_memory())) {}
 
   /// Called by every thread of the cluster.
-  TUNED_INLINE void open(int warps) const {
+  TUNED_INLINE void open(int computing_threads) const {
     if (threadIdx.x == 0) {
       for (u32 stage = 0; stage < kStages; ++stage) {
         init_barrier(full(stage), 1);
-        init_barrier(empty(stage), warps * (32 + kCluster - 1));
+        init_barrier(empty(stage), computing_threads * kCluster);
       }
       publish_barriers();
     }
@@ -46,13 +46,11 @@ class Ring {
   TUNED_INLINE void wait_until_full() const { wait_for_barrier(full(stage_), parity_); }
 
   /// Called by a whole warp that has finished reading the stage before this one. Its reads are collective, so one lane
-  /// can speak for all; but racecheck cannot see that, and within the block 32 arrivals cost under 0.5%.
+  /// could speak for all; but racecheck cannot see that, even after sync_warp(), and 32 arrivals cost under 0.5%.
   TUNED_INLINE void release_previous() const {
     const u32 barrier = empty(stage_ == 0 ? kStages - 1 : stage_ - 1);
     arrive(barrier);
-    if constexpr (kCluster > 1) {
-      if (threadIdx.x % 32 == 0) arrive_in_block(barrier, blockIdx.x % 2 ^ 1);
-    }
+    if constexpr (kCluster > 1) arrive_in_block(barrier, blockIdx.x % 2 ^ 1);
   }
 
   TUNED_INLINE void advance() {
@@ -82,7 +80,7 @@ class WgmmaCore {
 
   TUNED_INLINE static void run(const Arguments& arguments) {
     Stages ring;
-    ring.open(Config::kTileM / 16);
+    ring.open(kThreads - 128);
     wait_for_previous_kernel();
     if (threadIdx.x < 128) {
       shrink_registers<kLoaderRegisters>();
