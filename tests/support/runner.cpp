@@ -7,6 +7,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <mutex>
+#include <utility>
 
 #include "core/parallel.hpp"
 #include "support/last_words.hpp"
@@ -22,6 +23,13 @@ constexpr int kShortReports = 30;
 std::optional<uint64_t> number_in_environment(const char* name) {
   const char* text = std::getenv(name);
   return text == nullptr ? std::nullopt : std::optional<uint64_t>(std::stoull(text));
+}
+
+bool is_selected(const Case& call) {
+  static const std::optional<uint64_t> only = number_in_environment("TUNED_TEST_CASE");
+  static const std::optional<uint64_t> longest = number_in_environment("TUNED_TEST_LONGEST");
+  const int64_t size = std::max({call.c.rows, call.c.cols, call.a.cols, call.c.batch});
+  return (!only || call.seed == *only) && (!longest || std::cmp_less_equal(size, *longest));
 }
 
 /// A workspace of the caller's at the worst alignment, full of rubbish, with guard bytes on either side.
@@ -177,10 +185,9 @@ class Runner {
 }  // namespace
 
 int run_trials(const Runtime& runtime, int device, const std::vector<Trial>& trials) {
-  const std::optional<uint64_t> only = number_in_environment("TUNED_TEST_CASE");
   Runner runner(runtime, device);
   internal::run_in_parallel(trials.size(), [&](std::size_t index) {
-    if (!only || trials[index].call.seed == *only) runner.run(trials[index]);
+    if (is_selected(trials[index].call)) runner.run(trials[index]);
   });
   return runner.failures();
 }

@@ -8,7 +8,7 @@
 namespace tuned::testing {
 
 /// Runs trials on all cores, and returns how many failed. The first failures go to stderr at once, and so does the
-/// trial that is running when the process gets a fatal signal. If TUNED_TEST_CASE holds a seed, no other case runs.
+/// trial that is running when the process gets a fatal signal. TUNED_TEST_CASE and TUNED_TEST_LONGEST select cases.
 int run_trials(const Runtime& runtime, int device, const std::vector<Trial>& trials);
 
 /// TUNED_TEST_SEED, or else 1.
