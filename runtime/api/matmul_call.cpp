@@ -60,7 +60,7 @@ void check_workspace(const Request& request, void* data, std::size_t bytes) {
 /// The same product, written to dense memory in C's place.
 Request redirected(Request request, void* temporary) {
   const Operand c = request.c;
-  request.addend = request.addend.value_or(c);
+  if (!request.addend && request.beta.kind != TUNED_SCALAR_DEFAULT) request.addend = c;
   request.c = matmul::dense_operand(c.type, temporary, c.rows, c.cols, c.batch, layout_of(c));
   return request;
 }
@@ -100,7 +100,7 @@ MatmulCall::MatmulCall(const GivenMatrix& a, const GivenMatrix& b, const GivenMa
       canonical_(canonicalize(request_)) {
   check_workspace(request_, options.workspace, options.workspace_bytes);
   if (options.allocator != nullptr &&
-      read_struct(options.allocator, "the allocator", sizeof(tuned_allocator)).borrow == nullptr) {
+      read_struct(options.allocator, "the allocator", offsetof(tuned_allocator, make_room)).borrow == nullptr) {
     fail(kInvalid, "the allocator has no borrow function");
   }
 }

@@ -83,21 +83,25 @@ bool resolve_switch(std::string_view name, int given, const char* variable_name)
   fail(ErrorCode::invalid_argument, "{} is '{}'; it takes 1 or 0", variable_name, variable(variable_name));
 }
 
-LogSink resolve_sink(const tuned_settings& given) {
+void resolve_callbacks(const tuned_settings& given, Settings& settings) {
   const std::shared_ptr<void> context(given.log_context, [release = given.log_release](void* owned) {
     if (release != nullptr) release(owned);
   });
-  if (given.log_callback == nullptr) return {};
-  return [context, callback = given.log_callback](tuned_log_level level, const std::string& message) {
-    callback(context.get(), level, message.c_str());
-  };
+  if (given.log_callback != nullptr) {
+    settings.log_sink = [context, callback = given.log_callback](tuned_log_level level, const std::string& message) {
+      callback(context.get(), level, message.c_str());
+    };
+  }
+  if (given.interrupted != nullptr) {
+    settings.interrupted = [context, callback = given.interrupted] { return callback(context.get()) != 0; };
+  }
 }
 
 }  // namespace
 
 Settings resolve_settings(const tuned_settings& given) {
   Settings settings;
-  settings.log_sink = resolve_sink(given);  // first, so that its context is released whatever fails
+  resolve_callbacks(given, settings);  // first, so that their context is released whatever fails
   settings.database = resolve_database(given.database);
   settings.shipped = resolve_shipped(given);
   settings.mode = resolve_mode(given.mode, !settings.shipped.empty());

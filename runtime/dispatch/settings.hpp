@@ -3,6 +3,7 @@
 #include <tuned/tuned.h>
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -23,7 +24,9 @@ struct Settings {
   bool log = false;
   LogSink log_sink{};
   bool stored_cubins = true;
-  std::string lock_folder = "/tmp";  ///< not TMPDIR, which schedulers set for each job
+  std::function<bool()> interrupted{};  ///< null if nothing interrupts
+  int threads = 0;                      ///< 0 leaves it to the machine
+  std::string lock_folder = "/tmp";     ///< not TMPDIR, which schedulers set for each job
   double lock_patience_s = 30;
   bool vital_database = false;  ///< a fault of the writable database is an error, not a warning
 };

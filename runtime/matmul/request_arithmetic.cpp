@@ -35,6 +35,8 @@ Int128 integer_value(std::string_view name, const tuned_scalar& scalar, int by_d
   return real < 0 ? Int128{static_cast<int64_t>(real)} : Int128{static_cast<uint64_t>(real)};
 }
 
+int default_beta(const Request& request) { return request.addend ? 1 : 0; }
+
 int promised_bits(std::string_view name, int bits, DType type) {
   if (bits < 0 || bits > size_bits(type)) {
     fail(ErrorCode::invalid_argument, "{} is {}, but must be from 1 to {} for {}", name, bits, size_bits(type),
@@ -70,7 +72,7 @@ Arithmetic integer_arithmetic(const Request& request) {
                     .b_bits = promised_bits("b_bits", request.b_bits, request.b.type),
                     .c_bits = size_bits(request.c.type)};
   const Int128 alpha = integer_value("alpha", request.alpha, 1);
-  const Int128 beta = integer_value("beta", request.beta, 0);
+  const Int128 beta = integer_value("beta", request.beta, default_beta(request));
   const Uint128 modulus = wanted_modulus(request);
   const auto largest = modulus != 0 ? static_cast<uint64_t>(modulus - 1) : kernels::low_mask(result.c_bits);
 
@@ -107,7 +109,7 @@ Arithmetic float_arithmetic(const Request& request) {
   Arithmetic result{
       .a_bits = size_bits(request.a.type), .b_bits = size_bits(request.b.type), .c_bits = size_bits(request.c.type)};
   result.alpha.real = real_value("alpha", request.alpha, 1);
-  result.beta.real = real_value("beta", request.beta, 0);
+  result.beta.real = real_value("beta", request.beta, default_beta(request));
   result.has_product = request.a.cols != 0 && result.alpha.real != 0;
   result.has_addend = result.beta.real != 0;
   // An empty sum is +0. Times -1 it is -0, which added to any x gives x, be that +0 or -0; alone it must stay +0.

@@ -19,6 +19,7 @@ enum class ErrorCode {
   database_error = TUNED_DATABASE_ERROR,
   broken_promise = TUNED_BROKEN_PROMISE,
   internal_error = TUNED_INTERNAL_ERROR,
+  interrupted = TUNED_INTERRUPTED,
 };
 
 /// The one exception of the library. Its message holds the offending values.

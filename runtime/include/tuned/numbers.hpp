@@ -50,6 +50,9 @@ class Natural {
 /// alpha or beta: an exact 64-bit integer, or a double.
 class Scalar {
  public:
+  /// The option's default.
+  Scalar() = default;
+
   template <class T,
             std::enable_if_t<detail::kIsInteger<T> || std::is_same_v<T, float> || std::is_same_v<T, double>, int> = 0>
   Scalar(T value) {

@@ -37,7 +37,7 @@ inline namespace TUNED_STREAM_NAMESPACE {
 /// c = alpha a b + beta addend.
 struct MatmulOptions {
   Scalar alpha = 1;
-  Scalar beta = 0;
+  Scalar beta{};                  ///< by default 1 with an addend, and 0 without
   std::optional<Input> addend{};  ///< by default c; has c's type, and an extent of 1 broadcasts
   Natural modulus{};              ///< results are remainders in [0, modulus); 0 means none
   Natural a_bits{};               ///< a promise that a's values fit this many bits, with a's signedness
@@ -48,6 +48,8 @@ struct MatmulOptions {
   std::string variant{};  ///< forces a strategy, "limbs", or one variant, "limbs{tile_m=128,tile_n=64}"
   Workspace workspace{};  ///< used in place of the runtime's pool
   const tuned_allocator* allocator = nullptr;  ///< lends what the runtime's pool otherwise would
+  /// The GPU, or kCpu, that all operands are for; by default the driver is asked.
+  std::optional<std::int32_t> operands_device{};
 
   /// It points into this object.
   [[nodiscard]] tuned_matmul_options raw() const {
@@ -64,7 +66,8 @@ struct MatmulOptions {
             variant.c_str(),
             workspace.data,
             workspace.bytes.as<std::size_t>("the size of the workspace"),
-            allocator};
+            allocator,
+            operands_device ? &*operands_device : nullptr};
   }
 };
 
@@ -73,10 +76,12 @@ struct MultiplyOptions {
   Natural modulus{};  ///< results are remainders in [0, modulus); 0 means none, and a wide product takes none
   Stream stream{};
   std::string variant{};  ///< forces a strategy, "double_fma", or one variant, "native{threads=128,loads=4}"
+  std::optional<std::int32_t> operands_device{};  ///< as in MatmulOptions
 
   /// It points into this object.
   [[nodiscard]] tuned_multiply_options raw() const {
-    return {sizeof(tuned_multiply_options), modulus.as<std::uint64_t>("modulus"), stream.raw(), variant.c_str()};
+    return {sizeof(tuned_multiply_options), modulus.as<std::uint64_t>("modulus"), stream.raw(), variant.c_str(),
+            operands_device ? &*operands_device : nullptr};
   }
 };
 
@@ -101,6 +106,9 @@ struct Settings {
   std::optional<bool> log{};                       ///< say on stderr what is chosen and why; TUNED_LOG
   std::optional<bool> stored_cubins{};             ///< false compiles afresh, and runs no code from a database
   LogCallback log_callback{};                      ///< gets the warnings, and the choices unless `log` is false
+  /// Asked now and then on the thread of a call that tunes or waits to. True, or an exception, ends the call.
+  std::function<bool()> interrupted{};
+  Natural threads{};  ///< the most that work on the CPU or compile; TUNED_THREADS
 };
 
 struct CalibrateOptions {

@@ -167,9 +167,22 @@ class Runtime {
     return *on ? TUNED_SWITCH_ON : TUNED_SWITCH_OFF;
   }
 
-  static void forward_message(void* callback, std::int32_t level, const char* message) noexcept {
+  struct Callbacks {
+    LogCallback log;
+    std::function<bool()> interrupted;
+  };
+
+  static std::int32_t is_interrupted(void* callbacks) noexcept {
     try {
-      (*static_cast<LogCallback*>(callback))(static_cast<LogLevel>(level), message);
+      return static_cast<Callbacks*>(callbacks)->interrupted() ? 1 : 0;
+    } catch (...) {
+      return 1;
+    }
+  }
+
+  static void forward_message(void* callbacks, std::int32_t level, const char* message) noexcept {
+    try {
+      static_cast<Callbacks*>(callbacks)->log(static_cast<LogLevel>(level), message);
     } catch (...) {  // NOLINT(bugprone-empty-catch): a message must not fail a call
     }
   }
@@ -190,14 +203,12 @@ class Runtime {
                          raw_switch(settings.check),
                          raw_switch(settings.log),
                          raw_switch(settings.stored_cubins),
+                         settings.log_callback ? forward_message : nullptr,
                          nullptr,
-                         nullptr,
-                         nullptr};
-    if (settings.log_callback) {
-      given.log_callback = forward_message;
-      given.log_context = new LogCallback(settings.log_callback);
-      given.log_release = [](void* callback) { delete static_cast<LogCallback*>(callback); };
-    }
+                         [](void* callbacks) { delete static_cast<Callbacks*>(callbacks); },
+                         settings.interrupted ? is_interrupted : nullptr,
+                         settings.threads.as<std::int64_t>("threads")};
+    given.log_context = new Callbacks{settings.log_callback, settings.interrupted};
     detail::check(use(given));
   }
 

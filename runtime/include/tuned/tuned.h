@@ -26,8 +26,9 @@ typedef enum tuned_status {
   TUNED_DEVICE_ERROR = 6,  /* the driver reported a fault */
   TUNED_NOT_TUNED = 7,     /* strict mode met a problem that no database holds */
   TUNED_DATABASE_ERROR = 8,
-  TUNED_BROKEN_PROMISE = 9, /* checking is on, and a value does not fit a_bits or b_bits */
-  TUNED_INTERNAL_ERROR = 10
+  TUNED_BROKEN_PROMISE = 9, /* checking is on: a value exceeds a_bits or b_bits, or a prepared operand has changed */
+  TUNED_INTERNAL_ERROR = 10,
+  TUNED_INTERRUPTED = 11 /* the settings' `interrupted` asked to stop */
 } tuned_status;
 
 /* The message of this thread's last failed call; valid until its next one. */
@@ -118,6 +119,9 @@ typedef struct tuned_settings {
   tuned_log_callback log_callback;     /* gets the warnings, and the choices unless `log` is off */
   void* log_context;
   void (*log_release)(void* context); /* called once, after the last message, even if the settings are refused */
+  /* Asked now and then on the thread of a call that tunes or waits to. Non-zero ends it with TUNED_INTERRUPTED. */
+  int32_t (*interrupted)(void* log_context);
+  int64_t threads; /* the most that work on the CPU or compile; TUNED_THREADS */
 } tuned_settings;
 
 TUNED_API tuned_status tuned_runtime_create(const tuned_settings* settings, tuned_runtime** runtime);
@@ -137,8 +141,8 @@ typedef enum tuned_precision {
   TUNED_PRECISION_EMULATED = 2
 } tuned_precision;
 
-/* The program's own allocator, for memory that only the work of one call uses. Both functions run on the calling
- * thread, within the call. Under graph capture they are not used, since the graph has to own its memory. */
+/* The program's own allocator, for memory that only the work of one call uses. Its functions run on the calling
+ * thread, within the call. */
 typedef struct tuned_allocator {
   uint32_t struct_size;
   void* context;
@@ -146,13 +150,19 @@ typedef struct tuned_allocator {
   void* (*borrow)(void* context, size_t bytes, void* stream);
   /* The work is queued, not done: only later work on the same stream may use the memory at once. May be NULL. */
   void (*give_back)(void* context, void* data, void* stream);
+  /* Gives the allocator's idle memory to the driver, when a search, a packed form or a graph finds none. May be NULL.
+   */
+  void (*make_room)(void* context);
+  /* Non-zero promises that what is borrowed under graph capture stays the graph's for as long as that lives, as in
+   * PyTorch. Otherwise a captured call borrows nothing here, and the graph allocates for itself. */
+  int32_t serves_graphs;
 } tuned_allocator;
 
 typedef struct tuned_matmul_options {
   uint32_t struct_size;
   int32_t precision;          /* a tuned_precision: what a float product may use */
   tuned_scalar alpha;         /* by default 1 */
-  tuned_scalar beta;          /* by default 0 */
+  tuned_scalar beta;          /* by default 1 with an addend, and 0 without */
   const tuned_matrix* addend; /* by default c; has c's type, and an extent of 1 broadcasts */
   uint64_t modulus;           /* results are remainders in [0, modulus) */
   int32_t a_bits, b_bits;     /* a promise that the values fit this many bits, with the operand's signedness */
@@ -162,6 +172,7 @@ typedef struct tuned_matmul_options {
   void* workspace;            /* device memory to use in place of the runtime's pool */
   size_t workspace_bytes;
   const tuned_allocator* allocator; /* lends what the runtime's pool otherwise would */
+  const int32_t* operands_device; /* the GPU, or TUNED_CPU, that all operands are for; by default the driver is asked */
 } tuned_matmul_options;
 
 /* c = alpha a b + beta addend. On a GPU the work is queued on the stream. `options` may be NULL. */
@@ -203,9 +214,10 @@ TUNED_API tuned_status tuned_matmul_explain(tuned_runtime* runtime, const tuned_
 
 typedef struct tuned_multiply_options {
   uint32_t struct_size;
-  uint64_t modulus;    /* results are remainders in [0, modulus); a wide product takes none */
-  void* stream;        /* a cudaStream_t or CUstream */
-  const char* variant; /* forces a strategy, "double_fma", or one variant, "native{threads=128,loads=4}" */
+  uint64_t modulus;               /* results are remainders in [0, modulus); a wide product takes none */
+  void* stream;                   /* a cudaStream_t or CUstream */
+  const char* variant;            /* forces a strategy, "double_fma", or one variant, "native{threads=128,loads=4}" */
+  const int32_t* operands_device; /* as in tuned_matmul_options */
 } tuned_multiply_options;
 
 /* out[i] = x[i] y[i], for `count` elements of a tuned_dtype. An output is x or y, or overlaps neither.
