@@ -8,6 +8,7 @@
 #include "core/device_info.hpp"
 #include "core/problem_text.hpp"
 #include "options.hpp"
+#include "core/workload.hpp"
 
 namespace tuned::internal::tuner {
 

@@ -7,6 +7,7 @@
 #include "core/operation.hpp"
 #include "core/text.hpp"
 #include "stored.hpp"
+#include "core/workload.hpp"
 
 namespace tuned::internal::tuner {
 

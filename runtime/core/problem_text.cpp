@@ -4,7 +4,6 @@
 #include <vector>
 
 #include "core/error.hpp"
-#include "core/json.hpp"
 #include "core/operation.hpp"
 #include "core/text.hpp"
 
@@ -16,13 +15,6 @@ void add_extents(Fields& fields, const Operation& operation, const Extents& exte
   for (const std::string_view name : operation.extent_names()) {
     fields[std::string(name)] = std::to_string(extents.at(index++));
   }
-}
-
-/// Longer numbers go in quotes, since many programs read JSON's numbers into doubles.
-std::string json_value(const std::string& text) {
-  const bool is_number = !text.empty() && text.size() <= kDigitsInDouble && (text == "0" || text.front() != '0') &&
-                         text.find_first_not_of("0123456789") == std::string::npos;
-  return is_number || text == "true" || text == "false" ? text : json_string(text);
 }
 
 }  // namespace
@@ -63,27 +55,6 @@ std::string to_string(const Problem& problem) {
     if (!part.empty()) append_item(text, part, " ");
   }
   return text;
-}
-
-std::string workload_json(const WorkloadEntry& entry) {
-  const Operation& operation = *entry.problem.operation;
-  Fields fields = fields_of(entry.problem);
-  JsonObject object;
-  object.add_text("op", operation.name());
-  const auto put_first = [&](std::string_view key) {
-    if (const auto field = fields.extract(std::string(key))) object.add(key, json_value(field.mapped()));
-  };
-  put_first("dtype");
-  std::ranges::for_each(operation.extent_names(), put_first);
-  for (const auto& [key, value] : fields) object.add(key, json_value(value));
-  if (entry.calls) object.add("calls", json_value(std::to_string(*entry.calls)));
-  return object.json();
-}
-
-std::string workload_json(std::span<const WorkloadEntry> entries) {
-  std::vector<std::string> lines;
-  for (const WorkloadEntry& entry : entries) lines.push_back(workload_json(entry));
-  return json_array(lines);
 }
 
 const Operation& find_operation(std::span<const Operation* const> operations, std::string_view name) {

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -13,14 +12,6 @@ namespace tuned::internal {
 inline constexpr std::string_view kOwnKernelPrefix = "kernel:";
 inline bool is_own_kernel(std::string_view operation) { return operation.starts_with(kOwnKernelPrefix); }
 
-/// A problem of a workload, and how often it is called, where that is known.
-struct WorkloadEntry {
-  Problem problem;
-  std::optional<int64_t> calls{};
-
-  bool operator==(const WorkloadEntry&) const = default;
-};
-
 /// A problem's kind as databases store it: "dtype=int32 layout=rc", in the order of the keys.
 std::string kind_text(const Problem& problem);
 /// Inverts `kind_text`. Throws invalid_argument or unsupported.
@@ -30,11 +21,6 @@ Problem parse_problem(const Operation& operation, std::string_view kind, const E
 Fields fields_of(const Problem& problem);
 /// For messages: "matmul int32 1024x2048x512 b=col".
 std::string to_string(const Problem& problem);
-
-/// One entry of a workload, on one line: {"op": "matmul", "dtype": "int32", "m": 1024, "n": 2048, "k": 512}.
-std::string workload_json(const WorkloadEntry& entry);
-/// A JSON array with an entry on each line.
-std::string workload_json(std::span<const WorkloadEntry> entries);
 
 /// The operation of this name, in any letter case. The error for an unknown one lists those that exist.
 const Operation& find_operation(std::span<const Operation* const> operations, std::string_view name);

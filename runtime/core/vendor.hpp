@@ -6,11 +6,9 @@
 
 #include "core/dtype.hpp"
 #include "core/numeric.hpp"
+#include "core/stream.hpp"
 
 namespace tuned::internal {
-
-/// A CUstream; null is the default stream. A CPU has no streams, and works at once.
-using Stream = void*;
 
 /// d = alpha a b + beta c as BLAS poses it: column-major, with d of m by n.
 struct Gemm {

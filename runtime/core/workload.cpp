@@ -115,6 +115,13 @@ std::vector<WorkloadEntry> read_entries(std::string_view text, std::span<const O
   return without_repeats(entries);
 }
 
+/// Longer numbers go in quotes, since many programs read JSON's numbers into doubles.
+std::string json_value(const std::string& text) {
+  const bool is_number = !text.empty() && text.size() <= kDigitsInDouble && (text == "0" || text.front() != '0') &&
+                         text.find_first_not_of("0123456789") == std::string::npos;
+  return is_number || text == "true" || text == "false" ? text : json_string(text);
+}
+
 }  // namespace
 
 std::vector<WorkloadEntry> parse_workload(std::string_view text, std::span<const Operation* const> operations,
@@ -151,6 +158,27 @@ std::vector<WorkloadEntry> without_repeats(std::span<const WorkloadEntry> entrie
     add_calls(unique[place->second], calls);
   }
   return unique;
+}
+
+std::string workload_json(const WorkloadEntry& entry) {
+  const Operation& operation = *entry.problem.operation;
+  Fields fields = fields_of(entry.problem);
+  JsonObject object;
+  object.add_text("op", operation.name());
+  const auto put_first = [&](std::string_view key) {
+    if (const auto field = fields.extract(std::string(key))) object.add(key, json_value(field.mapped()));
+  };
+  put_first("dtype");
+  std::ranges::for_each(operation.extent_names(), put_first);
+  for (const auto& [key, value] : fields) object.add(key, json_value(value));
+  if (entry.calls) object.add("calls", json_value(std::to_string(*entry.calls)));
+  return object.json();
+}
+
+std::string workload_json(std::span<const WorkloadEntry> entries) {
+  std::vector<std::string> lines;
+  for (const WorkloadEntry& entry : entries) lines.push_back(workload_json(entry));
+  return json_array(lines);
 }
 
 }  // namespace tuned::internal

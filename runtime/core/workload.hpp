@@ -8,8 +8,17 @@
 #include <vector>
 
 #include "core/problem_text.hpp"
+#include <optional>
 
 namespace tuned::internal {
+
+/// A problem of a workload, and how often it is called, where that is known.
+struct WorkloadEntry {
+  Problem problem;
+  std::optional<int64_t> calls{};
+
+  bool operator==(const WorkloadEntry&) const = default;
+};
 
 /// A longer workload is refused.
 inline constexpr std::size_t kMostWorkloadBytes = std::size_t{64} << 20;
@@ -24,6 +33,11 @@ std::vector<WorkloadEntry> parse_workload(std::string_view text, std::span<const
 /// The same for a file, whose path the errors name too.
 std::vector<WorkloadEntry> load_workload(const std::string& path, std::span<const Operation* const> operations,
                                          std::set<std::string>* skipped = nullptr);
+
+/// One entry of a workload, on one line: {"op": "matmul", "dtype": "int32", "m": 1024, "n": 2048, "k": 512}.
+std::string workload_json(const WorkloadEntry& entry);
+/// A JSON array with an entry on each line.
+std::string workload_json(std::span<const WorkloadEntry> entries);
 
 /// A value as people type it, in the one spelling that operations read: " 1E3" gives "1000", and the shape "8 × 8 × 4"
 /// gives "8x8x4".

@@ -20,7 +20,7 @@ struct Knowledge {
   Store store;
   PlanTable table;
   Shortlists shortlists;
-  Misses misses;
+  Misses misses{2 * PlanTable::kCapacity};
   MissWriter miss_writer{misses, store, settings};
 };
 

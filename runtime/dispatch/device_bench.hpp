@@ -7,7 +7,7 @@
 
 #include "core/memory.hpp"
 #include "core/operation.hpp"
-#include "dispatch/dispatcher.hpp"
+#include "dispatch/clock.hpp"
 #include "dispatch/kernel_supply.hpp"
 #include "search/bench.hpp"
 

@@ -1,7 +1,6 @@
 #include "dispatch/dispatcher.hpp"
 
 #include <bit>
-#include <chrono>
 #include <map>
 
 #include "core/memory.hpp"
@@ -12,10 +11,6 @@
 
 namespace tuned::internal {
 namespace {
-
-double steady_seconds() {
-  return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
-}
 
 std::span<std::byte> aligned_part(std::span<std::byte> memory) {
   void* start = memory.data();

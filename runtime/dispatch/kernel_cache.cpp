@@ -3,20 +3,6 @@
 #include "dispatch/keys.hpp"
 
 namespace tuned::internal {
-namespace {
-
-struct Commons {
-  Mutex mutex;
-  std::map<std::pair<std::string, bool>, KernelCache> kernel_caches;
-  std::map<uint64_t, Mutex> search_mutexes;
-};
-
-Commons& commons() {
-  static auto* const all = new Commons;
-  return *all;
-}
-
-}  // namespace
 
 CachedKernel& KernelCache::find(const KernelSource& source, const KernelLoader& loader) {
   const std::scoped_lock lock(mutex_);
@@ -31,13 +17,10 @@ CachedKernel& KernelCache::find(const KernelSource& source, const KernelLoader& 
 KernelCache& kernel_cache_of(Device& device, bool takes_stored_code) {
   const KernelLoader* loader = device.kernels();
   const std::string group = loader != nullptr && loader->shares_code() ? loader->target() : std::to_string(device.id());
-  const std::scoped_lock lock(commons().mutex);
-  return commons().kernel_caches[{group, takes_stored_code}];
-}
-
-Mutex& search_mutex_of(const Device& device) {
-  const std::scoped_lock lock(commons().mutex);
-  return commons().search_mutexes.try_emplace(device.id(), Mutex::AtFork::abandon).first->second;
+  static auto& guard = *new Mutex;
+  static auto& by_group = *new std::map<std::pair<std::string, bool>, KernelCache>;
+  const std::scoped_lock lock(guard);
+  return by_group[{group, takes_stored_code}];
 }
 
 }  // namespace tuned::internal

@@ -32,11 +32,8 @@ class KernelCache {
   std::map<std::pair<std::string, std::string>, CachedKernel> kernels_;
 };
 
-// All runtimes of the process share these two. They are leaked at exit, when other threads may still be calling.
-
-/// Runtimes that run no code from a database have a cache of their own.
+/// All runtimes of the process share it, but those that run no code from a database have one of their own. It is leaked
+/// at exit, when other threads may still be calling.
 KernelCache& kernel_cache_of(Device& device, bool takes_stored_code);
-/// Two searches at once would spoil each other's times.
-Mutex& search_mutex_of(const Device& device);
 
 }  // namespace tuned::internal

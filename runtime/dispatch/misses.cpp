@@ -9,6 +9,7 @@
 #include "core/problem_text.hpp"
 #include "core/text.hpp"
 #include "dispatch/keys.hpp"
+#include "core/workload.hpp"
 
 namespace tuned::internal {
 
@@ -21,7 +22,7 @@ std::shared_ptr<CallCounter> Misses::counter(const Problem& problem, const Devic
   const std::scoped_lock lock(mutex_);
   auto known = tallies_.find(key);
   if (known == tallies_.end()) {
-    if (tallies_.size() >= kCapacity) make_room();
+    if (tallies_.size() >= capacity_) make_room();
     auto tally = std::make_shared<Tally>();
     tally->owner = owner_of(problem);
     tally->row = {device_key(device.info()), problem_key(problem)};

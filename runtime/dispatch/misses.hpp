@@ -5,22 +5,33 @@
 #include <memory>
 #include <vector>
 
+#include "cache/record.hpp"
+#include "core/device.hpp"
 #include "core/mutex.hpp"
-#include "dispatch/plan_table.hpp"
+#include "core/problem.hpp"
+#include <atomic>
 
 namespace tuned::internal {
+
+using CallCounter = std::atomic<int64_t>;
+
+struct Miss {
+  Problem problem;
+  int64_t calls = 0;
+  std::shared_ptr<const Operation> owner{};  ///< keeps the operation of a user's kernel alive
+};
 
 /// The problems that run untuned, with their calls. Once it is full, it drops the least called. Thread-safe.
 class Misses {
  public:
-  /// Routes hold at most half of the counters, so there is always one to drop that no call counts on.
-  static constexpr std::size_t kCapacity = 2 * PlanTable::kCapacity;
-
   /// The calls since the last that were saved.
   struct Unsaved {
     std::vector<cache::Miss> rows;
     std::string workload;  ///< the same as JSON, on one line
   };
+
+  /// Callers hold at most half as many counters, so there is always one to drop that no call counts on.
+  explicit Misses(std::size_t capacity) : capacity_(capacity) {}
 
   /// Where a route counts its calls, without a lock.
   std::shared_ptr<CallCounter> counter(const Problem& problem, const Device& device);
@@ -46,6 +57,7 @@ class Misses {
   static Key key_of(const Problem& problem, uint64_t device_id);
   void make_room();
 
+  std::size_t capacity_;
   mutable Mutex mutex_;
   std::map<Key, std::shared_ptr<Tally>> tallies_;
 };

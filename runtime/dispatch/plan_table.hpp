@@ -8,11 +8,12 @@
 #include <unordered_map>
 
 #include "core/mutex.hpp"
-#include "dispatch/dispatcher.hpp"
+#include "core/problem.hpp"
+#include "core/program.hpp"
+#include "dispatch/choice.hpp"
+#include "dispatch/misses.hpp"
 
 namespace tuned::internal {
-
-using CallCounter = std::atomic<int64_t>;
 
 /// All that a warm call needs.
 struct Route {

@@ -11,6 +11,8 @@
 #include "dispatch/selector.hpp"
 #include "dispatch/timing_lock.hpp"
 #include "dispatch/tuning.hpp"
+#include "core/path.hpp"
+#include "core/workload.hpp"
 
 namespace tuned::internal {
 namespace {

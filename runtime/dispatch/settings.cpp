@@ -8,7 +8,7 @@
 #include "cache/database.hpp"
 #include "core/error.hpp"
 #include "core/text.hpp"
-#include "dispatch/shelf.hpp"
+#include "core/path.hpp"
 
 namespace tuned::internal {
 namespace {

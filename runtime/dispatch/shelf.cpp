@@ -1,24 +1,15 @@
 #include "dispatch/shelf.hpp"
 
-#include <unistd.h>
-
-#include <array>
-#include <climits>
 #include <cmath>
 #include <utility>
 
 #include "core/error.hpp"
+#include "core/path.hpp"
 
 namespace tuned::internal {
 
 using cache::Database;
 using cache::DatabaseError;
-
-std::string anchored(const std::string& path) {
-  if (path == Database::kInMemory || path.starts_with('/')) return path;
-  std::array<char, PATH_MAX> folder{};
-  return getcwd(folder.data(), folder.size()) != nullptr ? fmt::format("{}/{}", folder.data(), path) : path;
-}
 
 Shelf::Shelf(const std::string& path, tuned_origin origin, LogSink log, Clock clock, bool vital)
     : path_(anchored(path)), origin_(origin), log_(std::move(log)), clock_(std::move(clock)), vital_(vital) {}

@@ -9,13 +9,10 @@
 
 #include "cache/database.hpp"
 #include "core/mutex.hpp"
-#include "dispatch/dispatcher.hpp"
+#include "dispatch/clock.hpp"
 #include "dispatch/log.hpp"
 
 namespace tuned::internal {
-
-/// A path that stays right when the program changes its folder.
-std::string anchored(const std::string& path);
 
 /// One database as a runtime uses it: opened at first need, created at the first write, and left alone after a fault,
 /// of which it warns once. A damaged row only ends the writing, and another's lock only brings a pause. Thread-safe.

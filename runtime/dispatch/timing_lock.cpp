@@ -6,17 +6,23 @@
 
 #include <algorithm>
 #include <cerrno>
-#include <chrono>
+#include <map>
 
 #include "cache/digest.hpp"
 #include "core/error.hpp"
-#include "dispatch/kernel_cache.hpp"
-#include "dispatch/shelf.hpp"
+#include "core/path.hpp"
+#include "dispatch/clock.hpp"
 
 namespace tuned::internal {
 namespace {
 
-double now_s() { return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count(); }
+/// Two searches at once would spoil each other's times. It is leaked at exit, when other threads may still be calling.
+Mutex& search_mutex_of(const Device& device) {
+  static auto& guard = *new Mutex;
+  static auto& by_device = *new std::map<uint64_t, Mutex>;
+  const std::scoped_lock lock(guard);
+  return by_device.try_emplace(device.id(), Mutex::AtFork::abandon).first->second;
+}
 
 /// Every user may lock it. Nothing is ever read from it or written to it.
 int open_lock_file(const std::string& path) {
@@ -42,7 +48,7 @@ template <class Attempt>
 bool succeeds_before(double deadline_s, const Attempt& attempt) {
   constexpr useconds_t kPauseUs = 5000;
   while (!attempt()) {
-    if (now_s() >= deadline_s) return false;
+    if (steady_seconds() >= deadline_s) return false;
     usleep(kPauseUs);
   }
   return true;
@@ -56,7 +62,7 @@ bool lock_byte(int file, off_t byte, double deadline_s) {
 /// That place is only waited for briefly, since its holder may have been stopped.
 bool lock_in_turn(int file, off_t slot, double deadline_s) {
   constexpr double kTurnS = 1;
-  lock_byte(file, 2 * slot, std::min(deadline_s, now_s() + kTurnS));
+  lock_byte(file, 2 * slot, std::min(deadline_s, steady_seconds() + kTurnS));
   const bool locked = lock_byte(file, 2 * slot + 1, deadline_s);
   set_lock(file, F_UNLCK, 2 * slot, 1);
   return locked;
@@ -71,7 +77,7 @@ off_t slot_of(const std::string& database) {
 
 TimingLock::TimingLock(const Device& device, const Settings& settings, Waiter waiter) {
   const double patience_s = settings.lock_patience_s * (waiter == Waiter::call ? 1 : 20);
-  const double deadline_s = now_s() + patience_s;
+  const double deadline_s = steady_seconds() + patience_s;
   const DeviceInfo& info = device.info();
   threads_ = std::unique_lock(search_mutex_of(device), std::defer_lock);
   if (!succeeds_before(deadline_s, [&] { return threads_.try_lock(); })) {

@@ -5,6 +5,7 @@
 #include "core/error.hpp"
 #include "dispatch/cold_call.hpp"
 #include "search/search.hpp"
+#include "dispatch/calibration.hpp"
 
 namespace tuned::internal {
 

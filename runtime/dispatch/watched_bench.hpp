@@ -1,6 +1,6 @@
 #pragma once
 
-#include "dispatch/dispatcher.hpp"
+#include "dispatch/calibration.hpp"
 #include "search/bench.hpp"
 
 namespace tuned::internal {

@@ -349,7 +349,7 @@ TEST_CASE("threads share one search, which blocks no warm call") {
 TEST_CASE("many shapes push out neither a busy route nor its count of misses") {
   Process process({.mode = Mode::lookup});
   process.operation.tiled.declines_with = "to keep the test short";
-  constexpr int kShapes = Misses::kCapacity + 500;
+  constexpr int kShapes = 2 * PlanTable::kCapacity + 500;
   bool right = true;
   for (int size = 1; size <= kShapes; ++size) {
     right = process.doubles(process.call()) && process.doubles(process.call(size)) && right;
@@ -357,7 +357,7 @@ TEST_CASE("many shapes push out neither a busy route nor its count of misses") {
   CHECK(right);
   CHECK(process.device.errands == kShapes + 1);
   const std::vector<Miss> misses = process.dispatcher.misses();
-  CHECK(misses.size() <= Misses::kCapacity);
+  CHECK(misses.size() <= 2 * PlanTable::kCapacity);
   CHECK(misses.front().problem == process.operation.problem(kSize));
   CHECK(misses.front().calls == kShapes);
 

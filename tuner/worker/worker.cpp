@@ -15,6 +15,7 @@
 #include "core/error.hpp"
 #include "core/problem_text.hpp"
 #include "dispatch/keys.hpp"
+#include "core/workload.hpp"
 
 namespace tuned::internal::tuner {
 namespace {
