@@ -1,5 +1,5 @@
 # Run as a script: writes OUTPUT, which defines kernels::templates() from the .cuh files in FOLDER.
-file(GLOB names RELATIVE ${FOLDER} ${FOLDER}/*.cuh)
+file(GLOB_RECURSE names RELATIVE ${FOLDER} ${FOLDER}/*.cuh)
 set(rows "")
 foreach(name ${names})
   file(READ ${FOLDER}/${name} text)

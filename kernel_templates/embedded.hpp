@@ -5,7 +5,7 @@
 
 namespace tuned::kernels {
 
-/// One .cuh file of this folder. Both views end in a null character.
+/// One .cuh file, named by its path within this folder. Both views end in a null character.
 struct Template {
   std::string_view name;
   std::string_view text;

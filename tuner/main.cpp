@@ -2,8 +2,8 @@
 #include <tuned/error.hpp>
 
 #include "options.hpp"
-#include "output.hpp"
-#include "work.hpp"
+#include "show/output.hpp"
+#include "worker/entry.hpp"
 
 int main(int count, char** arguments) {
   namespace tuner = tuned::internal::tuner;

@@ -4,9 +4,9 @@
 #include <charconv>
 #include <cmath>
 
-#include "commands.hpp"
-#include "core/text.hpp"
-#include "core/workload.hpp"
+#include "base/text.hpp"
+#include "commands/commands.hpp"
+#include "workload/workload.hpp"
 
 namespace tuned::internal::tuner {
 namespace {

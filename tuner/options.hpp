@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "core/problem.hpp"
-#include "shard.hpp"
+#include "select/shard.hpp"
 
 namespace tuned::internal::tuner {
 

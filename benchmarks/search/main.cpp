@@ -4,9 +4,9 @@
 #include <cstdio>
 
 #include "api/placement.hpp"
+#include "base/text.hpp"
 #include "contest.hpp"
 #include "core/problem_text.hpp"
-#include "core/text.hpp"
 #include "families.hpp"
 #include "matmul/operation.hpp"
 

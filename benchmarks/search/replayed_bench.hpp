@@ -5,7 +5,7 @@
 #include <string>
 
 #include "dispatch/cold_call.hpp"
-#include "dispatch/device_bench.hpp"
+#include "tuning/device_bench.hpp"
 
 namespace tuned::internal::benchmark {
 

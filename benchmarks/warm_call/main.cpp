@@ -3,8 +3,8 @@
 #include <cstdio>
 #include <tuned/tuned.hpp>
 
-#include "core/error.hpp"
-#include "core/parallel.hpp"
+#include "base/error.hpp"
+#include "base/parallel.hpp"
 #include "cuda/cuda.hpp"
 #include "cuda/driver.hpp"
 #include "search/statistics.hpp"

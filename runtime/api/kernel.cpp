@@ -2,7 +2,7 @@
 
 #include "api/choice.hpp"
 #include "api/runtime.hpp"
-#include "core/encoding.hpp"
+#include "base/text_file.hpp"
 #include "custom/operation.hpp"
 
 using namespace tuned::internal;

@@ -5,9 +5,9 @@
 #include "api/placement.hpp"
 #include "api/structs.hpp"
 #include "core/memory.hpp"
-#include "matmul/overlap.hpp"
-#include "matmul/promise.hpp"
-#include "matmul/request_checks.hpp"
+#include "matmul/call/bits_check.hpp"
+#include "matmul/call/checks.hpp"
+#include "matmul/call/overlap.hpp"
 
 namespace tuned::internal {
 namespace {

@@ -6,7 +6,7 @@
 
 #include "api/operands.hpp"
 #include "dispatch/dispatcher.hpp"
-#include "matmul/request.hpp"
+#include "matmul/call/request.hpp"
 
 namespace tuned::internal {
 

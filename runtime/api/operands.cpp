@@ -4,7 +4,7 @@
 
 #include "api/placement.hpp"
 #include "api/structs.hpp"
-#include "matmul/request_checks.hpp"
+#include "matmul/call/checks.hpp"
 
 using namespace tuned::internal;
 using tuned::ErrorCode;

@@ -4,8 +4,8 @@
 
 #include <string_view>
 
-#include "matmul/prepared.hpp"
-#include "matmul/request.hpp"
+#include "matmul/call/prepared.hpp"
+#include "matmul/call/request.hpp"
 
 struct tuned_prepared {
   tuned::internal::matmul::Operand operand;

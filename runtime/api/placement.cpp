@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "core/error.hpp"
+#include "base/error.hpp"
 #include "cpu/cpu.hpp"
 
 namespace tuned::internal {

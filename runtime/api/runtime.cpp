@@ -6,10 +6,10 @@
 #include "api/operations.hpp"
 #include "api/placement.hpp"
 #include "api/structs.hpp"
-#include "core/mutex.hpp"
-#include "core/workload.hpp"
+#include "base/mutex.hpp"
 #include "cpu/cpu.hpp"
 #include "dispatch/forced.hpp"
+#include "workload/workload.hpp"
 
 using namespace tuned::internal;
 

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "core/numeric.hpp"
+#include "base/numeric.hpp"
 
 namespace tuned::internal {
 

@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "core/dtype.hpp"
+#include "base/dtype.hpp"
 #include "core/problem.hpp"
 
 namespace tuned::internal {

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "core/text.hpp"
+#include "base/text.hpp"
 #include "kernel_templates/embedded.hpp"
 
 namespace tuned::internal {
@@ -53,8 +53,8 @@ KernelConfig& KernelConfig::group(std::string_view name, const KernelConfig& fie
   return *this;
 }
 
-KernelSource KernelConfig::instantiate(std::string_view stem) const {
-  constexpr std::string_view kUnit = R"(#include "{0}.cuh"
+KernelSource KernelConfig::instantiate(std::string_view path) const {
+  constexpr std::string_view kUnit = R"(#include "{3}.cuh"
 namespace tuned::kernels {{
 struct Config {{
 {2}}};
@@ -63,7 +63,8 @@ using Kernel = tuned::kernels::{1}<tuned::kernels::Config>;
 extern "C" __global__ void __launch_bounds__(Kernel::kThreads, Kernel::kBlocksPerProcessor)
 tuned_{0}(const __grid_constant__ Kernel::Arguments arguments) {{ Kernel::run(arguments); }}
 )";
-  return {fmt::format("tuned_{}", stem), fmt::format(kUnit, stem, pascal_case(stem), fields_)};
+  const std::string_view stem = path.substr(path.rfind('/') + 1);
+  return {fmt::format("tuned_{}", stem), fmt::format(kUnit, stem, pascal_case(stem), fields_, path)};
 }
 
 std::vector<std::string_view> included_templates(const KernelSource& source) {

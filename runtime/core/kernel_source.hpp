@@ -4,8 +4,8 @@
 #include <string_view>
 #include <vector>
 
-#include "core/dtype.hpp"
-#include "core/numeric.hpp"
+#include "base/dtype.hpp"
+#include "base/numeric.hpp"
 
 namespace tuned::internal {
 
@@ -27,9 +27,9 @@ class KernelConfig {
   /// A nested struct.
   KernelConfig& group(std::string_view name, const KernelConfig& fields);
 
-  /// The kernel `stem` that runs `Stem<Config>` of stem.cuh: for "wgmma_core", `WgmmaCore<Config>`.
+  /// The kernel that runs the template named after its file: for "matmul/join_splits", `JoinSplits<Config>`.
   /// That struct has `Arguments`, `kThreads`, `kBlocksPerProcessor` and `run(const Arguments&)`.
-  [[nodiscard]] KernelSource instantiate(std::string_view stem) const;
+  [[nodiscard]] KernelSource instantiate(std::string_view path) const;
 
  private:
   std::string fields_;

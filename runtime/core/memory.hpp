@@ -4,8 +4,8 @@
 
 #include <memory>
 
+#include "base/error.hpp"
 #include "core/device.hpp"
-#include "core/error.hpp"
 
 namespace tuned::internal {
 

@@ -10,8 +10,8 @@
 #include <variant>
 #include <vector>
 
+#include "base/numeric.hpp"
 #include "core/kernel_source.hpp"
-#include "core/numeric.hpp"
 #include "core/vendor.hpp"
 
 namespace tuned::internal {

@@ -7,7 +7,7 @@
 #include <string>
 #include <type_traits>
 
-#include "core/numeric.hpp"
+#include "base/numeric.hpp"
 
 namespace tuned::internal {
 

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <vector>
 
-#include "core/error.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
 #include "core/operation.hpp"
-#include "core/text.hpp"
 
 namespace tuned::internal {
 namespace {

@@ -1,6 +1,6 @@
 #include "core/program.hpp"
 
-#include "core/error.hpp"
+#include "base/error.hpp"
 
 namespace tuned::internal {
 

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "core/error.hpp"
+#include "base/error.hpp"
+#include "base/random.hpp"
+#include "base/text.hpp"
 #include "core/operation.hpp"
-#include "core/random.hpp"
-#include "core/text.hpp"
 
 namespace tuned::internal {
 namespace {

@@ -4,8 +4,8 @@
 #include <compare>
 #include <cstddef>
 
-#include "core/dtype.hpp"
-#include "core/numeric.hpp"
+#include "base/dtype.hpp"
+#include "base/numeric.hpp"
 #include "core/stream.hpp"
 
 namespace tuned::internal {

@@ -6,7 +6,7 @@
 #include <cstring>
 
 #include "cpu/host.hpp"
-#include "cpu/host_errand.hpp"
+#include "cpu/host_side_stream.hpp"
 
 namespace tuned::internal::cpu {
 namespace {

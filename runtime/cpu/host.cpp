@@ -10,8 +10,8 @@
 #include <optional>
 #include <string>
 
-#include "core/parallel.hpp"
-#include "core/text.hpp"
+#include "base/parallel.hpp"
+#include "base/text.hpp"
 
 namespace tuned::internal::cpu {
 namespace {

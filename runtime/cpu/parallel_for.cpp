@@ -10,7 +10,7 @@
 #include <memory>
 #include <mutex>
 
-#include "core/parallel.hpp"
+#include "base/parallel.hpp"
 
 namespace tuned::internal::cpu {
 namespace {

@@ -1,7 +1,7 @@
 // Threads for host steps.
 #pragma once
 
-#include "core/numeric.hpp"
+#include "base/numeric.hpp"
 
 namespace tuned::internal::cpu {
 

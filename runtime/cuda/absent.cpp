@@ -1,5 +1,5 @@
 // The back end of a build without the CUDA toolkit: all memory is host memory.
-#include "core/error.hpp"
+#include "base/error.hpp"
 #include "cuda/cuda.hpp"
 
 namespace tuned::internal::cuda {

@@ -4,10 +4,10 @@
 #include <cstdlib>
 #include <memory>
 
-#include "core/error.hpp"
-#include "cuda/compiler_use.hpp"
+#include "base/error.hpp"
 #include "cuda/cuda.hpp"
 #include "cuda/nvrtc.hpp"
+#include "cuda/nvrtc_guard.hpp"
 #include "cuda/target.hpp"
 #include "kernel_templates/embedded.hpp"
 

@@ -8,7 +8,7 @@
 #include <shared_mutex>
 #include <vector>
 
-#include "core/error.hpp"
+#include "base/error.hpp"
 
 namespace tuned::internal::cuda {
 namespace {

@@ -5,7 +5,7 @@
 #include <array>
 #include <cerrno>
 
-#include "core/error.hpp"
+#include "base/error.hpp"
 #include "cuda/cuda.hpp"
 #include "cuda/driver.hpp"
 #include "cuda/target.hpp"

@@ -6,8 +6,8 @@
 
 #include <atomic>
 
-#include "core/error.hpp"
-#include "core/mutex.hpp"
+#include "base/error.hpp"
+#include "base/mutex.hpp"
 
 namespace tuned::internal::cuda {
 namespace {

@@ -3,13 +3,13 @@
 #include <array>
 #include <limits>
 
-#include "core/error.hpp"
-#include "core/parallel.hpp"
+#include "base/error.hpp"
+#include "base/parallel.hpp"
 #include "cuda/compiler.hpp"
 #include "cuda/cublas.hpp"
 #include "cuda/cuda.hpp"
-#include "cuda/errand.hpp"
 #include "cuda/libraries.hpp"
+#include "cuda/side_stream.hpp"
 #include "cuda/target.hpp"
 
 namespace tuned::internal::cuda {
@@ -239,7 +239,7 @@ void Gpu::launch(KernelHandle kernel, const Launch& launch, Stream stream) {
 
 void Gpu::delay(double time_us, Stream stream) {
   std::call_once(delay_loaded_, [&] {
-    const KernelSource source = KernelConfig().instantiate("delay");
+    const KernelSource source = KernelConfig().instantiate("common/delay");
     std::string image;
     run_in_parallel(1, [&](std::size_t /*job*/) { image = compile(source); });
     delay_ = load(source, image);

@@ -6,10 +6,10 @@
 #include <array>
 #include <csignal>
 
-#include "core/error.hpp"
-#include "core/parallel.hpp"
-#include "cuda/compiler_use.hpp"
+#include "base/error.hpp"
+#include "base/parallel.hpp"
 #include "cuda/libraries.hpp"
+#include "cuda/nvrtc_guard.hpp"
 
 namespace tuned::internal::cuda {
 namespace {

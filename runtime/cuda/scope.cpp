@@ -2,7 +2,7 @@
 #include <map>
 #include <mutex>
 
-#include "core/error.hpp"
+#include "base/error.hpp"
 #include "cuda/cuda.hpp"
 #include "cuda/gpu.hpp"
 

@@ -4,7 +4,7 @@
 #include <array>
 #include <string>
 
-#include "core/text.hpp"
+#include "base/text.hpp"
 
 namespace tuned::internal::cuda {
 

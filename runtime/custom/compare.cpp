@@ -6,8 +6,8 @@
 #include <cmath>
 #include <cstring>
 
-#include "kernel_templates/scratch.cuh"
-#include "scratch/values.hpp"
+#include "check/values.hpp"
+#include "kernel_templates/check/periodic.cuh"
 
 namespace tuned::internal::custom {
 namespace {

@@ -5,8 +5,8 @@
 #include <cstring>
 #include <set>
 
-#include "core/error.hpp"
-#include "scratch/values.hpp"
+#include "base/error.hpp"
+#include "check/values.hpp"
 
 namespace tuned::internal::custom {
 namespace {

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "core/dtype.hpp"
+#include "base/dtype.hpp"
 #include "core/problem.hpp"
 
 namespace tuned::internal::custom {

@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <limits>
 
+#include "base/error.hpp"
+#include "base/text.hpp"
 #include "cache/digest.hpp"
-#include "core/error.hpp"
 #include "core/problem_text.hpp"
-#include "core/text.hpp"
-#include "custom/scratch.hpp"
+#include "custom/fixture.hpp"
 #include "custom/source.hpp"
 
 namespace tuned::internal::custom {

@@ -1,1 +1,1 @@
-tuned_layer(USES tuned_core tuned_cache PRIVATE_USES tuned_search)
+tuned_layer(USES tuned_tuning)

@@ -2,11 +2,11 @@
 
 #include <memory>
 
-#include "dispatch/kernel_supply.hpp"
-#include "dispatch/miss_writer.hpp"
 #include "dispatch/plan_table.hpp"
 #include "dispatch/shortlists.hpp"
-#include "dispatch/store.hpp"
+#include "store/kernel_linker.hpp"
+#include "store/miss_writer.hpp"
+#include "store/store.hpp"
 
 namespace tuned::internal {
 

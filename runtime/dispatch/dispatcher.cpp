@@ -4,10 +4,10 @@
 #include <map>
 
 #include "core/memory.hpp"
-#include "dispatch/keys.hpp"
 #include "dispatch/resolver.hpp"
-#include "dispatch/timing_lock.hpp"
-#include "dispatch/tuning.hpp"
+#include "dispatch/tune.hpp"
+#include "store/records.hpp"
+#include "tuning/timing_lock.hpp"
 
 namespace tuned::internal {
 namespace {

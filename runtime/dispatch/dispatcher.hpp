@@ -4,11 +4,11 @@
 #include <vector>
 
 #include "core/call.hpp"
-#include "dispatch/calibration.hpp"
 #include "dispatch/choice.hpp"
-#include "dispatch/clock.hpp"
-#include "dispatch/misses.hpp"
-#include "dispatch/settings.hpp"
+#include "settings/clock.hpp"
+#include "settings/settings.hpp"
+#include "store/misses.hpp"
+#include "tuning/calibration.hpp"
 
 namespace tuned::internal {
 

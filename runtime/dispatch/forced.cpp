@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <set>
 
-#include "core/error.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
 #include "core/operation.hpp"
 #include "core/problem_text.hpp"
-#include "core/text.hpp"
 
 namespace tuned::internal {
 namespace {

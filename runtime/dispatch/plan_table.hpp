@@ -7,11 +7,11 @@
 #include <string_view>
 #include <unordered_map>
 
-#include "core/mutex.hpp"
+#include "base/mutex.hpp"
 #include "core/problem.hpp"
 #include "core/program.hpp"
 #include "dispatch/choice.hpp"
-#include "dispatch/misses.hpp"
+#include "store/misses.hpp"
 
 namespace tuned::internal {
 

@@ -7,7 +7,7 @@
 #include <set>
 
 #include "core/problem_text.hpp"
-#include "dispatch/keys.hpp"
+#include "store/records.hpp"
 
 namespace tuned::internal {
 namespace {

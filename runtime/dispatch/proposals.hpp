@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "core/variant.hpp"
-#include "dispatch/store.hpp"
+#include "store/store.hpp"
 
 namespace tuned::internal {
 

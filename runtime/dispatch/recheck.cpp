@@ -1,9 +1,9 @@
 #include "dispatch/recheck.hpp"
 
 #include "dispatch/cold_call.hpp"
-#include "dispatch/device_bench.hpp"
-#include "dispatch/timing_lock.hpp"
 #include "search/statistics.hpp"
+#include "tuning/device_bench.hpp"
+#include "tuning/timing_lock.hpp"
 
 namespace tuned::internal {
 

@@ -5,7 +5,7 @@
 
 #include "core/device.hpp"
 #include "core/variant.hpp"
-#include "dispatch/settings.hpp"
+#include "settings/settings.hpp"
 
 namespace tuned::internal {
 

@@ -3,16 +3,16 @@
 #include <algorithm>
 #include <new>
 
+#include "base/path.hpp"
 #include "core/operation.hpp"
 #include "core/problem_text.hpp"
 #include "dispatch/forced.hpp"
-#include "dispatch/keys.hpp"
-#include "dispatch/log.hpp"
 #include "dispatch/selector.hpp"
-#include "dispatch/timing_lock.hpp"
-#include "dispatch/tuning.hpp"
-#include "core/path.hpp"
-#include "core/workload.hpp"
+#include "dispatch/tune.hpp"
+#include "settings/log.hpp"
+#include "store/records.hpp"
+#include "tuning/timing_lock.hpp"
+#include "workload/workload.hpp"
 
 namespace tuned::internal {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "core/operation.hpp"
 #include "core/problem_text.hpp"
-#include "dispatch/keys.hpp"
+#include "store/records.hpp"
 
 namespace tuned::internal {
 

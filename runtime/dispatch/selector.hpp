@@ -3,10 +3,10 @@
 #include <optional>
 #include <string>
 
-#include "core/error.hpp"
-#include "dispatch/kernel_supply.hpp"
+#include "base/error.hpp"
 #include "dispatch/plan_table.hpp"
 #include "dispatch/proposals.hpp"
+#include "store/kernel_linker.hpp"
 
 namespace tuned::internal {
 

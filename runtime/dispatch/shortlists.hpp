@@ -4,8 +4,8 @@
 #include <memory>
 #include <vector>
 
+#include "base/mutex.hpp"
 #include "core/device.hpp"
-#include "core/mutex.hpp"
 #include "core/variant.hpp"
 
 namespace tuned::internal {

@@ -4,10 +4,10 @@
 #include <array>
 #include <optional>
 
-#include "core/error.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
 #include "core/fields.hpp"
-#include "core/text.hpp"
-#include "matmul/request.hpp"
+#include "matmul/call/request.hpp"
 
 namespace tuned::internal::matmul {
 namespace {

@@ -3,10 +3,10 @@
 #include <array>
 #include <tuple>
 
-#include "matmul/cost.hpp"
+#include "matmul/check/fixture.hpp"
 #include "matmul/fields.hpp"
 #include "matmul/problem.hpp"
-#include "matmul/scratch.hpp"
+#include "matmul/shared/cost.hpp"
 #include "matmul/strategies.hpp"
 
 namespace tuned::internal::matmul {

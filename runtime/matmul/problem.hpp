@@ -3,9 +3,9 @@
 #include <cstdint>
 #include <limits>
 
-#include "core/dtype.hpp"
+#include "base/dtype.hpp"
 #include "core/problem.hpp"
-#include "kernel_templates/output.cuh"
+#include "kernel_templates/matmul/output.cuh"
 
 namespace tuned::internal::matmul {
 

@@ -5,7 +5,7 @@
 #include <numeric>
 #include <tuple>
 
-#include "matmul/cost.hpp"
+#include "matmul/shared/cost.hpp"
 #include "matmul/strategies.hpp"
 
 namespace tuned::internal::matmul {

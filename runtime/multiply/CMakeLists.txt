@@ -1,4 +1,4 @@
-tuned_layer(USES tuned_core tuned_kernel_templates PRIVATE_USES tuned_cpu tuned_scratch)
+tuned_layer(USES tuned_core tuned_kernel_templates PRIVATE_USES tuned_cpu tuned_check)
 
 # Loops that the compiler is to vectorise. Nothing may fuse a product whose rounding error is taken.
 set_property(SOURCE cpu.cpp PROPERTY COMPILE_OPTIONS

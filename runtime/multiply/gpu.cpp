@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "core/cost.hpp"
-#include "kernel_templates/array_cut.cuh"
+#include "kernel_templates/multiply/array_cut.cuh"
 #include "multiply/strategies.hpp"
 
 namespace tuned::internal::multiply {
@@ -90,7 +90,7 @@ class GpuStrategy final : public Strategy {
                                     .number("kVectorBytes", vector_bytes)
                                     .number("kLoads", config["loads"])
                                     .flag("kShifted", shifted)
-                                    .instantiate("multiply");
+                                    .instantiate("multiply/multiply");
     const auto bind = [=, grid = Grid(config, device)](const Bindings& bindings, Launch& launch) {
       const kernels::ArrayCut cut = kernels::cut_arrays(bindings.as<Arrays>(), element_bytes, vector_bytes, shifted);
       launch.blocks = grid.blocks(cut.vectors);

@@ -2,10 +2,10 @@
 #include <array>
 #include <bit>
 
-#include "core/error.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
 #include "core/fields.hpp"
-#include "core/text.hpp"
-#include "multiply/scratch.hpp"
+#include "multiply/fixture.hpp"
 #include "multiply/strategies.hpp"
 
 namespace tuned::internal::multiply {

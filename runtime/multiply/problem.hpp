@@ -2,9 +2,9 @@
 
 #include <cstdint>
 
-#include "core/dtype.hpp"
+#include "base/dtype.hpp"
 #include "core/operation.hpp"
-#include "kernel_templates/element_product.cuh"
+#include "kernel_templates/multiply/element_product.cuh"
 
 namespace tuned::internal::multiply {
 

@@ -36,7 +36,7 @@ Plan waiting(int64_t cycles) {
     launch.blocks = launch.threads = 1;
     launch.pass(cycles * bindings.as<ProbeArguments>().rounds);
   };
-  plan.steps.emplace_back(KernelStep{plan.add_kernel(KernelConfig().instantiate("delay")), bind});
+  plan.steps.emplace_back(KernelStep{plan.add_kernel(KernelConfig().instantiate("common/delay")), bind});
   return plan;
 }
 
@@ -46,7 +46,7 @@ Loop chains(const Arithmetic& arithmetic, std::string_view metric, Grid grid, in
   config.number("kChains", chain_count).number("kSteps", steps);
   const int64_t side_by_side = metric == kThroughput ? grid.blocks * grid.threads * chain_count : 1;
   return {std::string(arithmetic.subject), metric, static_cast<double>(side_by_side * steps),
-          plan_of(config.instantiate("probe_chains"), grid)};
+          plan_of(config.instantiate("probe/probe_chains"), grid)};
 }
 
 /// Of one instruction, for the shapes of probe_tensor.cuh; 0 where there is none.
@@ -62,7 +62,7 @@ Loop tensor(const DeviceInfo& device, std::string subject, DType type, bool wgmm
   const Grid grid{.blocks = 2 * device.processors, .shared_bytes = wgmma ? kernels::kWgmmaSharedBytes : 0};
   const int for_each_warp = wgmma ? 16 * 256 * 32 / bytes : mma_multiply_adds(device.capability, bytes);
   const int64_t multiply_adds = grid.blocks * grid.threads / 32 * kernels::kTensorInstructions * for_each_warp;
-  const KernelSource source = KernelConfig().type("T", type).flag("kWgmma", wgmma).instantiate("probe_tensor");
+  const KernelSource source = KernelConfig().type("T", type).flag("kWgmma", wgmma).instantiate("probe/probe_tensor");
   return {std::move(subject), kThroughput, static_cast<double>(multiply_adds), plan_of(source, grid)};
 }
 
@@ -84,7 +84,7 @@ Loop stream(const Traffic& traffic, int64_t array_bytes, int vectors) {
   config.number("kReads", traffic.reads).flag("kWrites", traffic.writes).number("kVectors", vectors);
   const Grid grid{.blocks = array_bytes / (16 * vectors * kProbeThreads), .grows_with_rounds = true};
   return {std::string(traffic.subject), kBandwidth, traffic.bytes(array_bytes),
-          plan_of(config.instantiate("probe_stream"), grid)};
+          plan_of(config.instantiate("probe/probe_stream"), grid)};
 }
 
 /// Few enough for the driver's queue, and for the delay that holds the device back.

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "core/demand.hpp"
-#include "kernel_templates/probe.cuh"
+#include "kernel_templates/probe/arguments.cuh"
 #include "probe/probe.hpp"
 
 namespace tuned::internal::probing {

@@ -2,7 +2,7 @@
 
 #include <cstddef>
 
-#include "search/ledger.hpp"
+#include "search/outcomes.hpp"
 
 namespace tuned::internal::search {
 

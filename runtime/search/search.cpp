@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "core/operation.hpp"
-#include "search/explorer.hpp"
+#include "search/evolution.hpp"
 #include "search/finals.hpp"
 #include "search/rounds.hpp"
 

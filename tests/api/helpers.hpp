@@ -9,7 +9,7 @@
 #include <string_view>
 #include <tuned/error.hpp>
 
-#include "matmul/request.hpp"
+#include "matmul/call/request.hpp"
 
 namespace api_test {
 

@@ -2,11 +2,11 @@
 #include <tuned/tuned.hpp>
 
 #include "api/operations.hpp"
-#include "core/workload.hpp"
 #include "cpu/cpu.hpp"
 #include "helpers.hpp"
 #include "multiply/reference.hpp"
 #include "multiply/strategies.hpp"
+#include "workload/workload.hpp"
 
 namespace tuned::internal::multiply {
 namespace {

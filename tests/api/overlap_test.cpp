@@ -1,4 +1,4 @@
-#include "matmul/overlap.hpp"
+#include "matmul/call/overlap.hpp"
 
 #include <array>
 #include <bit>

@@ -6,7 +6,7 @@
 
 #include "api/placement.hpp"
 #include "helpers.hpp"
-#include "kernel_templates/promise_scan.cuh"
+#include "kernel_templates/matmul/promise_scan.cuh"
 
 using api_test::check_refused;
 using tuned::ErrorCode;

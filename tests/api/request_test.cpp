@@ -1,15 +1,15 @@
-#include "matmul/request.hpp"
+#include "matmul/call/request.hpp"
 
 #include <algorithm>
 #include <array>
 #include <vector>
 
 #include "api/operations.hpp"
-#include "core/workload.hpp"
 #include "cpu/cpu.hpp"
 #include "helpers.hpp"
 #include "matmul/operation.hpp"
 #include "scripted_gpu.hpp"
+#include "workload/workload.hpp"
 
 using namespace api_test;
 using namespace tuned::internal;

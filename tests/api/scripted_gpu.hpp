@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "cpu/cpu.hpp"
-#include "kernel_templates/promise_scan.cuh"
+#include "kernel_templates/matmul/promise_scan.cuh"
 
 namespace api_test {
 

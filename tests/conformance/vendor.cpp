@@ -5,7 +5,7 @@
 #include <cstring>
 
 #include "cuda/cublas.hpp"
-#include "matmul/request.hpp"
+#include "matmul/call/request.hpp"
 #include "matmul/strategies.hpp"
 #include "support/generations.hpp"
 #include "support/generator.hpp"

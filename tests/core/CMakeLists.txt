@@ -1,1 +1,1 @@
-tuned_test(USES tuned_core tuned_kernel_templates)
+tuned_test(USES tuned_workload tuned_kernel_templates)

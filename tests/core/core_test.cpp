@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <atomic>
 
-#include "core/parallel.hpp"
+#include "base/parallel.hpp"
 #include "kernel_templates/embedded.hpp"
 #include "toy.hpp"
 
@@ -74,10 +74,10 @@ TEST_CASE("a type's name tells its size and sign, and reads back") {
 
 TEST_CASE("a kernel's source holds its config, and a plan holds each source once") {
   const auto source = [](int tile) {
-    return KernelConfig().number("kTile", tile).flag("kWide", true).type("A", DType::uint8).instantiate("some_core");
+    return KernelConfig().number("kTile", tile).flag("kWide", true).type("A", DType::uint8).instantiate("folder/some_core");
   };
   CHECK(source(8).entry == "tuned_some_core");
-  for (const char* part : {"#include \"some_core.cuh\"", "SomeCore<", "kTile = 8;", "kWide = true;", "using A = u8;"}) {
+  for (const char* part : {"#include \"folder/some_core.cuh\"", "SomeCore<", "kTile = 8;", "kWide = true;", "using A = u8;"}) {
     CHECK(source(8).text.c_str() == Contains(part));
   }
   Plan plan;
@@ -88,8 +88,8 @@ TEST_CASE("a kernel's source holds its config, and a plan holds each source once
 
 TEST_CASE("the templates of a source include those that it reaches through others, each once") {
   const auto found =
-      included_templates({"", "#include \"output.cuh\"\n#include \"view.cuh\"\n#include \"none.cuh\"\n"});
-  for (const std::string_view name : {"output.cuh", "view.cuh", "types.cuh"}) {
+      included_templates({"", "#include \"matmul/output.cuh\"\n#include \"common/view.cuh\"\n#include \"none.cuh\"\n"});
+  for (const std::string_view name : {"matmul/output.cuh", "common/view.cuh", "common/types.cuh"}) {
     const auto all = kernels::templates();
     CHECK(std::ranges::count(found, std::ranges::find(all, name, &kernels::Template::name)->text) == 1);
   }

@@ -3,8 +3,8 @@
 #include <array>
 #include <charconv>
 
-#include "core/dtype.hpp"
-#include "core/error.hpp"
+#include "base/dtype.hpp"
+#include "base/error.hpp"
 #include "core/operation.hpp"
 
 namespace tuned::internal {

@@ -1,9 +1,9 @@
-#include "core/workload.hpp"
+#include "workload/workload.hpp"
 
 #include <doctest/doctest.h>
 
-#include "core/json.hpp"
 #include "toy.hpp"
+#include "workload/json.hpp"
 
 namespace tuned::internal {
 namespace {

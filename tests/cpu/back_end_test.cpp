@@ -12,8 +12,8 @@
 #include <utility>
 #include <vector>
 
+#include "base/parallel.hpp"
 #include "core/memory.hpp"
-#include "core/parallel.hpp"
 #include "cpu/cpu.hpp"
 #include "cpu/parallel_for.hpp"
 

@@ -9,11 +9,11 @@
 #include <random>
 #include <utility>
 
-#include "core/error.hpp"
+#include "base/error.hpp"
 #include "cpu/cpu.hpp"
+#include "matmul/check/fixture.hpp"
+#include "matmul/check/reference.hpp"
 #include "matmul/cpu/pieces.hpp"
-#include "matmul/reference.hpp"
-#include "matmul/scratch.hpp"
 #include "matmul/strategies.hpp"
 
 namespace tuned::internal::matmul {

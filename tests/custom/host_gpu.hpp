@@ -3,7 +3,7 @@
 #include <atomic>
 #include <list>
 
-#include "core/error.hpp"
+#include "base/error.hpp"
 #include "cpu/cpu.hpp"
 
 namespace tuned::custom_test {

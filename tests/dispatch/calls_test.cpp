@@ -4,8 +4,8 @@
 #include <thread>
 
 #include "dispatch/forced.hpp"
-#include "dispatch/misses.hpp"
 #include "process.hpp"
+#include "store/misses.hpp"
 
 namespace {
 thread_local int allocations = 0;

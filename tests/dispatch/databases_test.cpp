@@ -1,8 +1,8 @@
 // What processes leave to each other: records, cubins, shipped files, and the settings that name them.
 #include "cache/database.hpp"
-#include "dispatch/keys.hpp"
-#include "dispatch/shelf.hpp"
 #include "process.hpp"
+#include "store/guarded_database.hpp"
+#include "store/records.hpp"
 #include "support/files.hpp"
 
 namespace tuned::internal::fake {

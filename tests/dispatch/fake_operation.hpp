@@ -5,7 +5,7 @@
 #include <cmath>
 #include <string>
 
-#include "core/error.hpp"
+#include "base/error.hpp"
 #include "core/memory.hpp"
 #include "core/operation.hpp"
 

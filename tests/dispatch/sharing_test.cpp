@@ -4,9 +4,9 @@
 #include <thread>
 
 #include "cache/database.hpp"
-#include "dispatch/timing_lock.hpp"
 #include "process.hpp"
 #include "support/files.hpp"
+#include "tuning/timing_lock.hpp"
 
 namespace tuned::internal::fake {
 namespace {

@@ -5,9 +5,9 @@
 
 #include <filesystem>
 
+#include "base/error.hpp"
+#include "base/text.hpp"
 #include "cache/digest.hpp"
-#include "core/error.hpp"
-#include "core/text.hpp"
 #include "kernel_templates/embedded.hpp"
 #include "support/process.hpp"
 
@@ -22,9 +22,9 @@ using testing::write_file;
 constexpr std::string_view kOptions =
     "-std=c++20 -O0 -g1 -w -pipe -shared -fPIC -nostdlib -fvisibility=hidden -fno-exceptions -fno-rtti "
     "-fno-strict-aliasing -fsanitize=address,undefined -fno-sanitize-address-use-after-scope";
-constexpr std::array<std::string_view, 2> kShimFiles{"ptx.cuh", "machine_calls.hpp"};
+constexpr std::array<std::string_view, 2> kShimFiles{"ptx/ptx.cuh", "machine_calls.hpp"};
 
-constexpr std::string_view kUnit = R"unit(#include "ptx.cuh"
+constexpr std::string_view kUnit = R"unit(#include "ptx/ptx.cuh"
 {}
 #pragma GCC visibility push(default)
 extern "C" void emulated_entry(const void* arguments) {{ {}(*static_cast<const Kernel::Arguments*>(arguments)); }}
@@ -37,13 +37,16 @@ fs::path home() { return fs::read_symlink("/proc/self/exe").parent_path().parent
 /// The object appears at once or not at all, since another process may want it too.
 void build(const std::string& unit, const fs::path& object) {
   const testing::TemporaryFolder folder;
-  for (const auto& [name, text] : kernels::templates()) write_file(folder / name, text);
+  for (const auto& [name, text] : kernels::templates()) {
+    fs::create_directories((folder / name).parent_path());
+    write_file(folder / name, text);
+  }
   for (const std::string_view name : kShimFiles) write_file(folder / name, read_file(home() / name));
   write_file(folder / "kernel.cpp", unit);
 
   fs::create_directories(object.parent_path());
   const std::string draft = fmt::format("{}.{}", object.string(), gettid());
-  std::vector<std::string> words{TUNED_HOST_COMPILER, folder / "kernel.cpp", "-o", draft};
+  std::vector<std::string> words{TUNED_HOST_COMPILER, folder / "kernel.cpp", "-I", folder / "", "-o", draft};
   for (const std::string_view option : internal::split(kOptions, ' ')) words.emplace_back(option);
   if (const auto log = testing::Process(std::move(words), folder / "log").failure()) {
     fail(ErrorCode::compile_error, "{}", *log);

@@ -7,8 +7,8 @@
 #include <map>
 #include <mutex>
 
-#include "core/error.hpp"
-#include "cpu/host_errand.hpp"
+#include "base/error.hpp"
+#include "cpu/host_side_stream.hpp"
 #include "cuda/cuda.hpp"
 #include "emulator/compiler.hpp"
 

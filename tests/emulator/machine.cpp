@@ -7,7 +7,7 @@
 #include <mutex>
 #include <utility>
 
-#include "core/error.hpp"
+#include "base/error.hpp"
 #include "emulator/fiber.hpp"
 
 namespace tuned::emulator {

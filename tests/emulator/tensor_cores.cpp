@@ -6,7 +6,7 @@
 #include <cstring>
 
 #include "emulator/machine.hpp"
-#include "kernel_templates/half.cuh"
+#include "kernel_templates/common/half.cuh"
 
 namespace tuned::emulator {
 namespace {

@@ -4,14 +4,15 @@ target_compile_definitions(test_fuzz PRIVATE SEEDS_FOLDER="${CMAKE_CURRENT_SOURC
 # The target `fuzzer`. Only the parsers are compiled again, by clang; the rest comes from this build's libraries,
 # whose copies of the parsers lose to those that come first.
 find_program(TUNED_CLANG NAMES clang++-19 clang++)
-set(parsers core/dtype core/encoding core/fields core/json core/problem_text core/text core/variant core/workload
-            matmul/fields matmul/overlap matmul/request matmul/request_arithmetic matmul/request_checks)
+set(parsers base/dtype base/text base/text_file core/fields core/problem_text core/variant workload/json
+            workload/workload matmul/fields matmul/call/arithmetic matmul/call/checks matmul/call/overlap
+            matmul/call/request)
 list(TRANSFORM parsers REPLACE .+ "${PROJECT_SOURCE_DIR}/runtime/\\0.cpp")
 file(GLOB layers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/runtime ${PROJECT_SOURCE_DIR}/runtime/*/CMakeLists.txt)
 list(TRANSFORM layers REPLACE "(.+)/.+" "tuned_\\1")
 list(APPEND layers tuned_cache tuned_kernel_templates tuned_fmt)
 list(TRANSFORM layers REPLACE .+ "$<TARGET_FILE:\\0>" OUTPUT_VARIABLE archives)
-set(folders $<TARGET_PROPERTY:test_fuzz,INCLUDE_DIRECTORIES> $<TARGET_PROPERTY:tuned_core,INCLUDE_DIRECTORIES>)
+set(folders $<TARGET_PROPERTY:test_fuzz,INCLUDE_DIRECTORIES> $<TARGET_PROPERTY:tuned_workload,INCLUDE_DIRECTORIES>)
 add_custom_target(fuzzer
   COMMAND ${TUNED_CLANG} -std=c++20 -O1 -w -gline-tables-only -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all
           "-I$<JOIN:$<FILTER:${folders},EXCLUDE,^/usr/include$>,;-I>" ${CMAKE_CURRENT_SOURCE_DIR}/parsers.cpp ${parsers}

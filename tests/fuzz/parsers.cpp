@@ -4,9 +4,9 @@
 #include <utility>
 
 #include "api/operations.hpp"
-#include "core/error.hpp"
+#include "base/error.hpp"
 #include "core/operation.hpp"
-#include "core/workload.hpp"
+#include "workload/workload.hpp"
 
 namespace tuned::internal::fuzz {
 namespace {

@@ -5,7 +5,7 @@
 #include <cstddef>
 #include <functional>
 
-#include "core/error.hpp"
+#include "base/error.hpp"
 
 namespace tuned::testing {
 

@@ -10,9 +10,9 @@
 #include <thread>
 #include <utility>
 
-#include "core/parallel.hpp"
-#include "cuda/compiler_use.hpp"
+#include "base/parallel.hpp"
 #include "cuda/cuda.hpp"
+#include "cuda/nvrtc_guard.hpp"
 #include "host/program.hpp"
 #include "support/files.hpp"
 
@@ -30,7 +30,7 @@ void wait_until(const std::function<bool()>& holds) {
 
 void compile_a_kernel() {
   internal::run_in_parallel(1,
-                            [](std::size_t) { cuda::compile(internal::KernelConfig().instantiate("delay"), "sm_80"); });
+                            [](std::size_t) { cuda::compile(internal::KernelConfig().instantiate("common/delay"), "sm_80"); });
 }
 
 /// The child leaves at once, since it has the memory of threads that it lacks, which a leak checker would report.

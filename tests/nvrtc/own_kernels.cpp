@@ -1,7 +1,7 @@
 #include <doctest/doctest.h>
 
-#include "core/error.hpp"
-#include "core/parallel.hpp"
+#include "base/error.hpp"
+#include "base/parallel.hpp"
 #include "cuda/compiler.hpp"
 #include "cuda/cuda.hpp"
 #include "custom/source.hpp"

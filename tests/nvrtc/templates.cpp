@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "core/parallel.hpp"
+#include "base/parallel.hpp"
 #include "cuda/cuda.hpp"
 #include "kernel_templates/embedded.hpp"
 #include "multiply/strategies.hpp"
@@ -36,9 +36,9 @@ std::vector<KernelSource> multiply_sources(const DeviceInfo& device) {
 /// One config of each template, for each strategy that uses it on this device.
 std::vector<KernelSource> sources_for(const DeviceInfo& device) {
   std::vector<KernelSource> sources = multiply_sources(device);
-  for (const char* stem :
-       {"delay", "promise", "scratch_check", "scratch_fill"}) {  // no strategy's, and without a config
-    sources.push_back(internal::KernelConfig().instantiate(stem));
+  // These are no strategy's, and have no config.
+  for (const char* path : {"common/delay", "matmul/promise", "check/compare", "check/fill"}) {
+    sources.push_back(internal::KernelConfig().instantiate(path));
   }
   for (const Trial& trial : sample_templates(device, {.trials_in_series = 1}, test_seed())) {
     for (KernelSource& source : kernels_of(trial, device)) {

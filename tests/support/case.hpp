@@ -5,8 +5,8 @@
 #include <string>
 #include <tuned/options.hpp>
 
-#include "core/dtype.hpp"
-#include "core/numeric.hpp"
+#include "base/dtype.hpp"
+#include "base/numeric.hpp"
 
 namespace tuned::testing {
 

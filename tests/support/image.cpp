@@ -5,7 +5,7 @@
 #include <cstdlib>
 #include <cstring>
 
-#include "kernel_templates/half.cuh"
+#include "kernel_templates/common/half.cuh"
 #include "support/random.hpp"
 
 namespace tuned::testing {

@@ -10,7 +10,7 @@
 #include <fstream>
 #include <iterator>
 
-#include "core/error.hpp"
+#include "base/error.hpp"
 
 namespace tuned::testing {
 

@@ -9,7 +9,7 @@
 #include <mutex>
 #include <utility>
 
-#include "core/parallel.hpp"
+#include "base/parallel.hpp"
 #include "support/last_words.hpp"
 #include "support/random.hpp"
 #include "support/staged.hpp"

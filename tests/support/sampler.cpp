@@ -7,7 +7,7 @@
 #include <limits>
 #include <set>
 
-#include "core/text.hpp"
+#include "base/text.hpp"
 #include "matmul/operation.hpp"
 
 namespace tuned::testing {

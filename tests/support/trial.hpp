@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "core/variant.hpp"
-#include "matmul/request.hpp"
+#include "matmul/call/request.hpp"
 #include "support/operands.hpp"
 
 namespace tuned::testing {

@@ -1,4 +1,4 @@
-#include "schedule.hpp"
+#include "worker/schedule.hpp"
 
 #include <doctest/doctest.h>
 

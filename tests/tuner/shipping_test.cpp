@@ -1,12 +1,12 @@
 // The commands that take a database to a deployment. tests/journey runs them in a row.
 #include "api/operations.hpp"
+#include "base/error.hpp"
 #include "cache/samples.hpp"
-#include "core/error.hpp"
 #include "cuda/cuda.hpp"
 #include "cuda/target.hpp"
-#include "dispatch/keys.hpp"
-#include "matmul/request.hpp"
+#include "matmul/call/request.hpp"
 #include "shell.hpp"
+#include "store/records.hpp"
 
 namespace tuned {
 namespace {

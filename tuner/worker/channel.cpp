@@ -8,7 +8,7 @@
 #include <array>
 #include <cerrno>
 
-#include "core/text.hpp"
+#include "base/text.hpp"
 
 namespace tuned::internal::tuner {
 

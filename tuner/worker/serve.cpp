@@ -2,10 +2,10 @@
 
 #include <utility>
 
-#include "core/error.hpp"
+#include "base/error.hpp"
 #include "core/variant.hpp"
-#include "core/workload.hpp"
 #include "worker/worker.hpp"
+#include "workload/workload.hpp"
 
 namespace tuned::internal::tuner {
 namespace {

@@ -12,10 +12,10 @@
 #include <cstring>
 #include <system_error>
 
-#include "core/error.hpp"
+#include "base/error.hpp"
 #include "core/problem_text.hpp"
-#include "dispatch/keys.hpp"
-#include "core/workload.hpp"
+#include "store/records.hpp"
+#include "workload/workload.hpp"
 
 namespace tuned::internal::tuner {
 namespace {

@@ -5,11 +5,11 @@
 #include <array>
 #include <cstring>
 
+#include "base/error.hpp"
+#include "base/parallel.hpp"
+#include "check/values.hpp"
 #include "conformance/suite/target.hpp"
-#include "core/error.hpp"
-#include "core/parallel.hpp"
 #include "multiply/reference.hpp"
-#include "scratch/values.hpp"
 #include "support/random.hpp"
 #include "support/runner.hpp"
 

@@ -1,0 +1,17 @@
+// Looks for faults in a scratch output.
+#pragma once
+
+#include "check/periodic.cuh"
+
+namespace tuned::kernels {
+
+template <class Config>
+struct Compare : ScratchGrid {
+  using Arguments = Checking;
+
+  static TUNED_INLINE void run(const Arguments& job) {
+    job.run(Worker::of_grid(blockIdx.x, gridDim.x, threadIdx.x, blockDim.x));
+  }
+};
+
+}  // namespace tuned::kernels

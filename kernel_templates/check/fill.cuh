@@ -1,0 +1,17 @@
+// Fills a scratch operand from its table.
+#pragma once
+
+#include "check/periodic.cuh"
+
+namespace tuned::kernels {
+
+template <class Config>
+struct Fill : ScratchGrid {
+  using Arguments = Filling;
+
+  static TUNED_INLINE void run(const Arguments& job) {
+    job.run(Worker::of_grid(blockIdx.x, gridDim.x, threadIdx.x, blockDim.x));
+  }
+};
+
+}  // namespace tuned::kernels

@@ -1,0 +1,122 @@
+// Joins the residues of each sum by the Chinese remainder theorem, and writes C.
+//
+// A's planes carry the inverses of the cofactors, so a sum x with residues r[i] is
+//     x = sum(r[i] P / m[i]) - turns P,   where   sum(r[i] / m[i]) = turns + x / P.
+// That last sum is taken with 24 fractional bits, and falls short by under 19 * 255 / 2^24 < 2^-11. The host picks P so
+// that all possible x span under (1 - 2^-10) P, around zero or from zero upwards, and so `turns` is rounded rightly.
+#pragma once
+
+#include "matmul/tensor_core/fragment.cuh"
+#include "matmul/tensor_core/scaled.cuh"
+
+namespace tuned::kernels {
+
+/// A warp joins one block of residues. Config: what a Fragment needs; kModuli; kSigned, if a sum can be negative;
+/// kWords, how many words of the cofactors count.
+template <class Config>
+class Finish {
+ public:
+  using Arguments = FinishArguments;
+  static constexpr int kThreads = kFinishThreads;
+  static constexpr int kBlocksPerProcessor = 4;
+
+  TUNED_INLINE static void run(const Arguments& arguments) {
+    wait_for_previous_kernel();
+    const Residues& residues = arguments.residues;
+    const u32 block = blockIdx.x * (kThreads / 32) + threadIdx.x / 32;
+    const u32 line = block / residues.blocks_n;
+    const u32 batch = line / residues.blocks_m;
+    if (batch >= arguments.batch) return;
+
+    const u32 lane = threadIdx.x % 32;
+    const u8* from = residues.data + i64(block) * Residues::kBlockBytes + 16 * lane;
+    Vector<u32, 4> bytes[kModuli];
+#pragma unroll
+    for (int plane = 0; plane < kModuli; ++plane) {
+      bytes[plane] = *reinterpret_cast<const Vector<u32, 4>*>(from + plane * residues.plane_stride);
+    }
+
+    const i64 row = i64(line % residues.blocks_m) * Residues::kRows;
+    const i64 col = i64(block % residues.blocks_n) * Residues::kCols;
+    typename Part::Sums all;
+    auto& sums = all[0];
+    bool finite = true;
+#pragma unroll
+    for (int byte = 0; byte < Part::kCount; ++byte) {
+      const int i = Part::index_of(byte);
+      const u128 total = join(arguments, bytes, byte);
+      if constexpr (kIsFloat<C>) {
+        const auto [r, c] = position(arguments, row, col, i);
+        const i32 exponent_a = arguments.a.exponent(batch, r);
+        const i32 exponent_b = arguments.b.exponent(batch, c);
+        const bool both_finite = is_finite_row(exponent_a) && is_finite_row(exponent_b);
+        finite = finite && both_finite;
+        sums[i] = unscaled<C>(total, both_finite ? exponent_a + exponent_b : 0);
+      } else if constexpr (Config::kModular) {
+        const Modulus& modulus = arguments.targets.outputs[0].modulus;
+        sums[i] = Config::kWords > 1 ? modulus.reduce(u64(total >> 64), u64(total)) : modulus.reduce(u64(total));
+      } else {
+        sums[i] = typename Part::Sum(total);
+      }
+    }
+    if constexpr (kIsFloat<C>) {
+      if (!finite) mend(arguments, batch, row, col, sums);
+    }
+    Part::store(arguments.targets, batch, row, col, all);
+  }
+
+ private:
+  static constexpr int kModuli = Config::kModuli;
+  using C = typename Config::C;
+  using Part = Fragment<Config, 16>;
+
+  struct Position {
+    i64 row;
+    i64 col;
+  };
+
+  /// Where one of this lane's sums belongs, kept inside the matrix.
+  TUNED_INLINE static Position position(const Arguments& arguments, i64 row, i64 col, int place) {
+    const Shape& shape = arguments.targets.shapes[0];
+    return {smaller(row + Part::lane_row() + Part::within(place).row, shape.m - 1),
+            smaller(col + Part::lane_col() + Part::within(place).col, shape.n - 1)};
+  }
+
+  /// Replaces the sums whose row or column is not finite.
+  TUNED_INLINE static void mend(const Arguments& arguments, i64 batch, i64 row, i64 col, C (&sums)[Part::kCount]) {
+#pragma unroll 1
+    for (int place = 0; place < Part::kCount; ++place) {
+      const auto [r, c] = position(arguments, row, col, place);
+      if (is_finite_row(arguments.a.exponent(batch, r)) && is_finite_row(arguments.b.exponent(batch, c))) continue;
+      const C sum = plain_dot_product<C>(arguments.a, arguments.b, batch, r, c, arguments.targets.shapes[0].k);
+#pragma unroll
+      for (int i = 0; i < Part::kCount; ++i) sums[i] = i == place ? sum : sums[i];
+    }
+  }
+
+  /// At most 20 terms, each a byte times 32 bits, go into each part. With a modulus their total is under 2^13 q, as
+  /// reduce() needs.
+  TUNED_INLINE static u128 join(const Arguments& arguments, const Vector<u32, 4> (&bytes)[kModuli], int index) {
+    u64 parts[Config::kWords] = {};
+    const auto add = [&](u32 count, const u32(&weight)[4]) {
+#pragma unroll
+      for (int word = 0; word < Config::kWords; ++word) parts[word] += u64(count) * weight[word];
+    };
+    u32 turns = Config::kSigned ? 1U << 23 : 1U << 13;
+    unroll<kModuli>([&](auto plane) {
+      constexpr int kPlane = decltype(plane)::value;
+      constexpr u32 kReciprocal = (1U << 24) / small_modulus(kPlane);
+      const u32 residue = pick_bytes(bytes[kPlane].at[index / 4], 0, 0x4440 + index % 4);
+      add(residue, arguments.cofactors[kPlane]);
+      turns += residue * kReciprocal;
+    });
+    add(turns >> 24, arguments.minus_product);
+
+    u128 total = 0;
+#pragma unroll
+    for (int word = 0; word < Config::kWords; ++word) total += u128(parts[word]) << 32 * word;
+    return total;
+  }
+};
+
+}  // namespace tuned::kernels

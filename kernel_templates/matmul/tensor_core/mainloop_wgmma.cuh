@@ -1,0 +1,205 @@
+// The core for Hopper: persistent blocks, in which one thread feeds a ring of stages with bulk copies, and each
+// other warpgroup multiplies 64 rows of the tile. The two blocks of a cluster each load half of the operand they share.
+#pragma once
+
+#include "matmul/tensor_core/mainloop.cuh"
+
+namespace tuned::kernels {
+
+/// The barrier protocol. A stage is full when its bytes have arrived, and empty when every computing thread of
+/// the cluster has released it. Each role walks the ring with its own copy.
+template <int kStages, int kStageBytes, int kCluster>
+class Ring {
+ public:
+  TUNED_INLINE Ring() : first_(shared_address(shared_memory())) {}
+
+  /// Called by every thread of the cluster.
+  TUNED_INLINE void open(int computing_threads) const {
+    if (threadIdx.x == 0) {
+      for (u32 stage = 0; stage < kStages; ++stage) {
+        init_barrier(full(stage), 1);
+        init_barrier(empty(stage), computing_threads * kCluster);
+      }
+      publish_barriers();
+    }
+    if constexpr (kCluster > 1) {
+      sync_cluster();
+    } else {
+      __syncthreads();
+    }
+  }
+
+  /// A block must outlive the arrivals that its partner sends to it.
+  TUNED_INLINE static void close() {
+    if constexpr (kCluster > 1) sync_cluster();
+  }
+
+  [[nodiscard]] TUNED_INLINE u32 stage_address() const { return first_ + stage_ * kStageBytes; }
+
+  /// Waits until the stage may be overwritten, and gives the barrier at which copies count their bytes.
+  [[nodiscard]] TUNED_INLINE u32 begin_filling() const {
+    wait_for_barrier(empty(stage_), parity_ ^ 1);
+    arrive_expecting(full(stage_), kStageBytes);
+    return full(stage_);
+  }
+
+  TUNED_INLINE void wait_until_full() const { wait_for_barrier(full(stage_), parity_); }
+
+  /// Called by a whole warp that has finished reading the stage before this one. Its reads are collective, so one lane
+  /// could speak for all; but racecheck cannot see that, even after sync_warp(), and 32 arrivals cost under 0.5%.
+  TUNED_INLINE void release_previous() const {
+    const u32 barrier = empty(stage_ == 0 ? kStages - 1 : stage_ - 1);
+    arrive(barrier);
+    if constexpr (kCluster > 1) arrive_in_block(barrier, blockIdx.x % 2 ^ 1);
+  }
+
+  TUNED_INLINE void advance() {
+    if (++stage_ == kStages) {
+      stage_ = 0;
+      parity_ ^= 1;
+    }
+  }
+
+ private:
+  [[nodiscard]] TUNED_INLINE u32 full(u32 stage) const {
+    return first_ + kStages * kStageBytes + stage * kStageBarrierBytes;
+  }
+  [[nodiscard]] TUNED_INLINE u32 empty(u32 stage) const { return full(stage) + kStageBarrierBytes / 2; }
+
+  u32 first_;
+  u32 stage_ = 0;
+  u32 parity_ = 0;
+};
+
+template <class Config>
+class MainloopWgmma {
+ public:
+  using Arguments = CoreArguments;
+  static constexpr int kThreads = wgmma_threads(Config::kTileM);
+  static constexpr int kBlocksPerProcessor = wgmma_blocks_per_processor(Config::kTileM);
+
+  TUNED_INLINE static void run(const Arguments& arguments) {
+    Stages ring;
+    ring.open(kThreads - 128);
+    wait_for_previous_kernel();
+    if (threadIdx.x < 128) {
+      shrink_registers<kLoaderRegisters>();
+      if (threadIdx.x == 0) for_each_tile(arguments, [&](const Tile& tile) { load(arguments, tile, ring); });
+    } else {
+      grow_registers<kComputeRegisters>();
+      for_each_tile(arguments, [&](const Tile& tile) { compute(arguments, tile, ring); });
+    }
+    Stages::close();
+  }
+
+ private:
+  using Shared = Core<Config>;
+  using Tile = typename Shared::Tile;
+  static constexpr int kCluster = Config::kClusterM * Config::kClusterN;
+  using Stages = Ring<Config::kStages, Shared::kStageBytes, kCluster>;
+  using Sums = u32[Config::kDiagonals][Config::kTileN / 2];
+
+  // The roles share 168 registers a thread in a block of three warpgroups, and 128 in each of two blocks of two.
+  static constexpr int kLoaderRegisters = 40;
+  static constexpr int kComputeRegisters = kBlocksPerProcessor == 1 ? 232 : 216;
+
+  template <class Body>
+  TUNED_INLINE static void for_each_tile(const Arguments& arguments, const Body& body) {
+    for (u32 unit = blockIdx.x / kCluster; unit < Shared::unit_count(arguments); unit += gridDim.x / kCluster) {
+      body(Shared::locate(arguments, unit, blockIdx.x % kCluster));
+    }
+  }
+
+  TUNED_INLINE static void load(const Arguments& arguments, const Tile& tile, Stages& ring) {
+    for (u32 step = 0; step < tile.steps; ++step, ring.advance()) {
+      const u32 barrier = ring.begin_filling();
+      Shared::for_each_run(arguments, tile, step, [&](u32 offset, const u8* from, auto bytes, auto is_a) {
+        constexpr u32 kBytes = decltype(bytes)::value;
+        if constexpr ((decltype(is_a)::value ? Config::kClusterN : Config::kClusterM) > 1) {
+          const u32 half = blockIdx.x % 2 * (kBytes / 2);
+          copy_bulk_to_pair(ring.stage_address() + offset + half, from + half, kBytes / 2, barrier);
+        } else {
+          copy_bulk(ring.stage_address() + offset, from, kBytes, barrier);
+        }
+      });
+    }
+  }
+
+  /// One group of wgmmas stays in flight while the next is issued, so a stage is released during the one after it.
+  TUNED_INLINE static void compute(const Arguments& arguments, const Tile& tile, Stages& ring) {
+    const u32 warp_row = (threadIdx.x / 32 - 4) * 16;
+    Sums sums = {};
+    pin_all(sums);
+#pragma unroll 1
+    for (u32 step = 0; step < tile.steps; ++step, ring.advance()) {
+      ring.wait_until_full();
+      const auto release = [&] {
+        if (step > 0) ring.release_previous();
+      };
+      if constexpr (Config::kBPlanes > 1) {
+        multiply_from_registers(sums, ring.stage_address(), warp_row, release);
+      } else {
+        multiply_from_shared(sums, ring.stage_address(), warp_row / 64 * 64);
+        release();
+      }
+    }
+    wait_for_wgmmas<0>();
+    pin_all(sums);
+    ring.release_previous();
+    Shared::store(arguments, tile, tile.row + warp_row, tile.col, sums);
+  }
+
+  TUNED_INLINE static void multiply_from_shared(Sums& sums, u32 stage, u32 group_row) {
+    const u64 first_a = tile_descriptor(stage + group_row * kSlabDepth);
+    begin_wgmmas();
+#pragma unroll
+    for (int half = 0; half < 2 * Config::kSlabs; ++half) {
+      multiply_half(sums, stage, half,
+                    [&](int i) { return first_a + (Shared::offset_a(half / 2, i) + half % 2 * 32) / 16; });
+    }
+    commit_wgmmas();
+    wait_for_wgmmas<1>();
+  }
+
+  /// A plane of A that meets several of B is read once, into registers: else shared memory would be the bottleneck.
+  template <class Release>
+  TUNED_INLINE static void multiply_from_registers(Sums& sums, u32 stage, u32 warp_row, const Release& release) {
+#pragma unroll
+    for (int half = 0; half < 2 * Config::kSlabs; ++half) {
+      u32 a[Config::kAPlanes][4];
+#pragma unroll
+      for (int i = 0; i < Config::kAPlanes; ++i) {
+        load_matrices(a[i], stage + Shared::offset_a(half / 2, i) + Shared::fragment_offset(warp_row, half % 2));
+      }
+      begin_wgmmas();
+      multiply_half(sums, stage, half, [&](int i) -> const u32(&)[4] { return a[i]; });
+      commit_wgmmas();
+      wait_for_wgmmas<1>();
+      if (half == 0) release();
+    }
+  }
+
+  /// Issues the products of 32 bytes along k.
+  template <class PlaneA>
+  TUNED_INLINE static void multiply_half(Sums& sums, u32 stage, int half, const PlaneA& plane_a) {
+    unroll<Config::kAPlanes>([&](auto i) {
+      constexpr int kI = decltype(i)::value;
+      unroll<Shared::partners_of(kI)>([&](auto j) {
+        constexpr int kJ = decltype(j)::value;
+        const u64 b = tile_descriptor(stage) + (Shared::offset_b(half / 2, kJ) + half % 2 * 32) / 16;
+        wgmma<typename Shared::template ElementA<kI>, typename Shared::template ElementB<kJ>>(sums[kI + kJ],
+                                                                                              plane_a(kI), b);
+      });
+    });
+  }
+
+  TUNED_INLINE static void pin_all(Sums& sums) {
+#pragma unroll
+    for (auto& diagonal : sums) {
+#pragma unroll
+      for (u32& sum : diagonal) pin(sum);
+    }
+  }
+};
+
+}  // namespace tuned::kernels

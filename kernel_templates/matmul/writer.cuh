@@ -1,0 +1,123 @@
+// How a thread writes the sums in its registers to C, at any stride and edge.
+#pragma once
+
+#include "matmul/output.cuh"
+#include "ptx/ptx.cuh"
+
+namespace tuned::kernels {
+
+struct Place {
+  int row;
+  int col;
+};
+
+/// A thread has Places::kParts parts of kCount sums, in runs of kWidth neighbours in a row. A sum belongs at
+/// of_part(part) + within(index) from the thread's corner, whose column is a multiple of kWidth; the last is the
+/// furthest.
+template <class C, bool kModular, class Places>
+class Writer {
+ public:
+  using Sum = SumFor<C, kModular>;
+  using Sums = Sum[Places::kParts][Places::kCount];
+
+  TUNED_INLINE static void store(const Output& out, const Shape& shape, i64 batch, i64 row, i64 col, const Sums& sums) {
+    constexpr Place kLastPart = Places::of_part(Places::kParts - 1);
+    constexpr Place kLast = Places::within(kCount - 1);
+    const bool inside = row + kLastPart.row + kLast.row < shape.m && col + kLastPart.col + kLast.col < shape.n;
+    const bool plain = out.addend.data == nullptr && (!kModular || out.alpha.integer == 1);
+    if (inside && plain && out.c.has_vectors<C, kWidth>()) {
+      store_vectors(out, out.c.at<C>(batch, row, col), sums);
+    } else {
+      for_each_part(shape, row, col, sums, [&](i64 part_row, i64 part_col, const Place& room, const Part& part) {
+        store_elements(out, batch, part_row, part_col, room, part);
+      });
+    }
+  }
+
+  /// Adds to wrapping integers in place. No two threads share an element; the point is not to wait for its old value.
+  TUNED_INLINE static void add(const Output& out, const Shape& shape, i64 batch, i64 row, i64 col, const Sums& sums) {
+    for_each_part(shape, row, col, sums, [&](i64 part_row, i64 part_col, const Place& room, const Part& part) {
+      C* corner = out.c.at<C>(batch, part_row, part_col);
+#pragma unroll
+      for (int i = 0; i < kCount; ++i) {
+        if (fits(i, room)) add_in_memory(corner + offset(out.c, i), part[i] * Sum(out.alpha.integer));
+      }
+    });
+  }
+
+ private:
+  static constexpr int kCount = Places::kCount;
+  static constexpr int kWidth = Places::kWidth;
+  using Part = Sum[kCount];
+
+  TUNED_INLINE static bool fits(int index, const Place& room) {
+    return Places::within(index).row < room.row && Places::within(index).col < room.col;
+  }
+  TUNED_INLINE static i64 offset(const View& view, int index) {
+    return view.offset(0, Places::within(index).row, Places::within(index).col);
+  }
+
+  TUNED_INLINE static void store_vectors(const Output& out, C* corner, const Sums& sums) {
+    // Runs of one element are vectors at any stride.
+    const View c{corner, out.c.row_stride, kWidth == 1 ? out.c.col_stride : 1, 0};
+#pragma unroll
+    for (int first = 0; first < Places::kParts * kCount; first += kWidth) {
+      Vector<C, kWidth> run;
+#pragma unroll
+      for (int i = 0; i < kWidth; ++i) {
+        const Sum sum = sums[first / kCount][first % kCount + i];
+        run.at[i] = kModular ? C(sum) : combine<C, kModular>(out, sum, nullptr);
+      }
+      const Place part = Places::of_part(first / kCount);
+      const Place place = Places::within(first % kCount);
+      *reinterpret_cast<decltype(run)*>(corner + c.offset(0, part.row + place.row, part.col + place.col)) = run;
+    }
+  }
+
+  /// The general case is long, so it is compiled once, in a loop that moves each part into the same registers.
+  template <class Body>
+  TUNED_INLINE static void for_each_part(const Shape& shape, i64 row, i64 col, const Sums& sums, const Body& body) {
+    constexpr i64 kFar = 1 << 30;
+#pragma unroll 1
+    for (int wanted = 0; wanted < Places::kParts; ++wanted) {
+      const i64 part_row = row + Places::of_part(wanted).row;
+      const i64 part_col = col + Places::of_part(wanted).col;
+      if (part_row >= shape.m || part_col >= shape.n) continue;
+      Part part;
+#pragma unroll
+      for (int index = 0; index < Places::kParts * kCount; ++index) {
+        Sum& sum = part[index % kCount];
+        sum = index < kCount || index / kCount == wanted ? sums[index / kCount][index % kCount] : sum;
+      }
+      body(part_row, part_col, Place{int(smaller(shape.m - part_row, kFar)), int(smaller(shape.n - part_col, kFar))},
+           part);
+    }
+  }
+
+  /// The addend may be C itself, so its loads come first, where they can be in flight together.
+  TUNED_INLINE static void store_elements(const Output& out, i64 batch, i64 row, i64 col, const Place& room,
+                                          const Part& part) {
+    const bool adds = out.addend.data != nullptr;
+    C addends[kCount] = {};
+    if (adds) {
+      const C* corner = out.addend.at<C>(batch, row, col);
+#pragma unroll
+      for (int i = 0; i < kCount; ++i) {
+        if (fits(i, room)) addends[i] = corner[offset(out.addend, i)];
+      }
+    }
+    // Modular products are too long to unroll. Only these copies are indexed at run time, and so leave the registers.
+    Part copy;
+#pragma unroll
+    for (int i = 0; i < kCount; ++i) copy[i] = part[i];
+    C* corner = out.c.at<C>(batch, row, col);
+#pragma unroll(kModular ? 1 : kCount)
+    for (int i = 0; i < kCount; ++i) {
+      const C addend = addends[i];
+      const C result = adds ? combine<C, kModular>(out, copy[i], &addend) : combine<C, kModular>(out, copy[i], nullptr);
+      if (fits(i, room)) corner[offset(out.c, i)] = result;
+    }
+  }
+};
+
+}  // namespace tuned::kernels

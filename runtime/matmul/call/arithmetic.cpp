@@ -1,0 +1,126 @@
+#include "matmul/call/arithmetic.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <string_view>
+
+#include "base/error.hpp"
+
+namespace tuned::internal::matmul {
+namespace {
+
+[[noreturn]] void refuse_kind(std::string_view name, const tuned_scalar& scalar) {
+  fail(ErrorCode::invalid_argument, "{} has the unknown scalar kind {}", name, scalar.kind);
+}
+
+double real_value(std::string_view name, const tuned_scalar& scalar, double by_default) {
+  switch (scalar.kind) {
+    case TUNED_SCALAR_DEFAULT: return by_default;
+    case TUNED_SCALAR_SIGNED: return static_cast<double>(scalar.value.as_signed);
+    case TUNED_SCALAR_UNSIGNED: return static_cast<double>(scalar.value.as_unsigned);
+    case TUNED_SCALAR_REAL: return scalar.value.as_real;
+    default: refuse_kind(name, scalar);
+  }
+}
+
+Int128 integer_value(std::string_view name, const tuned_scalar& scalar, int by_default) {
+  if (scalar.kind == TUNED_SCALAR_SIGNED) return scalar.value.as_signed;
+  if (scalar.kind == TUNED_SCALAR_UNSIGNED) return scalar.value.as_unsigned;
+  const double real = real_value(name, scalar, by_default);
+  if (real != std::trunc(real) || real < -0x1p63 || real >= 0x1p64) {
+    fail(ErrorCode::invalid_argument, "{} is {}, but an integer product needs a whole number of at most 64 bits", name,
+         real);
+  }
+  return real < 0 ? Int128{static_cast<int64_t>(real)} : Int128{static_cast<uint64_t>(real)};
+}
+
+int default_beta(const Request& request) { return request.addend ? 1 : 0; }
+
+int promised_bits(std::string_view name, int bits, DType type) {
+  if (bits < 0 || bits > size_bits(type)) {
+    fail(ErrorCode::invalid_argument, "{} is {}, but must be from 1 to {} for {}", name, bits, size_bits(type),
+         name_of(type));
+  }
+  return bits == 0 ? size_bits(type) : bits;
+}
+
+/// The modulus that `modulus` or `c_bits` asks for, from 1 to 2^64; 0 if neither does.
+Uint128 wanted_modulus(const Request& request) {
+  if (request.c_bits < 0 || request.c_bits > 64) {
+    fail(ErrorCode::invalid_argument, "c_bits is {}, but must be from 1 to 64", request.c_bits);
+  }
+  const Uint128 modulus = request.c_bits != 0 ? Uint128{1} << request.c_bits : request.modulus;
+  if (request.modulus != 0 && request.modulus != modulus) {
+    fail(ErrorCode::invalid_argument, "the modulus is {}, but c_bits asks for 2^{}", request.modulus, request.c_bits);
+  }
+  const DType type = request.c.type;
+  const int value_bits = size_bits(type) - (is_signed(type) ? 1 : 0);
+  if (modulus > Uint128{1} << value_bits) {
+    const auto asked =
+        request.c_bits != 0 ? fmt::format("2^{} (c_bits)", request.c_bits) : fmt::format("{}", request.modulus);
+    fail(ErrorCode::invalid_argument, "the remainders of the modulus {} do not fit c's type: {} allows at most 2^{}",
+         asked, name_of(type), value_bits);
+  }
+  return modulus;
+}
+
+Arithmetic integer_arithmetic(const Request& request) {
+  if (request.precision != Precision::full)
+    fail(ErrorCode::invalid_argument, "precision is for floats; an integer product is exact");
+  Arithmetic result{.a_bits = promised_bits("a_bits", request.a_bits, request.a.type),
+                    .b_bits = promised_bits("b_bits", request.b_bits, request.b.type),
+                    .c_bits = size_bits(request.c.type)};
+  const Int128 alpha = integer_value("alpha", request.alpha, 1);
+  const Int128 beta = integer_value("beta", request.beta, default_beta(request));
+  const Uint128 modulus = wanted_modulus(request);
+  const auto largest = modulus != 0 ? static_cast<uint64_t>(modulus - 1) : kernels::low_mask(result.c_bits);
+
+  uint64_t kept = largest;
+  if ((largest & (largest + 1)) == 0) {
+    // A modulus of 1 keeps no bit of alpha or beta, so that the result is zero whatever the width.
+    result.c_bits = std::max(std::popcount(largest), 1);
+    result.alpha.integer = static_cast<uint64_t>(alpha);
+    result.beta.integer = static_cast<uint64_t>(beta);
+  } else {
+    const kernels::Modulus q = result.modulus = kernels::make_modulus(request.modulus);
+    const auto remainder = [&](Int128 value) {
+      return value < 0 ? q.remainder_of(static_cast<int64_t>(value)) : q.reduce(static_cast<uint64_t>(value));
+    };
+    result.alpha.integer = remainder(alpha);
+    result.beta.integer = remainder(beta);
+    kept = ~uint64_t{0};
+  }
+  result.has_product = request.a.cols != 0 && (result.alpha.integer & kept) != 0;
+  result.has_addend = (result.beta.integer & kept) != 0;
+  return result;
+}
+
+Arithmetic float_arithmetic(const Request& request) {
+  const auto refuse = [&](std::string_view name, auto value) {
+    if (value != 0)
+      fail(ErrorCode::invalid_argument, "{} is {}, but is for integers, not {}", name, value, name_of(request.c.type));
+  };
+  refuse("modulus", request.modulus);
+  refuse("a_bits", request.a_bits);
+  refuse("b_bits", request.b_bits);
+  refuse("c_bits", request.c_bits);
+
+  Arithmetic result{
+      .a_bits = size_bits(request.a.type), .b_bits = size_bits(request.b.type), .c_bits = size_bits(request.c.type)};
+  result.alpha.real = real_value("alpha", request.alpha, 1);
+  result.beta.real = real_value("beta", request.beta, default_beta(request));
+  result.has_product = request.a.cols != 0 && result.alpha.real != 0;
+  result.has_addend = result.beta.real != 0;
+  // An empty sum is +0. Times -1 it is -0, which added to any x gives x, be that +0 or -0; alone it must stay +0.
+  if (!result.has_product) result.alpha.real = result.has_addend ? -1 : 1;
+  return result;
+}
+
+}  // namespace
+
+Arithmetic arithmetic_of(const Request& request) {
+  return is_integer(request.c.type) ? integer_arithmetic(request) : float_arithmetic(request);
+}
+
+}  // namespace tuned::internal::matmul

@@ -1,0 +1,199 @@
+#include "matmul/call/request.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cstdlib>
+#include <tuple>
+#include <utility>
+
+#include "matmul/call/arithmetic.hpp"
+#include "matmul/call/checks.hpp"
+#include "matmul/call/overlap.hpp"
+#include "matmul/operation.hpp"
+
+namespace tuned::internal::matmul {
+namespace {
+
+/// The operands on their way to the canonical form. Each has its full extents, and a stride of 0 along an extent of 1
+/// or where it broadcasts. One that is not read has a view of zeros.
+struct Posed {
+  Operand a;
+  Operand b;
+  Operand c;
+  Operand addend;
+  int a_bits = 0;
+  int b_bits = 0;
+  bool transposed = false;
+
+  void transpose() {
+    *this = {b.transposed(), a.transposed(), c.transposed(), addend.transposed(), b_bits, a_bits, !transposed};
+  }
+};
+
+Operand broadcast(Operand operand, int64_t rows, int64_t cols, int64_t batch) {
+  if (std::exchange(operand.rows, rows) == 1) operand.view.row_stride = 0;
+  if (std::exchange(operand.cols, cols) == 1) operand.view.col_stride = 0;
+  if (std::exchange(operand.batch, batch) == 1) operand.view.batch_stride = 0;
+  return operand;
+}
+
+Posed pose_product(const Request& request, const Arithmetic& arithmetic) {
+  const DType type = request.c.type;
+  const auto [m, n, k, batch] = Extents{request.c.rows, request.c.cols, request.a.cols, request.c.batch};
+  Posed product{.a = {type, {}, m, 0, batch},
+                .b = {type, {}, 0, n, batch},
+                .c = broadcast(request.c, m, n, batch),
+                .addend = {type, {}, m, n, batch},
+                .a_bits = size_bits(type),
+                .b_bits = size_bits(type)};
+  if (arithmetic.has_addend) product.addend = broadcast(request.addend.value_or(request.c), m, n, batch);
+  if (arithmetic.has_product) {
+    product.a = broadcast(request.a, m, k, batch);
+    product.b = broadcast(request.b, k, n, batch);
+    product.a_bits = arithmetic.a_bits;
+    product.b_bits = arithmetic.b_bits;
+  }
+  return product;
+}
+
+bool is_broadcast(const Operand& operand) {
+  return !operand.empty() && operand.batch > 1 && operand.view.batch_stride == 0;
+}
+
+bool wants_transposing(const Posed& product) {
+  const auto& [a, b, c, addend, a_bits, b_bits, transposed] = product;
+  if (c.rows > 1) return c.cols > 1 && layout_of(c) == Layout::col;
+  if (c.cols > 1) return true;
+  // C cannot tell a dot product from its transpose, so an arbitrary order of the sides does.
+  return std::tuple(a.type, a_bits, a.prepared, is_broadcast(a)) >
+         std::tuple(b.type, b_bits, b.prepared, is_broadcast(b));
+}
+
+bool has_even_rows(const Operand& operand) {
+  return operand.rows == 1 || operand.view.batch_stride == operand.rows * operand.view.row_stride;
+}
+
+/// With one B for all, evenly strided batches are more rows. A prepared A keeps its shape, which its refreshes name.
+void fold_batches_into_rows(Posed& product) {
+  auto& [a, b, c, addend, a_bits, b_bits, transposed] = product;
+  if (!is_broadcast(b) || a.prepared || !has_even_rows(a) || !has_even_rows(c) || !has_even_rows(addend)) return;
+  for (Operand* operand : {&a, &c, &addend}) {
+    if (operand->rows == 1) operand->view.row_stride = operand->view.batch_stride;
+    operand->view.batch_stride = 0;
+    operand->rows *= std::exchange(operand->batch, 1);
+  }
+  b.batch = 1;
+}
+
+void arrange(Posed& product, bool may_fold_batches) {
+  if (wants_transposing(product)) product.transpose();
+  if (!may_fold_batches || product.c.batch == 1) return;
+  for (int side = 0; side < 2; ++side) {
+    fold_batches_into_rows(product);
+    product.transpose();
+  }
+  if (wants_transposing(product)) product.transpose();
+}
+
+Access access_of(const Operand& operand) {
+  if (operand.empty()) return Access::aligned;
+  const Operand lines = layout_of(operand) == Layout::row ? operand : operand.transposed();
+  if (lines.cols > 1 && lines.view.col_stride != 1) return Access::strided;
+  const auto strides = static_cast<uint64_t>(lines.view.row_stride | lines.view.batch_stride);
+  const uint64_t offsets = reinterpret_cast<std::uintptr_t>(lines.view.data) | strides * size_bytes(lines.type);
+  return offsets % 16 == 0 ? Access::aligned : Access::unaligned;
+}
+
+/// A precision is a permission. A type that has no use for it poses the same problem as without it.
+Precision precision_for(DType input, Precision allowed) {
+  const bool has_use = input == DType::float32 || (input == DType::float64 && allowed == Precision::emulated);
+  return has_use ? allowed : Precision::full;
+}
+
+MatmulKind kind_for(const Posed& product, const Arithmetic& arithmetic, Precision precision) {
+  const auto& [a, b, c, addend, a_bits, b_bits, transposed] = product;
+  return {.a = a.type,
+          .b = b.type,
+          .c = c.type,
+          .a_bits = static_cast<std::uint8_t>(a_bits),
+          .b_bits = static_cast<std::uint8_t>(b_bits),
+          .c_bits = static_cast<std::uint8_t>(arithmetic.c_bits),
+          .modulus_bits = static_cast<std::uint8_t>(std::bit_width(arithmetic.modulus.value)),
+          .a_layout = layout_of(a),
+          .b_layout = layout_of(b),
+          .access = std::max({access_of(a), access_of(b), access_of(c)}),
+          .precision = precision_for(a.type, precision),
+          .a_broadcast = is_broadcast(a),
+          .b_broadcast = is_broadcast(b),
+          .a_prepared = a.prepared,
+          .b_prepared = b.prepared};
+}
+
+/// Gives a single column the unit stride of the row layout. The column layout always has several rows.
+View final_view(const Operand& operand, Layout layout) {
+  View view = operand.view;
+  if (view.data != nullptr && layout == Layout::row && operand.cols == 1) view.col_stride = 1;
+  return view;
+}
+
+bool is_same(const View& x, const View& y) {
+  return x.data == y.data && x.row_stride == y.row_stride && x.col_stride == y.col_stride &&
+         x.batch_stride == y.batch_stride;
+}
+
+}  // namespace
+
+Operand dense_operand(DType type, void* data, int64_t rows, int64_t cols, int64_t batch, Layout layout) {
+  // Extents whose product wraps are refused later, with a message.
+  const auto elements = static_cast<int64_t>(static_cast<uint64_t>(rows) * static_cast<uint64_t>(cols));
+  const View view = layout == Layout::row ? View{data, cols, 1, elements} : View{data, 1, rows, elements};
+  return {type, view, rows, cols, batch};
+}
+
+Layout layout_of(const Operand& operand) {
+  if (operand.empty() || operand.rows == 1) return Layout::row;
+  if (operand.cols == 1) return Layout::col;
+  const auto distance = [](int64_t stride) { return stride == 0 ? kMostOperandSize : std::abs(stride); };
+  return distance(operand.view.col_stride) <= distance(operand.view.row_stride) ? Layout::row : Layout::col;
+}
+
+void* placeholder_address() {
+  alignas(kSlotAlignment) static std::byte place;
+  return &place;
+}
+
+// Every call runs these two. As one function each, they keep their operands in registers.
+[[gnu::flatten]] std::optional<Canonical> canonicalize(const Request& request) {
+  check_operands(request);
+  const Arithmetic arithmetic = arithmetic_of(request);
+  if (request.c.empty()) return std::nullopt;
+
+  Posed product = pose_product(request, arithmetic);
+  arrange(product, request.may_fold_batches);
+  const auto& [a, b, c, addend, a_bits, b_bits, transposed] = product;
+  const MatmulKind kind = kind_for(product, arithmetic, request.precision);
+
+  Canonical call{{&operation(), Kind::of(kind), {c.rows, c.cols, a.cols, c.batch}}, {}, transposed};
+  call.arguments.a = final_view(a, kind.a_layout);
+  call.arguments.b = final_view(b, kind.b_layout);
+  call.arguments.output = {.c = final_view(c, Layout::row),
+                           .addend = final_view(addend, Layout::row),
+                           .alpha = arithmetic.alpha,
+                           .beta = arithmetic.beta,
+                           .mask = kernels::low_mask(arithmetic.c_bits),
+                           .modulus = arithmetic.modulus};
+  return call;
+}
+
+[[gnu::flatten]] bool needs_temporary(const Canonical& call) {
+  const MatmulKind kind = kind_of(call.problem);
+  const auto [m, n, k, batch] = shape_of(call.problem);
+  const kernels::Output& output = call.arguments.output;
+  const Operand c{kind.c, output.c, m, n, batch};
+  const bool has_own_addend = output.addend.data != nullptr && !is_same(output.addend, output.c);
+  return may_overlap(c, {kind.a, call.arguments.a, m, k, batch}) ||
+         may_overlap(c, {kind.b, call.arguments.b, k, n, batch}) ||
+         (has_own_addend && may_overlap(c, {kind.c, output.addend, m, n, batch}));
+}
+
+}  // namespace tuned::internal::matmul

@@ -1,0 +1,156 @@
+#include "matmul/check/fixture.hpp"
+
+#include "check/periodic_fill.hpp"
+#include "matmul/check/layout.hpp"
+#include "matmul/check/tables.hpp"
+
+namespace tuned::internal::matmul {
+namespace {
+
+using kernels::Tiling;
+
+/// Around the inputs' elements: a NaN, or a large integer, which spoils any sum that takes it in.
+constexpr std::byte kInputPadding{0xFF};
+
+struct Layouts {
+  ScratchLayout a;
+  ScratchLayout b;
+  ScratchLayout c;
+  ScratchLayout addend;
+};
+
+/// Each batch starts at another row and column of the tables, unless one operand serves them all.
+Layouts lay_out(const MatmulKind& kind, const Shape& shape) {
+  using Direction = ScratchLayout::Direction;
+  const auto rows = [&](int stride) { return Direction{shape.m, {kRowPeriod, kind.a_broadcast ? 0 : 7, stride}}; };
+  const auto cols = [&](int stride) { return Direction{shape.n, {kColPeriod, kind.b_broadcast ? 0 : 11, stride}}; };
+  const Direction depth{shape.k, {kDepthPeriod, 0, 1}};
+  return {{kind.a, rows(kDepthPeriod), depth, kind.a_broadcast ? 1 : shape.batch, kind.a_layout, kind.access},
+          {kind.b, depth, cols(kDepthPeriod), kind.b_broadcast ? 1 : shape.batch, kind.b_layout, kind.access},
+          {kind.c, rows(kColPeriod), cols(1), shape.batch, Layout::row, kind.access},
+          {kind.c, {1, {kRowPeriod, 0, 0}}, cols(1), shape.batch, Layout::row, kind.access}};
+}
+
+std::string format_element(Word bits, DType type) {
+  if (!is_integer(type)) return fmt::format("{}", real_of(bits, type));
+  const int spare = 64 - size_bits(type);
+  return is_signed(type) ? fmt::format("{}", static_cast<int64_t>(bits << spare) >> spare) : fmt::format("{}", bits);
+}
+
+class MatmulScratch final : public Scratch {
+ public:
+  MatmulScratch(const Problem& problem, Device& device, Stream stream, const Linker& link)
+      : device_(device),
+        stream_(stream),
+        kind_(kind_of(problem)),
+        layouts_(lay_out(kind_, shape_of(problem))),
+        tables_(make_tables(kind_, shape_of(problem))),
+        tiler_(device, stream, link) {
+    const int64_t wanted = count_copies(
+        device_, layouts_.a.allocation_bytes() + layouts_.b.allocation_bytes() + layouts_.c.allocation_bytes(),
+        layouts_.addend.allocation_bytes());
+    addend_ = allocate(device_, layouts_.addend.allocation_bytes());
+    fill(layouts_.addend, addend_, tiler_.upload(tables_.addend));
+    for (const auto& trial : tables_.trials) expected_.push_back(tiler_.upload(trial.c));
+    add_copies(wanted);
+
+    scaled_ = copies_[0].arguments;
+    scaled_.output.addend = layouts_.addend.view(addend_.get());
+    scaled_.output.alpha = tables_.trials[1].alpha;
+    scaled_.output.beta = tables_.trials[1].beta;
+  }
+
+  [[nodiscard]] int copies() const override { return static_cast<int>(copies_.size()); }
+  [[nodiscard]] const void* arguments(int copy) const override { return &copies_.at(copy).arguments; }
+  [[nodiscard]] int trials() const override { return static_cast<int>(tables_.trials.size()); }
+
+  const void* begin_trial(int trial) override {
+    poison(copies_[0], trial);
+    return trial == 0 ? arguments(0) : &scaled_;
+  }
+
+  std::optional<std::string> judge_trial(int trial) override {
+    const Tiling c = layouts_.c.tiling(copies_[0].c.get());
+    const ScratchTables::Trial& wanted = tables_.trials.at(trial);
+    const auto offset_bytes = tiler_.first_fault(c, expected_.at(trial), wanted.poison, !is_integer(kind_.c));
+    return offset_bytes ? std::optional(describe_fault(c, *offset_bytes, wanted)) : std::nullopt;
+  }
+
+ private:
+  struct Copy {
+    Allocation a;
+    Allocation b;
+    Allocation c;
+    Arguments arguments{};
+  };
+
+  void fill(const ScratchLayout& layout, const Allocation& operand, const Allocation& table) {
+    device_.fill(operand.get(), kInputPadding, layout.allocation_bytes(), stream_);
+    tiler_.fill(layout.tiling(operand.get()), table);
+  }
+
+  void poison(const Copy& copy, int trial) {
+    device_.fill(copy.c.get(), std::byte{tables_.trials.at(trial).poison}, layouts_.c.allocation_bytes(), stream_);
+  }
+
+  /// Only the first copy is a must.
+  void add_copies(int64_t wanted) {
+    const Allocation a_table = tiler_.upload(tables_.a);
+    const Allocation b_table = tiler_.upload(tables_.b);
+    while (copies() < wanted) {
+      const auto get = copies_.empty() ? allocate : try_allocate;
+      Copy copy{get(device_, layouts_.a.allocation_bytes()), get(device_, layouts_.b.allocation_bytes()),
+                get(device_, layouts_.c.allocation_bytes())};
+      if (!copy.a || !copy.b || !copy.c) break;
+      fill(layouts_.a, copy.a, a_table);
+      fill(layouts_.b, copy.b, b_table);
+      poison(copy, 0);  // so that the host maps its pages before it is timed
+      copy.arguments = plain_arguments(copy);
+      copies_.push_back(std::move(copy));
+    }
+  }
+
+  [[nodiscard]] Arguments plain_arguments(const Copy& copy) const {
+    Arguments arguments;
+    arguments.a = layouts_.a.view(copy.a.get());
+    arguments.b = layouts_.b.view(copy.b.get());
+    arguments.output.c = layouts_.c.view(copy.c.get());
+    arguments.output.alpha = tables_.trials[0].alpha;
+    arguments.output.beta = tables_.trials[0].beta;
+    arguments.output.mask = kernels::low_mask(kind_.c_bits);
+    if (kind_.is_modular()) arguments.output.modulus = kernels::make_modulus(tables_.modulus);
+    return arguments;
+  }
+
+  std::string describe_fault(const Tiling& c, int64_t offset_bytes, const ScratchTables::Trial& trial) {
+    const auto [name, entry] = layouts_.c.position(offset_bytes);
+    if (entry == kernels::kPaddingEntry) return fmt::format("it wrote outside C: {}", name);
+
+    Word bits = 0;
+    device_.download(&bits, c.data + offset_bytes, c.slot_bytes, stream_);
+    const kernels::Expected expected = trial.c.at(entry);
+    const std::string margin = expected.tolerance > 0 ? fmt::format(" within {:.3g}", expected.tolerance) : "";
+    const bool unwritten = bits == kernels::repeated_byte(trial.poison, c.slot_bytes);
+    return fmt::format("C at {} is {}{}, and should be {}{}", name, format_element(bits, kind_.c),
+                       unwritten ? " (never written)" : "", format_element(expected.bits, kind_.c), margin);
+  }
+
+  Device& device_;
+  Stream stream_;
+  MatmulKind kind_;
+  Layouts layouts_;
+  ScratchTables tables_;
+  Tiler tiler_;
+  std::vector<Copy> copies_;
+  Allocation addend_;
+  Arguments scaled_;                  ///< of trial 1
+  std::vector<Allocation> expected_;  ///< for each trial
+};
+
+}  // namespace
+
+std::unique_ptr<Scratch> make_scratch(const Problem& problem, Device& device, Stream stream, const Linker& link) {
+  return std::make_unique<MatmulScratch>(problem, device, stream, link);
+}
+
+}  // namespace tuned::internal::matmul

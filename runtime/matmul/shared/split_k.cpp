@@ -1,0 +1,66 @@
+#include "matmul/shared/split_k.hpp"
+
+#include "kernel_templates/matmul/direct/arguments.cuh"
+#include "matmul/shared/cost.hpp"
+
+namespace tuned::internal::matmul {
+
+Axis split_axis() { return {"split", {1, 2, 3, 4, 6, 8, 16, 32, 64, 128, 256, 512, 2048}}; }
+
+Splits cut_k(int64_t k, int64_t step, int wanted) {
+  const int64_t k_each = round_up(ceil_div(std::max<int64_t>(k, 1), wanted), step);
+  return {std::max<int64_t>(ceil_div(k, k_each), 1), k_each};
+}
+
+Refusal rejects_split(int wanted, int64_t k, int64_t step, double blocks, const DeviceInfo& device) {
+  if (wanted == 1) return {};
+  if (wanted > ceil_div(k, step)) return "k is too short for that split";
+  if (blocks * wanted > 64.0 * device.processors) return "that split makes more blocks than the GPU can use";
+  return {};
+}
+
+int64_t partial_sums_bytes(const MatmulKind& kind, const Shape& shape, int64_t splits) {
+  if (splits == 1) return 0;
+  constexpr double kBeyondAnyMemory = 0x1p53;
+  return static_cast<int64_t>(
+      std::min(elements_of_c(shape) * product_of(splits, size_bytes(sum_type(kind))), kBeyondAnyMemory));
+}
+
+kernels::Output partial_sums_output(const MatmulKind& kind, const kernels::Output& output, const Shape& shape,
+                                    std::byte* memory) {
+  kernels::Output partial{};
+  partial.c = {memory, shape.n, 1, shape.m * shape.n};
+  partial.alpha = is_integer(kind.c) ? kernels::Factor{.integer = 1} : kernels::Factor{.real = 1};
+  partial.mask = ~0ULL;
+  partial.modulus = output.modulus;
+  return partial;
+}
+
+void add_join_step(Plan& plan, const MatmulKind& kind, const Shape& shape, int64_t splits, int64_t offset,
+                   std::function<kernels::Output(const Arguments&)> output_of) {
+  const int lanes = splits > 8 ? 16 : 1;
+  const int shared_bytes = lanes > 1 ? kernels::kDirectThreads * size_bytes(sum_type(kind)) : 0;
+  const std::size_t kernel = plan.add_kernel(KernelConfig()
+                                                 .type("C", written_type(kind, false))
+                                                 .flag("kModular", kind.is_modular())
+                                                 .number("kLanes", lanes)
+                                                 .instantiate("matmul/join_splits"));
+  plan.steps.emplace_back(
+      KernelStep{kernel, [=, output_of = std::move(output_of)](const Bindings& bindings, Launch& launch) {
+                   launch.blocks = ceil_div(shape.batch * shape.m * shape.n, kernels::kDirectThreads / lanes);
+                   launch.threads = kernels::kDirectThreads;
+                   launch.shared_bytes = shared_bytes;
+                   launch.starts_early = true;
+                   launch.pass(kernels::JoinArguments{bindings.workspace + offset, output_of(bindings.as<Arguments>()),
+                                                      shape, splits});
+                 }});
+}
+
+double join_us(const DeviceInfo& device, const MatmulKind& kind, const Shape& shape, int64_t splits) {
+  if (splits == 1) return 0;
+  const double loads_in_turn = std::max(static_cast<double>(splits) / 64, 1.0);
+  return kKernelUs + cycles_us(device, loads_in_turn * kLatencyCycles) +
+         memory_us(device, 2 * static_cast<double>(partial_sums_bytes(kind, shape, splits)));
+}
+
+}  // namespace tuned::internal::matmul

@@ -1,0 +1,177 @@
+#include "matmul/tensor_core/pack.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "matmul/shared/split_k.hpp"
+
+namespace tuned::internal::matmul {
+namespace {
+
+using kernels::kDepthMultiple;
+using kernels::kSlabDepth;
+using kernels::u32;
+
+KernelSource pack_kernel(const MatmulKind& kind, const Scheme& scheme, bool strassen) {
+  return KernelConfig()
+      .flag("kResidues", scheme.has_residues())
+      .flag("kStrassen", strassen)
+      .group("A", side_config(0, kind, scheme))
+      .group("B", side_config(1, kind, scheme))
+      .instantiate("matmul/tensor_core/pack");
+}
+
+KernelSource scale_kernel(const MatmulKind& kind, const Scheme& scheme) {
+  return KernelConfig()
+      .type("T", kind.a)
+      .number("kBits", scheme.a.bits - 1)
+      .flag("kAAlongK", kind.a_layout == Layout::row)
+      .flag("kBAlongK", kind.b_layout == Layout::col)
+      .instantiate("matmul/tensor_core/scale");
+}
+
+/// The part of [0, extent) that covers a range in whole multiples.
+Range widened(const Range& range, int64_t extent, int64_t multiple) {
+  const int64_t end = std::min(round_up(std::min(range.end, extent), multiple), extent);
+  return {std::min(range.first / multiple * multiple, end), end};
+}
+
+}  // namespace
+
+KernelConfig side_config(std::size_t slot, const MatmulKind& kind, const Scheme& scheme) {
+  const bool is_a = slot == 0;
+  const Encoding& encoding = is_a ? scheme.a : scheme.b;
+  return KernelConfig()
+      .type("T", read_type(kind, is_a))
+      .flag("kAlongK", is_a ? kind.a_layout == Layout::row : kind.b_layout == Layout::col)
+      .number("kBits", encoding.bits)
+      .flag("kSigned", encoding.is_signed)
+      .flag("kReduces", encoding.reduces)
+      .number("kPlanes", encoding.planes)
+      .number("kRunWidth", is_a ? 2 : scheme.run_width)
+      .flag("kInverts", is_a);
+}
+
+PackedOperand::PackedOperand(std::size_t slot, const Problem& problem, const Scheme& scheme, const Shape& largest_pass,
+                             int64_t workspace_offset)
+    : slot_(slot),
+      type_(slot == 0 ? kind_of(problem).a : kind_of(problem).b),
+      scheme_(scheme),
+      encoding_(slot == 0 ? scheme.a : scheme.b),
+      broadcast_(slot == 0 ? kind_of(problem).a_broadcast : kind_of(problem).b_broadcast),
+      prepared_(slot == 0 ? kind_of(problem).a_prepared && !scheme.streams_a : kind_of(problem).b_prepared),
+      held_(prepared_ ? shape_of(problem) : largest_pass),
+      workspace_offset_(workspace_offset) {
+  strides_.slab_stride = round_up(rows_of(held_), group_rows()) * kSlabDepth;
+  strides_.plane_stride =
+      strides_.slab_stride * (round_up(held_.k * scheme.packed_bytes(), kDepthMultiple) / kSlabDepth);
+  strides_.batch_stride = broadcast_ ? 0 : strides_.plane_stride * encoding_.planes;
+}
+
+int64_t PackedOperand::planes_bytes() const {
+  return strides_.plane_stride * encoding_.planes * batches_of(held_) + kernels::kSlackBytes;
+}
+
+int64_t PackedOperand::bytes() const {
+  const int64_t exponents = scheme_.scales ? rows_of(held_) * batches_of(held_) : 0;
+  return planes_bytes() + round_up(exponents * int64_t{sizeof(kernels::i32)}, kSlotAlignment);
+}
+
+std::string PackedOperand::format() const {
+  const char* form = scheme_.has_residues() ? "residues" : scheme_.floats ? "floats" : "limbs";
+  return fmt::format("{} {} of {}: {} bits, signed {}, reduced {}, {} batches, runs of {}", encoding_.planes, form,
+                     slot_ == 0 ? "a" : "b", encoding_.bits, encoding_.is_signed, encoding_.reduces, batches_of(held_),
+                     run_width());
+}
+
+bool PackedOperand::shares(const Pass& one, const Pass& other) const {
+  const Shape& first = terms_of(one)[0].box.first;
+  const Shape& second = terms_of(other)[0].box.first;
+  return rows_of(first) == rows_of(second) && first.k == second.k && (broadcast_ || first.batch == second.batch);
+}
+
+Pass PackedOperand::changed_part(const Arguments& arguments) const {
+  // A changed element may change the scale of its whole row.
+  const Range changed_k = scheme_.scales ? Range{} : slot_ == 0 ? arguments.pack_cols : arguments.pack_rows;
+  const Range k = widened(changed_k, held_.k, kDepthMultiple);
+  const Range rows = widened(slot_ == 0 ? arguments.pack_rows : arguments.pack_cols, rows_of(held_), group_rows());
+  const int64_t row_count = rows.end - rows.first;
+  return plain_pass({{rows.first, rows.first, k.first, 0}, {row_count, row_count, k.end - k.first, held_.batch}});
+}
+
+std::byte* PackedOperand::memory(const Bindings& bindings) const {
+  return prepared_ ? bindings.packed[slot_] : bindings.workspace + workspace_offset_;
+}
+
+kernels::PackSource PackedOperand::source(const Bindings& bindings, const Panel& box) const {
+  const auto& call = bindings.as<Arguments>();
+  const View whole = slot_ == 0 ? call.a : call.b.transposed();
+  return {view_from(whole, type_, box.first.batch, rows_of(box.first), box.first.k), rows_of(box.shape), box.shape.k};
+}
+
+kernels::Planes PackedOperand::planes(const Bindings& bindings, const Pass& pass) const {
+  const Shape first = corner(pass);
+  kernels::Planes planes = strides_;
+  planes.data = reinterpret_cast<kernels::u8*>(memory(bindings));
+  planes.data = planes.at(first.batch, 0, first.k * scheme_.packed_bytes() / kSlabDepth, rows_of(first));
+  return planes;
+}
+
+kernels::Scaled PackedOperand::scaled(const Bindings& bindings, const Pass& pass) const {
+  if (!scheme_.scales) return {};
+  const int64_t batch_stride = broadcast_ ? 0 : rows_of(held_);
+  auto* exponents = reinterpret_cast<kernels::i32*>(memory(bindings) + planes_bytes());
+  return {source(bindings, terms_of(pass)[0].box).view,
+          exponents + corner(pass).batch * batch_stride + rows_of(corner(pass)), batch_stride};
+}
+
+kernels::ScaleJob PackedOperand::scale_job(const Bindings& bindings, const Pass& pass) const {
+  const int64_t blocks = ceil_div(rows_of(pass.shape), kernels::kScaleRows) * batches_of(pass.shape);
+  return {scaled(bindings, pass), rows_of(pass.shape), pass.shape.k, static_cast<u32>(blocks)};
+}
+
+kernels::PackJob PackedOperand::pack_job(const Bindings& bindings, const Pass& pass) const {
+  const int packed_bytes = scheme_.packed_bytes();
+  const int64_t blocks = ceil_div(rows_of(pass.shape), kernels::pack_block_rows(size_bytes(type_), packed_bytes)) *
+                         ceil_div(pass.shape.k, 8 * kernels::pack_depth(packed_bytes)) * batches_of(pass.shape);
+  const auto& [first, second] = terms_of(pass);
+  return {source(bindings, first.box), source(bindings, second.box), second.negative, scaled(bindings, pass),
+          planes(bindings, pass),      rows_of(pass.shape),          pass.shape.k,    static_cast<u32>(blocks)};
+}
+
+Packer::Packer(Plan& plan, const MatmulKind& kind, const Scheme& scheme, bool strassen)
+    : pack_kernel_(plan.add_kernel(pack_kernel(kind, scheme, strassen))) {
+  if (scheme.scales) scale_kernel_ = plan.add_kernel(scale_kernel(kind, scheme));
+}
+
+void Packer::add_steps(std::vector<Step>& steps, const std::optional<PackedOperand>& a,
+                       const std::optional<PackedOperand>& b, const PassOf& pass_of) const {
+  if (!a && !b) return;
+  if (scale_kernel_) {
+    steps.emplace_back(KernelStep{*scale_kernel_, [=](const Bindings& bindings, Launch& launch) {
+                                    const Pass pass = pass_of(bindings.as<Arguments>());
+                                    const kernels::ScaleArguments jobs{
+                                        a ? a->scale_job(bindings, pass) : kernels::ScaleJob{},
+                                        b ? b->scale_job(bindings, pass) : kernels::ScaleJob{}};
+                                    launch.blocks = int64_t{jobs.a.blocks} + jobs.b.blocks;
+                                    launch.threads = kernels::kScaleRows * kernels::kScaleRows;
+                                    launch.shared_bytes = launch.threads * kernels::kScaleSums * int{sizeof(double)};
+                                    launch.pass(jobs);
+                                  }});
+  }
+  const bool follows_own_kernel = !steps.empty();
+  steps.emplace_back(KernelStep{pack_kernel_, [=](const Bindings& bindings, Launch& launch) {
+                                  const auto& call = bindings.as<Arguments>();
+                                  const Pass pass = pass_of(call);
+                                  const kernels::PackArguments jobs{
+                                      a ? a->pack_job(bindings, pass) : kernels::PackJob{},
+                                      b ? b->pack_job(bindings, pass) : kernels::PackJob{}, call.output.modulus};
+                                  launch.blocks = int64_t{jobs.a.blocks} + jobs.b.blocks;
+                                  launch.threads = kernels::kPackThreads;
+                                  launch.starts_early = follows_own_kernel;
+                                  launch.pass(jobs);
+                                }});
+}
+
+}  // namespace tuned::internal::matmul

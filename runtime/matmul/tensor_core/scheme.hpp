@@ -1,0 +1,46 @@
+#pragma once
+
+#include <algorithm>
+#include <optional>
+
+#include "base/dtype.hpp"
+#include "base/numeric.hpp"
+
+namespace tuned::internal::matmul {
+
+/// The core sums products of residues in 32 bits, and 255^2 * 65536 < 2^32.
+inline constexpr int64_t kMostResidueK = 65536;
+/// For sums that have no bound on k.
+inline constexpr int64_t kAnyK = int64_t{1} << 40;
+
+/// The numbers that an operand's elements become, and the byte planes that hold them.
+struct Encoding {
+  int bits = 0;
+  bool is_signed = false;
+  bool reduces = false;  ///< they are remainders of the modulus
+  int planes = 0;
+};
+
+/// How a product becomes products on the tensor cores: all that tells the strategies of that path apart.
+struct Scheme {
+  Encoding a;
+  Encoding b;
+  int moduli = 0;                 ///< none unless the planes are residues
+  int diagonals = 1;              ///< the sums that the core keeps for each element
+  int64_t most_k = 0;             ///< for which those sums are exact
+  std::optional<DType> floats{};  ///< the type of planes that hold floats and not bytes
+  bool scales = false;            ///< floats are scaled to integers first
+
+  bool streams_a = false;  ///< A is not packed: the core reads it where it lies
+  int run_width = 2;       ///< the neighbours in C that a lane has: see kernels::shuffled_row()
+
+  [[nodiscard]] int packed_bytes() const { return floats ? size_bytes(*floats) : 1; }
+  [[nodiscard]] bool has_residues() const { return moduli != 0; }
+  /// The planes of an operand that meet in one tile.
+  [[nodiscard]] int tile_planes(const Encoding& operand) const { return has_residues() ? 1 : operand.planes; }
+};
+
+/// A run of 16 bytes of C, as far as the 32 columns of a group allow.
+constexpr int run_width_for(DType c) { return std::min(16 / size_bytes(c), 8); }
+
+}  // namespace tuned::internal::matmul

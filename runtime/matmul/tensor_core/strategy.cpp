@@ -1,0 +1,233 @@
+#include "matmul/tensor_core/strategy.hpp"
+
+#include "matmul/shared/cost.hpp"
+#include "matmul/tensor_core/finish.hpp"
+#include "matmul/tensor_core/mainloop.hpp"
+#include "matmul/tensor_core/pack.hpp"
+
+namespace tuned::internal::matmul {
+namespace {
+
+/// The kernels count rows, steps and tiles in 32 bits; these limits also keep byte counts far from 2^63.
+constexpr int64_t kLongestPass = int64_t{1} << 22;
+bool counts_fit(const Shape& pass, int64_t layers) {
+  return std::max(pass.m, pass.n) <= kLongestPass &&
+         product_of(pass.batch, ceil_div(pass.m, 16) + 1, ceil_div(pass.n, 8) + 1, layers) < 0x1p30;
+}
+
+bool uses_strassen(const Config& config) { return config.value_or("strassen", 0) != 0; }
+
+int64_t most_panel_k(const Core& core, bool strassen) {
+  return std::min(core.most_k(), kLongestPass) * (strassen ? 2 : 1);
+}
+
+/// The workspace: A's planes, B's planes, and then residues or partial sums.
+struct Workspace {
+  Workspace(const Problem& problem, const Scheme& scheme, int64_t splits, const Shape& pass)
+      : a(0, problem, scheme, pass, 0),
+        b(1, problem, scheme, pass, a.workspace_bytes()),
+        sums_offset(a.workspace_bytes() + b.workspace_bytes()),
+        bytes(sums_offset + residues_bytes(scheme, pass) + partial_sums_bytes(kind_of(problem), pass, splits)) {}
+
+  PackedOperand a;
+  PackedOperand b;
+  int64_t sums_offset;
+  int64_t bytes;
+};
+
+/// Turns passes into the steps of a plan.
+class Planner {
+ public:
+  Planner(const MatmulKind& kind, const Scheme& scheme, const Core& core, bool strassen, const Workspace& space)
+      : kind_(kind),
+        scheme_(scheme),
+        core_(core),
+        strassen_(strassen),
+        space_(space),
+        packer_(plan_, kind, scheme, strassen) {}
+
+  Plan plan(const std::vector<Pass>& passes) && {
+    plan_.workspace_bytes = space_.bytes;
+    if (space_.a.is_prepared()) plan_.packings[0] = packing(space_.a, std::nullopt);
+    if (space_.b.is_prepared()) plan_.packings[1] = packing(std::nullopt, space_.b);
+    const Pass* previous = nullptr;
+    for (const Pass& pass : passes) {
+      packer_.add_steps(plan_.steps, if_unpacked(space_.a, pass, previous), if_unpacked(space_.b, pass, previous),
+                        [pass](const Arguments& /*call*/) { return pass; });
+      add_core(pass);
+      if (scheme_.has_residues()) add_finish(pass);
+      if (const int64_t splits = core_.splits(pass.shape).count; splits > 1) {
+        add_join_step(
+            plan_, kind_, pass.shape, splits, space_.sums_offset,
+            [pass, type = kind_.c](const Arguments& call) { return targets_of(call.output, type, pass).outputs[0]; });
+      }
+      previous = strassen_ ? nullptr : &pass;
+    }
+    return std::move(plan_);
+  }
+
+ private:
+  using MaybeOperand = std::optional<PackedOperand>;
+
+  static MaybeOperand if_unpacked(const PackedOperand& operand, const Pass& pass, const Pass* previous) {
+    if (!operand.is_packed_by_call() || (previous != nullptr && operand.shares(pass, *previous))) return {};
+    return operand;
+  }
+
+  [[nodiscard]] Packing packing(const MaybeOperand& a, const MaybeOperand& b) const {
+    const PackedOperand& operand = a ? *a : *b;
+    Packing packing{operand.format(), operand.bytes(), {}};
+    packer_.add_steps(packing.steps, a, b, [operand](const Arguments& call) { return operand.changed_part(call); });
+    return packing;
+  }
+
+  void add_core(const Pass& pass) {
+    const bool partial = core_.splits(pass.shape).count > 1;
+    const auto bind = [=, kind = kind_, space = space_, has_residues = scheme_.has_residues(),
+                       geometry = core_.geometry(pass.shape),
+                       follows_own_kernel = !plan_.steps.empty()](const Bindings& bindings, Launch& launch) {
+      const kernels::Output& output = bindings.as<Arguments>().output;
+      std::byte* sums = bindings.workspace + space.sums_offset;
+      kernels::CoreArguments arguments = geometry.arguments;
+      arguments.a = space.a.planes(bindings, pass);
+      arguments.unpacked_a = space.a.source(bindings, pass.a[0].box);
+      arguments.b = space.b.planes(bindings, pass);
+      if (has_residues) {
+        arguments.residues = residues_at(sums, pass.shape);
+      } else if (partial) {
+        arguments.targets = {{partial_sums_output(kind, output, pass.shape, sums)}, {pass.shape}, 1};
+      } else {
+        arguments.targets = targets_of(output, kind.c, pass);
+      }
+      launch.blocks = geometry.blocks;
+      launch.threads = geometry.threads;
+      launch.shared_bytes = geometry.shared_bytes;
+      launch.cluster = geometry.cluster;
+      launch.starts_early = follows_own_kernel;
+      launch.pass(arguments);
+    };
+    plan_.steps.emplace_back(KernelStep{plan_.add_kernel(core_.kernel(partial, strassen_)), bind});
+  }
+
+  void add_finish(const Pass& pass) {
+    const auto bind = [pass, type = kind_.c, moduli = scheme_.moduli, space = space_](const Bindings& bindings,
+                                                                                      Launch& launch) {
+      const kernels::Output& output = bindings.as<Arguments>().output;
+      kernels::FinishArguments arguments{};
+      arguments.residues = residues_at(bindings.workspace + space.sums_offset, pass.shape);
+      arguments.batch = static_cast<kernels::u32>(pass.shape.batch);
+      arguments.targets = targets_of(output, type, pass);
+      arguments.a = space.a.scaled(bindings, pass);
+      arguments.b = space.b.scaled(bindings, pass);
+      bind_finish(arguments, moduli, output.modulus, launch);
+    };
+    plan_.steps.emplace_back(KernelStep{plan_.add_kernel(finish_kernel(kind_, scheme_, strassen_)), bind});
+  }
+
+  MatmulKind kind_;
+  Scheme scheme_;
+  Core core_;
+  bool strassen_;
+  Workspace space_;
+  Plan plan_;
+  Packer packer_;
+};
+
+/// One pass, of which Strassen's method reads 12 / 7 terms of each operand, and updates as many of C.
+double pass_us(const DeviceInfo& device, const MatmulKind& kind, const Scheme& scheme, const Core& core,
+               const Shape& pass, bool strassen) {
+  const Shape padded{round_up(pass.m, 8), round_up(pass.n, 4 * scheme.run_width),
+                     round_up(pass.k * scheme.packed_bytes(), kernels::kDepthMultiple), pass.batch};
+  const double reads = strassen ? 12.0 / 7 : scheme.scales ? 2 : 1;
+  const double planes_a = scheme.streams_a
+                              ? elements_of_a(kind, pass) * size_bytes(kind.a) * product_of(core.tiles_n(pass))
+                              : elements_of_a(kind, padded) * scheme.a.planes;
+  const double planes_b = elements_of_b(kind, padded) * scheme.b.planes;
+  const double packed =
+      (kind.a_prepared || scheme.streams_a ? 0 : reads * elements_of_a(kind, pass) * size_bytes(kind.a) + planes_a) +
+      (kind.b_prepared ? 0 : reads * elements_of_b(kind, pass) * size_bytes(kind.b) + planes_b);
+  const double launches = (scheme.scales ? 4 : 1.5) + scheme.moduli / 8.0;
+  const double pack = packed == 0 ? 0 : launches * kKernelUs + memory_us(device, packed);
+
+  const double c_bytes = elements_of_c(pass) * size_bytes(kind.c) * (strassen ? 20.0 / 7 : 1);
+  const double residue_bytes = elements_of_c(padded) * scheme.moduli;
+  const double written = scheme.has_residues() ? residue_bytes : c_bytes;
+  const double multiply = overlapped(core.estimate_us(pass), memory_us(device, planes_a + planes_b + written));
+  const double finish = scheme.has_residues() ? kKernelUs + memory_us(device, residue_bytes + c_bytes)
+                                              : join_us(device, kind, pass, core.splits(pass).count);
+  constexpr double kStrassenUs = 20;  // what the short passes lose at their starts and ends
+  return pack + multiply + finish + (strassen ? kStrassenUs : 0);
+}
+
+}  // namespace
+
+Refusal PlanesStrategy::declines(const Problem& problem, const DeviceInfo& device) const {
+  const MatmulKind kind = kind_of(problem);
+  const Shape shape = shape_of(problem);
+  if (device.capability < 80) return "it needs a GPU of compute capability 8.0 or more";
+  if (shape.k == 0) return "there is nothing to multiply";
+  if (const Refusal reason = declines_kind(kind, shape.k)) return reason;
+  if (product_of(std::max(shape.m, shape.n), shape.k, shape.batch) > 0x1p40) return "an operand is too large to pack";
+  return {};
+}
+
+Refusal PlanesStrategy::rejects(const Problem& problem, const DeviceInfo& device, const Config& config) const {
+  const Shape shape = shape_of(problem);
+  if (uses_strassen(config)) {
+    if (config.value_or("split", 1) > 1) return "Strassen's method does not split k";
+    if (const Refusal reason = rejects_strassen(kind_of(problem), shape)) return reason;
+  }
+  return Core(kind_of(problem), scheme(kind_of(problem), shape.k), device, config).rejects(shape);
+}
+
+double PlanesStrategy::estimate_us(const Problem& problem, const DeviceInfo& device, const Config& config) const {
+  const MatmulKind kind = kind_of(problem);
+  const Shape whole = shape_of(problem);
+  const bool strassen = uses_strassen(config);
+  const Scheme planes = scheme(kind, strassen ? strassen_shape(whole).k : whole.k);
+  const Core core(kind, planes, device, config);
+  const int64_t panels = ceil_div(whole.k, most_panel_k(core, strassen));
+  const Shape panel{whole.m, whole.n, ceil_div(whole.k, panels), whole.batch};
+  return product_of(panels, strassen ? 7 : 1,
+                    pass_us(device, kind, planes, core, strassen ? strassen_shape(panel) : panel, strassen));
+}
+
+std::optional<Demand> PlanesStrategy::demand(const Problem& problem, const DeviceInfo& /*device*/,
+                                             const Config& config) const {
+  const Shape whole = shape_of(problem);
+  const bool strassen = uses_strassen(config);
+  const Scheme planes = scheme(kind_of(problem), strassen ? strassen_shape(whole).k : whole.k);
+  if (planes.floats) return std::nullopt;
+  const int products =
+      planes.has_residues() ? planes.moduli : products_below(planes.a.planes, planes.b.planes, planes.diagonals);
+  return Demand{unit::kInt8Tensor, products * (strassen ? 7.0 / 8 : 1.0)};
+}
+
+std::optional<Plan> PlanesStrategy::plan(const Problem& problem, const DeviceInfo& device, const Config& config,
+                                         int64_t workspace_limit_bytes) const {
+  const MatmulKind kind = kind_of(problem);
+  const Shape whole = shape_of(problem);
+  const bool strassen = uses_strassen(config);
+  const auto pass_shape = [&](const Shape& panel) { return strassen ? strassen_shape(panel) : panel; };
+  const Scheme planes = scheme(kind, pass_shape(whole).k);
+  const Core core(kind, planes, device, config);
+
+  const auto largest = panel_shape(whole, most_panel_k(core, strassen), is_integer(kind.c), [&](const Shape& panel) {
+    return counts_fit(pass_shape(panel), std::max(planes.moduli, core.most_splits())) &&
+           Workspace(problem, planes, core.most_splits(), pass_shape(panel)).bytes <= workspace_limit_bytes;
+  });
+  if (!largest) return {};
+
+  std::vector<Pass> passes;
+  for (const Panel& panel : cut_into_panels(whole, *largest)) {
+    if (strassen) {
+      add_strassen_passes(panel, passes);
+    } else {
+      passes.push_back(plain_pass(panel));
+    }
+  }
+  return Planner(kind, planes, core, strassen, Workspace(problem, planes, core.most_splits(), pass_shape(*largest)))
+      .plan(passes);
+}
+
+}  // namespace tuned::internal::matmul

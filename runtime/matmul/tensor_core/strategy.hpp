@@ -1,0 +1,27 @@
+#pragma once
+
+#include "core/strategy.hpp"
+#include "matmul/problem.hpp"
+#include "matmul/tensor_core/scheme.hpp"
+
+namespace tuned::internal::matmul {
+
+/// A strategy on the tensor cores: for each pass, pack the operands into planes, multiply those in the
+/// core, and finish.
+class PlanesStrategy : public Strategy {
+ public:
+  [[nodiscard]] Refusal declines(const Problem& problem, const DeviceInfo& device) const final;
+  [[nodiscard]] Refusal rejects(const Problem& problem, const DeviceInfo& device, const Config& config) const final;
+  [[nodiscard]] double estimate_us(const Problem& problem, const DeviceInfo& device, const Config& config) const final;
+  [[nodiscard]] std::optional<Demand> demand(const Problem& problem, const DeviceInfo& device,
+                                             const Config& config) const final;
+  [[nodiscard]] std::optional<Plan> plan(const Problem& problem, const DeviceInfo& device, const Config& config,
+                                         int64_t workspace_limit_bytes) const final;
+
+ private:
+  [[nodiscard]] virtual Refusal declines_kind(const MatmulKind& kind, int64_t k) const = 0;
+  /// It depends on no extent but k, so that a prepared operand serves any size of the other.
+  [[nodiscard]] virtual Scheme scheme(const MatmulKind& kind, int64_t k) const = 0;
+};
+
+}  // namespace tuned::internal::matmul

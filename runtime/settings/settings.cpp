@@ -1,0 +1,122 @@
+#include "settings/settings.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+#include <limits>
+#include <memory>
+
+#include "base/error.hpp"
+#include "base/path.hpp"
+#include "base/text.hpp"
+#include "cache/database.hpp"
+
+namespace tuned::internal {
+namespace {
+
+/// Empty if it is not set. A set-user-ID program sees none, since a database holds code.
+std::string_view variable(const char* name) {
+  const char* value = secure_getenv(name);
+  return value != nullptr ? value : "";
+}
+
+std::string default_database() {
+  constexpr std::string_view kFile = "tuned/calibration.db";
+  // The XDG specification has relative paths ignored.
+  if (const auto cache = variable("XDG_CACHE_HOME"); cache.starts_with('/')) return fmt::format("{}/{}", cache, kFile);
+  if (const auto home = variable("HOME"); home.starts_with('/')) return fmt::format("{}/.cache/{}", home, kFile);
+  return std::string(cache::Database::kInMemory);
+}
+
+std::string resolve_database(const char* given) {
+  if (given != nullptr && *given != '\0') return given;
+  const std::string_view path = variable("TUNED_DB");
+  return path.empty() ? default_database() : std::string(path);
+}
+
+std::vector<std::string> resolve_shipped(const tuned_settings& given) {
+  std::vector<std::string> paths;
+  if (given.shipped == nullptr) {
+    if (given.shipped_count != 0) {
+      fail(ErrorCode::invalid_argument, "shipped is null, but shipped_count is {}", given.shipped_count);
+    }
+    for (const std::string_view path : split(variable("TUNED_SHIPPED_DB"), ':')) {
+      if (!path.empty()) paths.emplace_back(path);
+    }
+  }
+  for (std::size_t index = 0; index < given.shipped_count; ++index) {
+    const char* path = given.shipped[index];
+    if (path == nullptr || *path == '\0') fail(ErrorCode::invalid_argument, "shipped database {} has no path", index);
+    paths.emplace_back(path);
+  }
+  return paths;
+}
+
+Mode resolve_mode(int given, bool has_shipped) {
+  switch (given) {
+    case TUNED_MODE_TUNE: return Mode::tune;
+    case TUNED_MODE_LOOKUP: return Mode::lookup;
+    case TUNED_MODE_STRICT: return Mode::strict;
+    case TUNED_MODE_DEFAULT: break;
+    default: fail(ErrorCode::invalid_argument, "the mode {} is no tuned_mode", given);
+  }
+  const std::string text = lower_case(trim(variable("TUNED_MODE")));
+  if (text.empty()) return has_shipped ? Mode::lookup : Mode::tune;
+  if (text == "tune") return Mode::tune;
+  if (text == "lookup") return Mode::lookup;
+  if (text == "strict") return Mode::strict;
+  fail(ErrorCode::invalid_argument, "TUNED_MODE is '{}'; it takes tune, lookup or strict", variable("TUNED_MODE"));
+}
+
+std::optional<bool> given_switch(std::string_view name, int given) {
+  if (given == TUNED_SWITCH_DEFAULT) return std::nullopt;
+  if (given != TUNED_SWITCH_ON && given != TUNED_SWITCH_OFF) {
+    fail(ErrorCode::invalid_argument, "the setting {} is {}, which is no tuned_switch", name, given);
+  }
+  return given == TUNED_SWITCH_ON;
+}
+
+bool resolve_switch(std::string_view name, int given, const char* variable_name) {
+  if (const auto on = given_switch(name, given)) return *on;
+  const std::string text = lower_case(trim(variable(variable_name)));
+  if (text == "1" || text == "on" || text == "true" || text == "yes") return true;
+  if (text.empty() || text == "0" || text == "off" || text == "false" || text == "no") return false;
+  fail(ErrorCode::invalid_argument, "{} is '{}'; it takes 1 or 0", variable_name, variable(variable_name));
+}
+
+void resolve_callbacks(const tuned_settings& given, Settings& settings) {
+  const std::shared_ptr<void> context(given.log_context, [release = given.log_release](void* owned) {
+    if (release != nullptr) release(owned);
+  });
+  if (given.log_callback != nullptr) {
+    settings.log_sink = [context, callback = given.log_callback](tuned_log_level level, const std::string& message) {
+      callback(context.get(), level, message.c_str());
+    };
+  }
+  if (given.interrupted != nullptr) {
+    settings.interrupted = [context, callback = given.interrupted] { return callback(context.get()) != 0; };
+  }
+}
+
+}  // namespace
+
+Settings resolve_settings(const tuned_settings& given) {
+  Settings settings;
+  resolve_callbacks(given, settings);  // first, so that their context is released whatever fails
+  settings.database = resolve_database(given.database);
+  settings.shipped = resolve_shipped(given);
+  settings.mode = resolve_mode(given.mode, !settings.shipped.empty());
+  settings.variant = trim(given.variant != nullptr ? given.variant : variable("TUNED_VARIANT"));
+  if (given.workspace_limit_bytes != nullptr) {
+    constexpr std::size_t kMost = std::numeric_limits<std::int64_t>::max();
+    settings.workspace_limit_bytes = static_cast<std::int64_t>(std::min(*given.workspace_limit_bytes, kMost));
+  }
+  settings.check = resolve_switch("check", given.check, "TUNED_CHECK");
+  settings.log =
+      settings.log_sink ? given_switch("log", given.log).value_or(true) : resolve_switch("log", given.log, "TUNED_LOG");
+  settings.stored_cubins = given_switch("stored_cubins", given.stored_cubins).value_or(true);
+  if (const auto folder = variable("TUNED_LOCK_DIR"); !folder.empty())
+    settings.lock_folder = anchored(std::string(folder));
+  return settings;
+}
+
+}  // namespace tuned::internal

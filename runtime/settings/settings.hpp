@@ -1,0 +1,37 @@
+#pragma once
+
+#include <tuned/tuned.h>
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "settings/log.hpp"
+
+namespace tuned::internal {
+
+enum class Mode : std::uint8_t { tune, lookup, strict };
+
+struct Settings {
+  std::string database = ":memory:";
+  std::vector<std::string> shipped{};
+  Mode mode = Mode::tune;
+  std::string variant{};
+  std::optional<std::int64_t> workspace_limit_bytes{};
+  bool check = false;
+  bool log = false;
+  LogSink log_sink{};
+  bool stored_cubins = true;
+  std::function<bool()> interrupted{};  ///< null if nothing interrupts
+  int threads = 0;                      ///< 0 leaves it to the machine
+  std::string lock_folder = "/tmp";     ///< not TMPDIR, which schedulers set for each job
+  double lock_patience_s = 30;
+  bool vital_database = false;  ///< a fault of the writable database is an error, not a warning
+};
+
+/// Takes what the caller left at zero from the environment, which is read nowhere else. Throws invalid_argument.
+Settings resolve_settings(const tuned_settings& given);
+
+}  // namespace tuned::internal

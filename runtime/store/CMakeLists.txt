@@ -1,0 +1,1 @@
+tuned_layer(USES tuned_cache tuned_core tuned_settings tuned_workload)

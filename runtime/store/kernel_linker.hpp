@@ -1,0 +1,50 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <set>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "core/program.hpp"
+#include "store/kernel_cache.hpp"
+#include "store/store.hpp"
+
+namespace tuned::internal {
+
+/// Gets kernels for one cold call, on its thread: from the process's cache, else a database, else the compiler.
+class KernelSupply {
+ public:
+  KernelSupply(Device& device, Store& store);
+
+  [[nodiscard]] Device& device() const { return *device_; }
+
+  /// The keys of the kernels that only the compiler can give.
+  std::vector<std::string> missing(const Plan& plan);
+  /// Compiles what is missing, in parallel. A kernel that fails is not tried again, and makes `link` throw.
+  /// This thread does `meanwhile` instead of waiting idly, and may use the supply in it.
+  void compile(std::span<const KernelSource> sources, const std::function<void()>& meanwhile = [] {});
+  /// Throws compile_error.
+  Program link(Plan plan);
+
+  /// These two take a plan that has been linked.
+  std::vector<cache::Cubin> cubins(const Plan& plan);
+  /// Writes the cubins that no database holds, so that later processes need not compile them.
+  void keep_cubins(const Plan& plan);
+
+ private:
+  CachedKernel& find(const KernelSource& source);
+  bool is_at_hand(CachedKernel& kernel);
+  KernelHandle load(CachedKernel& kernel);
+  /// Nothing if the driver refused a stored image, which is then dropped.
+  std::optional<KernelHandle> try_load(CachedKernel& kernel);
+
+  Device* device_;
+  Store* store_;
+  KernelCache* cache_;
+  std::set<const CachedKernel*> not_stored_;
+  std::map<const CachedKernel*, std::string> failures_;
+};
+
+}  // namespace tuned::internal

@@ -1,0 +1,122 @@
+#include "store/store.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "store/records.hpp"
+
+namespace tuned::internal {
+namespace {
+
+using cache::Database;
+using Winners = std::vector<cache::Winner>;
+
+Winners gather(std::deque<Shelf>& shelves, const std::function<Winners(const Database&)>& query) {
+  Winners all;
+  for (Shelf& shelf : shelves) {
+    shelf.read([&](const Database& database) {
+      for (cache::Winner& winner : query(database)) all.push_back(std::move(winner));
+    });
+  }
+  return all;
+}
+
+}  // namespace
+
+Store::Store(const Settings& settings, const Clock& clock) : serves_cubins_(settings.stored_cubins) {
+  shelves_.emplace_back(std::string(Database::kInMemory), TUNED_ORIGIN_TUNED, settings.log_sink, clock);
+  if (settings.database != Database::kInMemory) {
+    writable_ = &shelves_.emplace_back(settings.database, TUNED_ORIGIN_DATABASE, settings.log_sink, clock,
+                                       settings.vital_database);
+  }
+  for (const std::string& path : settings.shipped) {
+    shelves_.emplace_back(path, TUNED_ORIGIN_SHIPPED, settings.log_sink, clock, settings.mode == Mode::strict);
+  }
+}
+
+std::optional<Stored> Store::find(const Problem& problem, const DeviceInfo& device) {
+  const auto worth = [](const Stored& stored) { return std::pair(stored.fresh, stored.record.complete); };
+  const cache::ProblemKey key = problem_key(problem);
+  std::optional<Stored> best;
+  for (Shelf& shelf : shelves_) {
+    shelf.read([&](const Database& database) {
+      // The current record may be stale where an earlier or an incomplete one is not.
+      for (cache::Record& record : database.records(device_key(device), key)) {
+        const bool fresh = !is_stale(record, problem, device);
+        Stored found{std::move(record), shelf.origin(), shelf.path(), fresh};
+        if (!best || worth(found) > worth(*best)) best = std::move(found);
+        if (fresh) return;
+      }
+    });
+  }
+  return best;
+}
+
+Winners Store::winners(const Problem& problem, const DeviceInfo& device, const cache::ExtentRange& range) {
+  return gather(shelves_, [&](const Database& database) {
+    return database.winners_near(device_key(device), problem_key(problem), range);
+  });
+}
+
+Winners Store::winners_of_architecture(const Problem& problem, const DeviceInfo& device) {
+  return gather(shelves_, [&](const Database& database) {
+    return database.winners_near(device.architecture, problem_key(problem));
+  });
+}
+
+void Store::add(const cache::Record& record, std::span<const cache::Cubin> cubins) {
+  shelves_.front().write([&](Database& database) { database.add(record); });
+  if (writable_ != nullptr) writable_->write([&](Database& database) { database.add(record, cubins); });
+  for (const cache::Cubin& cubin : cubins) note_cubin(cubin.key, true);
+}
+
+bool Store::add_misses(std::span<const cache::Miss> misses, std::optional<int> patience_ms) {
+  return writable_ != nullptr &&
+         writable_->try_write([&](Database& database) { database.add_misses(misses, patience_ms); });
+}
+
+std::optional<std::string> Store::write_fault() {
+  return writable_ != nullptr ? writable_->write_fault() : std::nullopt;
+}
+
+std::optional<std::string> Store::cubin(const std::string& key) {
+  std::optional<std::string> image;
+  if (!serves_cubins_ || !holds_cubin(key).value_or(true)) return image;
+  for (auto shelf = shelves_.begin(); shelf != shelves_.end() && !image; ++shelf) {
+    shelf->read([&](const Database& database) { image = database.cubin(key); });
+  }
+  if (image) note_cubin(key, true);
+  return image;
+}
+
+void Store::distrust_cubin(const std::string& key) { note_cubin(key, false); }
+
+bool Store::distrusts_a_cubin() {
+  const std::scoped_lock lock(mutex_);
+  return std::ranges::any_of(held_cubins_, [](const auto& entry) { return !entry.second; });
+}
+
+bool Store::wants_cubin(const std::string& key) {
+  if (writable_ == nullptr || !serves_cubins_) return false;
+  const std::optional<bool> held = holds_cubin(key);
+  return held ? !*held : !cubin(key);
+}
+
+void Store::add_cubins(std::span<const cache::Cubin> cubins) {
+  if (writable_ == nullptr || cubins.empty()) return;
+  writable_->write([&](Database& database) { database.add_cubins(cubins); });
+  for (const cache::Cubin& cubin : cubins) note_cubin(cubin.key, true);
+}
+
+std::optional<bool> Store::holds_cubin(const std::string& key) {
+  const std::scoped_lock lock(mutex_);
+  const auto known = held_cubins_.find(key);
+  return known != held_cubins_.end() ? std::optional(known->second) : std::nullopt;
+}
+
+void Store::note_cubin(const std::string& key, bool held) {
+  const std::scoped_lock lock(mutex_);
+  held_cubins_[key] = held;
+}
+
+}  // namespace tuned::internal

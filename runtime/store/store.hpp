@@ -1,0 +1,66 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/mutex.hpp"
+#include "core/device_info.hpp"
+#include "core/problem.hpp"
+#include "settings/settings.hpp"
+#include "store/guarded_database.hpp"
+
+namespace tuned::internal {
+
+/// A record, and where it was found.
+struct Stored {
+  cache::Record record;
+  tuned_origin origin = TUNED_ORIGIN_DATABASE;
+  std::string path;
+  bool fresh = false;
+};
+
+/// All that a runtime knows, in this order: its own searches, the writable database, the shipped ones. Thread-safe.
+/// Its only errors are an unreadable shipped file in strict mode, and a fault of a vital database.
+class Store {
+ public:
+  Store(const Settings& settings, const Clock& clock);
+
+  /// Of exactly this problem: a fresh record before a stale one, and then a complete one before any other.
+  std::optional<Stored> find(const Problem& problem, const DeviceInfo& device);
+  /// Winners of the problem's kind, of the few nearest problems in each database.
+  std::vector<cache::Winner> winners(const Problem& problem, const DeviceInfo& device, const cache::ExtentRange& range);
+  std::vector<cache::Winner> winners_of_architecture(const Problem& problem, const DeviceInfo& device);
+
+  void add(const cache::Record& record, std::span<const cache::Cubin> cubins);
+  /// False if nothing is writable now, which it does not warn of.
+  bool add_misses(std::span<const cache::Miss> misses, std::optional<int> patience_ms);
+  /// Why what was added is in memory only, if the writable database failed.
+  std::optional<std::string> write_fault();
+
+  [[nodiscard]] bool serves_cubins() const { return serves_cubins_; }
+  std::optional<std::string> cubin(const std::string& key);
+  /// The driver refused a stored cubin, which is served no more, and is to be replaced.
+  void distrust_cubin(const std::string& key);
+  bool distrusts_a_cubin();
+  /// Whether a cubin could be written, and no database holds it yet.
+  bool wants_cubin(const std::string& key);
+  void add_cubins(std::span<const cache::Cubin> cubins);
+
+ private:
+  /// Nothing if that is not known yet.
+  std::optional<bool> holds_cubin(const std::string& key);
+  void note_cubin(const std::string& key, bool held);
+
+  std::deque<Shelf> shelves_;
+  Shelf* writable_ = nullptr;
+  bool serves_cubins_;
+
+  Mutex mutex_;
+  std::map<std::string, bool> held_cubins_;
+};
+
+}  // namespace tuned::internal

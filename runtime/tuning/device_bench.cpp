@@ -1,0 +1,189 @@
+#include "tuning/device_bench.hpp"
+
+#include <algorithm>
+#include <exception>
+#include <utility>
+
+#include "base/parallel.hpp"
+#include "store/records.hpp"
+
+namespace tuned::internal {
+namespace {
+
+using search::Rejection;
+
+/// A plan must not count on what its workspace holds.
+constexpr std::byte kPoison{0xA5};
+
+/// Turns the errors that concern one candidate only into rejections.
+template <class Work>
+auto as_candidate(const Work& work) {
+  constexpr std::size_t kLongestReason = 1000;  // a compiler's log can fill pages
+  try {
+    return work();
+  } catch (const Error& error) {
+    const std::string reason = std::string(error.what()).substr(0, kLongestReason);
+    switch (error.code()) {
+      case ErrorCode::compile_error: throw Rejection(Rejection::Cause::cannot_run, "does not compile: " + reason);
+      case ErrorCode::unsupported: throw Rejection(Rejection::Cause::cannot_run, "cannot launch: " + reason);
+      case ErrorCode::out_of_memory: throw Rejection(Rejection::Cause::short_of_memory, reason);
+      default: throw;
+    }
+  }
+}
+
+int64_t packed_bytes(const std::optional<Packing>& packing) {
+  return packing ? round_up(packing->bytes, kSlotAlignment) : 0;
+}
+
+/// Where the packed operands of a copy begin. They follow the workspace.
+int64_t offset_of_copy(const Plan& plan, int copy) {
+  int64_t offset = round_up(plan.workspace_bytes, kSlotAlignment);
+  for (const auto& packing : plan.packings) offset += copy * packed_bytes(packing);
+  return offset;
+}
+
+int64_t launches_of(const Plan& plan) {
+  if (plan.vendor_step) return 3;  // a call of the library takes the host about as long
+  return std::ranges::count_if(plan.steps, [](const Step& step) { return std::holds_alternative<KernelStep>(step); });
+}
+
+}  // namespace
+
+DeviceBench::DeviceBench(Setup setup, KernelSupply& supply, Errand& errand)
+    : setup_(std::move(setup)), supply_(&supply), device_(&supply.device()), errand_(&errand) {}
+
+int DeviceBench::jobs() { return parallel_jobs(); }
+
+std::vector<std::string> DeviceBench::missing_kernels(const Variant& variant) {
+  const std::optional<Plan>& plan = built(variant).plan;
+  return plan ? supply_->missing(*plan) : std::vector<std::string>{};
+}
+
+void DeviceBench::build(std::span<const Variant> variants) {
+  std::vector<KernelSource> sources;
+  for (const Variant& variant : variants) {
+    if (const auto& plan = built(variant).plan)
+      sources.insert(sources.end(), plan->kernels.begin(), plan->kernels.end());
+  }
+  supply_->compile(sources, [&] {
+    const auto is_vendor = [](const Variant& variant) { return variant.strategy->is_vendor(); };
+    if (std::ranges::any_of(variants, is_vendor)) device_->vendor();  // so that opening it counts as building
+    if (scratch_) return;
+    const Linker link = [supply = supply_](Plan plan) { return supply->link(std::move(plan)); };
+    scratch_ = setup_.problem.operation->make_scratch_like(setup_.arguments, setup_.problem, *device_,
+                                                           errand_->stream(), link);
+  });
+}
+
+double DeviceBench::first_trial(const Variant& variant) {
+  return as_candidate([&] { return run_trial(variant, 0); });
+}
+
+void DeviceBench::other_trials(const Variant& variant) {
+  for (int trial = 1; trial < scratch_->trials(); ++trial) as_candidate([&] { return run_trial(variant, trial); });
+}
+
+double DeviceBench::time_us(const Variant& variant, int runs) {
+  return as_candidate([&] {
+    const Program& timed = program(variant);
+    const auto bind_copy = [&](int copy) { return bind(timed.plan(), scratch_->arguments(copy), copy); };
+    reserve(timed.plan());
+    if (packed_for_ != &timed) {
+      for (int copy = 0; copy < scratch_->copies(); ++copy) pack(timed, bind_copy(copy));
+      packed_for_ = &timed;
+    }
+    runs = scratch_->begin_timing(runs);
+    std::vector<Bindings> bindings(static_cast<std::size_t>(runs));
+    for (Bindings& run : bindings) {
+      next_copy_ = (next_copy_ + 1) % scratch_->copies();
+      run = bind_copy(next_copy_);
+    }
+    return time_runs(timed, bindings) / runs;
+  });
+}
+
+const Program& DeviceBench::program(const Variant& variant) {
+  Built& entry = built(variant);
+  if (!entry.plan) {
+    throw Rejection(setup_.memory_is_short ? Rejection::Cause::short_of_memory : Rejection::Cause::cannot_run,
+                    fmt::format("needs more than {} bytes of workspace", setup_.workspace_limit_bytes));
+  }
+  if (!entry.program) entry.program = supply_->link(*entry.plan);
+  return *entry.program;
+}
+
+DeviceBench::Built& DeviceBench::built(const Variant& variant) {
+  const auto [entry, is_new] = built_.try_emplace(to_string(variant));
+  if (is_new) {
+    entry->second.plan =
+        variant.strategy->plan(setup_.problem, device_->info(), variant.config, setup_.workspace_limit_bytes);
+  }
+  return entry->second;
+}
+
+double DeviceBench::run_trial(const Variant& variant, int trial) {
+  const Program& tried = program(variant);
+  reserve(tried.plan());
+  if (const int64_t used_bytes = offset_of_copy(tried.plan(), 1); used_bytes > 0) {
+    device_->fill(room_.get(), kPoison, used_bytes, errand_->stream());
+  }
+  if (tried.plan().vendor_step && !vendor_takes(tried, trial)) return 0;
+  const Bindings bindings = bind(tried.plan(), scratch_->begin_trial(trial), 0);
+  pack(tried, bindings);
+  const double time_us = time_runs(tried, {&bindings, 1});
+  if (const auto fault = scratch_->judge_trial(trial)) {
+    throw Rejection(Rejection::Cause::wrong_result, std::string(kWrongResult) + *fault);
+  }
+  return time_us;
+}
+
+// The run also lets the library choose and load its kernel, which must not be timed.
+bool DeviceBench::vendor_takes(const Program& program, int trial) {
+  if (program.run(bind(program.plan(), scratch_->begin_trial(trial), 0), errand_->stream())) return true;
+  if (trial == 0) throw Rejection(Rejection::Cause::cannot_run, "the library refuses the problem");
+  return false;
+}
+
+void DeviceBench::reserve(const Plan& plan) {
+  const int64_t bytes = offset_of_copy(plan, scratch_->copies());
+  if (bytes <= room_bytes_) return;
+  packed_for_ = nullptr;
+  room_.reset();
+  room_ = try_borrow(*device_, bytes, errand_->stream());
+  room_bytes_ = room_ ? bytes : 0;
+  if (!room_) fail(ErrorCode::out_of_memory, "no room for {} bytes of workspace and packed operands", bytes);
+}
+
+Bindings DeviceBench::bind(const Plan& plan, const void* arguments, int copy) {
+  Bindings bindings{arguments, plan.workspace_bytes > 0 ? room_.get() : nullptr};
+  int64_t offset = offset_of_copy(plan, copy);
+  for (std::size_t slot = 0; slot < kPackedSlots; ++slot) {
+    if (plan.packings[slot]) bindings.packed[slot] = room_.get() + offset;
+    offset += packed_bytes(plan.packings[slot]);
+  }
+  return bindings;
+}
+
+void DeviceBench::pack(const Program& program, const Bindings& bindings) {
+  packed_for_ = nullptr;
+  for (std::size_t slot = 0; slot < kPackedSlots; ++slot) program.pack(slot, bindings, errand_->stream());
+}
+
+double DeviceBench::time_runs(const Program& program, std::span<const Bindings> runs) {
+  // The errand holds the device back while we queue, so a refused launch is thrown only after it has let go.
+  std::exception_ptr failure;
+  const double time_us = errand_->time_us(launches_of(program.plan()) * std::ssize(runs), [&] {
+    try {
+      for (const Bindings& bindings : runs) {
+        if (!program.run(bindings, errand_->stream())) fail(ErrorCode::unsupported, "the library refused a run");
+      }
+    } catch (...) {
+      failure = std::current_exception();
+    }
+  });
+  if (failure) std::rethrow_exception(failure);
+  return time_us;
+}
+
+}  // namespace tuned::internal

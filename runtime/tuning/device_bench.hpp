@@ -1,0 +1,69 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "core/memory.hpp"
+#include "core/operation.hpp"
+#include "search/bench.hpp"
+#include "settings/clock.hpp"
+#include "store/kernel_linker.hpp"
+
+namespace tuned::internal {
+
+/// Checks and times a problem's variants on a device: on scratch operands, and on an errand's private stream.
+/// The first `build` makes the scratch, and throws out_of_memory or compile_error if it cannot.
+class DeviceBench final : public search::Bench {
+ public:
+  struct Setup {
+    Problem problem;
+    int64_t workspace_limit_bytes = 0;
+    bool memory_is_short = false;  ///< so the limit is lower than on other days
+    Clock clock;
+    const void* arguments = nullptr;  ///< of the call that waits for the search, if one does
+  };
+
+  DeviceBench(Setup setup, KernelSupply& supply, Errand& errand);
+
+  double now_s() override { return setup_.clock(); }
+  int jobs() override;
+  std::vector<std::string> missing_kernels(const Variant& variant) override;
+  void build(std::span<const Variant> variants) override;
+  double first_trial(const Variant& variant) override;
+  void other_trials(const Variant& variant) override;
+  double time_us(const Variant& variant, int runs) override;
+
+  /// Throws a Rejection if no plan fits the workspace limit.
+  const Program& program(const Variant& variant);
+
+ private:
+  struct Built {
+    std::optional<Plan> plan;
+    std::optional<Program> program{};
+  };
+
+  Built& built(const Variant& variant);
+  double run_trial(const Variant& variant, int trial);
+  /// A later trial that it refuses is no fault: dispatch gives such calls to the next plan.
+  bool vendor_takes(const Program& program, int trial);
+  /// Makes room for a plan's workspace, and for its packed operands in every copy of the scratch.
+  void reserve(const Plan& plan);
+  Bindings bind(const Plan& plan, const void* arguments, int copy);
+  void pack(const Program& program, const Bindings& bindings);
+  double time_runs(const Program& program, std::span<const Bindings> runs);
+
+  Setup setup_;
+  KernelSupply* supply_;
+  Device* device_;
+  Errand* errand_;
+  std::map<std::string, Built> built_;
+  std::unique_ptr<Scratch> scratch_;
+  Loan room_;
+  int64_t room_bytes_ = 0;
+  const Program* packed_for_ = nullptr;  ///< whose packed operands are in every copy
+  int next_copy_ = 0;
+};
+
+}  // namespace tuned::internal

@@ -1,0 +1,163 @@
+#include <fmt/core.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <iterator>
+#include <map>
+#include <set>
+
+#include "base/error.hpp"
+#include "base/parallel.hpp"
+#include "cache/database.hpp"
+#include "commands/commands.hpp"
+#include "cuda/cuda.hpp"
+#include "select/fallbacks.hpp"
+#include "select/problems.hpp"
+#include "show/atomic_file.hpp"
+#include "show/summary.hpp"
+
+namespace tuned::internal::tuner {
+namespace {
+
+/// The rows of one export, each with the cubins that it needs.
+class Shipment {
+ public:
+  explicit Shipment(const cache::Contents& source) : source_(&source), stored_cubins_(source) {}
+
+  void add_record(const cache::Record& record) {
+    if (!stored_cubins_.serves(record)) {
+      throw std::runtime_error(fmt::format("{} lacks a cubin; run tuner prune, and tune it again", name_of(record)));
+    }
+    rows_.records.push_back(record);
+    for (const std::string& key : record.cubins) images_[key] = stored_cubins_.find(key)->image;
+  }
+
+  /// For the records' own architectures too, since a fallback may have changed where a winner has not.
+  void add_fallbacks(std::span<const std::string> architectures) {
+    for (const cache::Record& record : rows_.records) {
+      const std::optional<Problem> problem = stored_problem(record.problem);
+      if (!problem) {
+        if (!architectures.empty()) report(fmt::format("skipped by --arch: {}, {}", name_of(record), kUnknownProblem));
+        continue;
+      }
+      if (!record.fallback.empty()) add_fallback(record.problem, *problem, record.device.architecture);
+      for (const std::string& architecture : architectures) add_fallback(record.problem, *problem, architecture);
+    }
+  }
+
+  /// Those that an earlier export made, of the kinds that this one has.
+  void carry_fallbacks(const DeviceChoice& devices) {
+    std::set<std::pair<std::string, std::string>> kinds;
+    for (const cache::Record& record : rows_.records) kinds.emplace(record.problem.operation, record.problem.kind);
+    for (const cache::Fallback& row : source_->fallbacks) {
+      const cache::Cubin* cubin = stored_cubins_.find(row.cubin);
+      if (cubin == nullptr || !kinds.contains({row.operation, row.kind}) || state_of(row) == State::stale) continue;
+      if (!devices.includes({.name = "", .architecture = row.architecture})) continue;
+      if (planned_.contains({row.architecture, row.operation, row.kind})) continue;
+      rows_.fallbacks.push_back(row);
+      images_[row.cubin] = cubin->image;
+    }
+  }
+
+  void add_probes(const DeviceChoice& devices) {
+    for (const cache::Probe& probe : source_->probes) {
+      const bool is_current = rows_.probes.empty() || rows_.probes.back().device != probe.device;
+      if (is_current && devices.includes(probe.device)) rows_.probes.push_back(probe);
+    }
+  }
+
+  cache::Contents finish() {
+    run_in_parallel(to_compile_.size(), [&](std::size_t job) {
+      const FallbackKernel& kernel = to_compile_[job];
+      images_.at(kernel.row.cubin) = cuda::compile(kernel.source, kernel.row.architecture);
+    });
+    for (auto& [key, image] : images_) rows_.cubins.push_back({key, std::move(image)});
+    return std::move(rows_);
+  }
+
+ private:
+  void add_fallback(const cache::ProblemKey& key, const Problem& problem, const std::string& architecture) {
+    if (!planned_.insert({architecture, key.operation, key.kind}).second) return;
+    for (FallbackKernel& kernel : fallback_kernels(problem, architecture)) {
+      const cache::Cubin* stored = stored_cubins_.find(kernel.row.cubin);
+      if (stored == nullptr && kernel.is_companion && !can_compile_companions()) continue;
+      rows_.fallbacks.push_back(kernel.row);
+      const bool is_new = images_.try_emplace(kernel.row.cubin, stored != nullptr ? stored->image : "").second;
+      if (is_new && stored == nullptr) to_compile_.push_back(std::move(kernel));
+    }
+  }
+
+  bool can_compile_companions() {
+    try {
+      if (!has_compiler_) has_compiler_ = !cuda::compiler_version().empty();
+    } catch (const Error&) {
+      has_compiler_ = false;
+      report("without NVRTC, the kernels for alpha = 0, k = 0 and a C that overlaps an input are left out");
+    }
+    return has_compiler_.value_or(false);
+  }
+
+  const cache::Contents* source_;
+  CubinIndex stored_cubins_;
+  cache::Contents rows_;
+  std::map<std::string, std::string> images_;
+  std::set<std::array<std::string, 3>> planned_;  ///< by architecture, operation and kind
+  std::vector<FallbackKernel> to_compile_;
+  std::optional<bool> has_compiler_;
+};
+
+bool is_same_file(const std::string& first, const std::string& second) {
+  struct stat one{};
+  struct stat other{};
+  return stat(first.c_str(), &one) == 0 && stat(second.c_str(), &other) == 0 && one.st_dev == other.st_dev &&
+         one.st_ino == other.st_ino;
+}
+
+/// Which record of an unknown operation is fresh only its own program can tell, so all of them are shipped.
+std::vector<cache::Record> shipped_records(const Stock& stock) {
+  std::vector<cache::Record> records;
+  for (const std::span<const cache::Record> run : by_problem(stock.contents.records)) {
+    if (!stock.devices.includes(run[0].device) || !stock.selection.includes(run[0].problem)) continue;
+    const cache::Record& serving = serving_record(run);
+    switch (state_of(serving)) {
+      case State::fresh: records.push_back(serving); break;
+      case State::stale: report(fmt::format("left out, since it is stale: {}", name_of(serving))); break;
+      case State::unknown: records.insert(records.end(), run.begin(), run.end()); break;
+    }
+  }
+  return records;
+}
+
+}  // namespace
+
+void export_database(const Options& options) {
+  const std::string& path = options.paths.front();
+  std::vector<std::string> architectures;
+  std::ranges::transform(options.architectures, std::back_inserter(architectures), parse_architecture);
+  if (is_same_file(path, settings_for(options).database)) {
+    throw UsageError("an export cannot replace the database that it is made from; tuner prune works in place");
+  }
+
+  const Stock stock(options);
+  const std::vector<cache::Record> records = shipped_records(stock);
+  if (records.empty()) throw std::runtime_error(nothing_stored(options));
+  Shipment shipment(stock.contents);
+  for (const cache::Record& record : records) shipment.add_record(record);
+  shipment.add_fallbacks(architectures);
+  shipment.carry_fallbacks(stock.devices);
+  shipment.add_probes(stock.devices);
+  const cache::Contents rows = shipment.finish();
+
+  Draft draft(path);
+  // This refuses a file that is not ours, and one whose journal would damage its successor.
+  if (draft.replaces_something()) static_cast<void>(cache::Database(path, cache::Database::Access::read_only));
+  {
+    cache::Database database(draft.path(), cache::Database::Access::writable);
+    database.merge(rows);
+    database.compact();
+  }
+  draft.publish();
+  print_counts("exported to", path, rows, options);
+}
+
+}  // namespace tuned::internal::tuner

@@ -1,0 +1,56 @@
+#include <algorithm>
+
+#include "commands/commands.hpp"
+#include "select/catalog.hpp"
+#include "show/summary.hpp"
+
+namespace tuned::internal::tuner {
+namespace {
+
+/// Those that no record serves yet, with their calls from all sources, the most called first.
+std::vector<cache::Miss> open_misses(const Stock& stock) {
+  const std::set<Place> covered = covered_by(stock.contents.records);
+  std::vector<cache::Miss> misses;
+  for (const cache::Miss& miss : stock.contents.misses) {
+    const Place place = place_of(miss.device, miss.problem);
+    if (covered.contains(place) || !stock.devices.includes(miss.device)) continue;
+    if (misses.empty() || place_of(misses.back().device, misses.back().problem) != place) {
+      misses.push_back(miss);
+    } else {
+      misses.back().calls += std::min(miss.calls, INT64_MAX - misses.back().calls);
+    }
+  }
+  std::ranges::stable_sort(misses, std::greater(), &cache::Miss::calls);
+  return misses;
+}
+
+void list_misses(const Stock& stock, bool as_json) {
+  Table table({{"device"}, {"problem"}, {"calls", true}});
+  std::vector<std::string> items;
+  for (const cache::Miss& miss : open_misses(stock)) {
+    table.add({miss.device.name, name_of(miss.problem), std::to_string(miss.calls)});
+    items.push_back(json_of(miss.device, miss.problem).add("calls", std::to_string(miss.calls)).json());
+  }
+  if (items.empty()) report("no miss is waiting to be tuned");
+  as_json ? print(json_array(items)) : table.print();
+}
+
+}  // namespace
+
+void list(const Options& options) {
+  const Stock stock(options);
+  if (options.misses) {
+    list_misses(stock, options.json);
+    return;
+  }
+  Table table(Summary::columns());
+  std::vector<std::string> items;
+  for (const cache::Record& record : stock.records) {
+    const Summary summary(record, stock.contents.probes);
+    options.json ? items.push_back(summary.json().json()) : table.add(summary.cells());
+  }
+  if (stock.records.empty()) report(nothing_stored(options));
+  options.json ? print(json_array(items)) : table.print();
+}
+
+}  // namespace tuned::internal::tuner

@@ -1,0 +1,177 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <utility>
+
+#include "base/error.hpp"
+#include "cache/database.hpp"
+#include "commands/commands.hpp"
+#include "dispatch/recheck.hpp"
+#include "select/fallbacks.hpp"
+#include "show/progress.hpp"
+#include "show/summary.hpp"
+#include "store/records.hpp"
+
+namespace tuned::internal::tuner {
+namespace {
+
+struct Finding {
+  std::string status;
+  std::string subject;
+  std::string detail;
+
+  [[nodiscard]] bool is_fault() const { return status != "ok" && status != "skipped"; }
+};
+
+class Audit {
+ public:
+  explicit Audit(const Options& options) : options_(&options), stock_(options, &damage_), cubins_(stock_.contents) {}
+
+  void check_rows() {
+    for (const auto& [what, id] : damage_) {
+      add("damaged", fmt::format("the {} {}", what, id), "it fails its checksum; tuner prune drops it");
+    }
+    for (const cache::Record& record : stock_.records) check_record(record);
+    for (const cache::Fallback& row : stock_.contents.fallbacks) {
+      if (!stock_.devices.includes({.name = "", .architecture = row.architecture})) continue;
+      const std::string subject = fmt::format("the fallback of {} {} on {}", row.operation, row.kind, row.architecture);
+      if (state_of(row) == State::stale) add("stale", subject, kOtherFallback);
+      if (cubins_.find(row.cubin) == nullptr) add("damaged", subject, kLacksCubin);
+    }
+  }
+
+  /// Every chosen model must have every named problem, as strict mode asks.
+  void check_coverage() {
+    if (!stock_.selection.names_problems()) return;
+    for (const std::string& name : stock_.selection.unknown_misses()) add("skipped", name, kUnknownProblem);
+    std::map<cache::DeviceKey, DeviceInfo> models;
+    for (const Target& target : stock_.devices.targets()) models.emplace(device_key(target.info), target.info);
+    for (const cache::Record& record : stock_.contents.records) {
+      if (stock_.devices.includes(record.device)) models.emplace(record.device, device_of(record));
+    }
+    // A device that is asked for by name may have misses or fallbacks, and no record.
+    if (models.empty()) add("missing", "the chosen devices", "no record is stored");
+    const std::set<Place> covered = covered_by(stock_.records);
+    for (const auto& [model, device] : models) {
+      for (const Problem& problem : stock_.selection.problems(device)) {
+        if (covered.contains(place_of(model, problem_key(problem)))) continue;
+        add("missing", fmt::format("{} on {}", to_string(problem), model.name), "no fresh record is stored");
+      }
+    }
+  }
+
+  void run_winners() {
+    if (options_->tolerance && stock_.devices.targets().empty())
+      throw UsageError("--tolerance needs a --device to time on");
+    for (const Target& target : one_of_each_model(stock_.devices.targets())) {
+      const cache::DeviceKey model = device_key(target.info);
+      const auto count = std::ranges::count(stock_.records, model, &cache::Record::device);
+      const bool is_known = std::ranges::count(stock_.contents.records, model, &cache::Record::device) != 0;
+      if (!is_known) add("missing", model.name, "no record of this device is stored");
+      ProgressBar bar(static_cast<std::size_t>(count));
+      for (const cache::Record& record : stock_.records) {
+        if (record.device != model) continue;
+        bar.show(name_of(record));
+        if (state_of(record) == State::fresh) run_winner(record, target);
+        bar.advance();
+      }
+    }
+  }
+
+  /// Throws if there is a fault.
+  void conclude() const {
+    Table table({{"status"}, {"subject"}, {"detail"}});
+    std::vector<std::string> items;
+    for (const auto& [status, subject, detail] : findings_) {
+      table.add({status, subject, detail});
+      items.push_back(
+          JsonObject().add_text("status", status).add_text("subject", subject).add_text("detail", detail).json());
+    }
+    options_->json ? print(json_array(items)) : table.print();
+
+    const std::string path = settings_for(*options_).database;
+    if (const auto first = std::ranges::find_if(findings_, &Finding::is_fault); first != findings_.end()) {
+      throw std::runtime_error(fmt::format("the database '{}' has {}; the first is {}: {}: {}", path,
+                                           counted(std::ranges::count_if(findings_, &Finding::is_fault), "fault"),
+                                           first->status, first->subject, first->detail));
+    }
+    if (stock_.records.empty()) throw std::runtime_error(nothing_stored(*options_));
+    if (!options_->json)
+      print(printable(fmt::format("no fault in '{}': {}", path, counted(std::ssize(stock_.records), "problem"))));
+  }
+
+ private:
+  static constexpr std::string_view kLacksCubin = "a cubin that it needs is absent or damaged";
+  static constexpr std::string_view kOtherFallback = "this release has another fallback; tuner export compiles it";
+
+  void check_record(const cache::Record& record) {
+    const bool has_cubins = cubins_.serves(record);
+    if (!has_cubins) add("damaged", name_of(record), kLacksCubin);
+    const std::optional<Problem> problem = stored_problem(record.problem);
+    if (!problem) {
+      add("skipped", name_of(record), kUnknownProblem);
+    } else if (!stored_variant(record.winner().variant, *problem, device_of(record))) {
+      add("stale", name_of(record), fmt::format("{} is no variant of this release for it", record.winner().variant));
+    } else if (state_of(record) == State::stale) {
+      add("stale", name_of(record), "this release would run other code than was timed");
+    } else if (has_cubins && !record.fallback.empty() && !has_fallback(*problem, record.device.architecture)) {
+      add("stale", name_of(record), kOtherFallback);
+    }
+  }
+
+  [[nodiscard]] bool has_fallback(const Problem& problem, const std::string& architecture) const {
+    return std::ranges::all_of(fallback_kernels(problem, architecture), [&](const FallbackKernel& kernel) {
+      return kernel.is_companion || cubins_.find(kernel.row.cubin) != nullptr;
+    });
+  }
+
+  void run_winner(const cache::Record& record, const Target& target) {
+    const Recheck result = recheck_winner(record, target);
+    if (!result.time_us) {
+      add("failed", name_of(record), result.fault);
+      return;
+    }
+    const double stored_us = record.winner().time_us.value();
+    const bool is_slower = options_->tolerance && *result.time_us > *options_->tolerance * stored_us;
+    add(is_slower ? "slower" : "ok", name_of(record),
+        fmt::format("the result is right; {} now, {} when tuned", format_time(*result.time_us),
+                    format_time(stored_us)));
+  }
+
+  /// The database is read as a deployment reads it, so it does not change.
+  [[nodiscard]] Recheck recheck_winner(const cache::Record& record, const Target& target) const {
+    Settings settings = settings_for(*options_);
+    settings.shipped = {std::exchange(settings.database, cache::Database::kInMemory)};
+    const Problem problem = stored_problem(record.problem).value();
+    const OpenTarget open(target);
+    try {
+      return recheck(settings, open.device(), problem, parse_variant(*problem.operation, record.winner().variant));
+    } catch (const Error& error) {
+      if (error.code() == ErrorCode::out_of_memory) return {.fault = error.what()};
+      fail(error.code(), "cannot check {}: {}", name_of(record), error.what());
+    }
+  }
+
+  void add(std::string_view status, std::string_view subject, std::string_view detail) {
+    findings_.push_back({std::string(status), std::string(subject), std::string(detail)});
+  }
+
+  const Options* options_;
+  cache::Damage damage_;
+  Stock stock_;
+  CubinIndex cubins_;
+  std::vector<Finding> findings_;
+};
+
+}  // namespace
+
+void verify(const Options& options) {
+  Audit audit(options);
+  audit.check_rows();
+  audit.check_coverage();
+  audit.run_winners();
+  audit.conclude();
+}
+
+}  // namespace tuned::internal::tuner

@@ -1,0 +1,126 @@
+#include "select/catalog.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+
+#include "base/text.hpp"
+#include "cache/database.hpp"
+#include "show/output.hpp"
+#include "store/records.hpp"
+#include "workload/json.hpp"
+
+namespace tuned::internal::tuner {
+
+Settings settings_for(const Options& options) {
+  tuned_settings given{};
+  given.struct_size = sizeof given;
+  given.mode = TUNED_MODE_TUNE;
+  given.database = options.database.c_str();
+  Settings settings = resolve_settings(given);
+  settings.shipped.clear();
+  settings.variant.clear();
+  settings.vital_database = true;
+  return settings;
+}
+
+cache::Contents read_database(const std::string& path, cache::Damage* damage) {
+  using Access = cache::Database::Access;
+  const bool must_recover = access((path + "-journal").c_str(), F_OK) == 0 && access(path.c_str(), W_OK) == 0;
+  return cache::Database(path, must_recover ? Access::writable : Access::read_only).contents(damage);
+}
+
+cache::Contents read_database(const Options& options, cache::Damage* damage) {
+  const std::string path = settings_for(options).database;
+  const bool is_unborn = options.database.empty() && access(path.c_str(), F_OK) != 0 && errno == ENOENT;
+  if (is_unborn || path == cache::Database::kInMemory) return {};
+  return read_database(path, damage);
+}
+
+State state_of(const cache::Record& record) {
+  const std::optional<Problem> problem = stored_problem(record.problem);
+  if (!problem) return State::unknown;
+  return is_stale(record, *problem, device_of(record)) ? State::stale : State::fresh;
+}
+
+std::vector<std::span<const cache::Record>> by_problem(std::span<const cache::Record> records) {
+  std::vector<std::span<const cache::Record>> runs;
+  while (!records.empty()) {
+    const Place place = place_of(records[0].device, records[0].problem);
+    std::size_t count = 1;
+    while (count < records.size() && place_of(records[count].device, records[count].problem) == place) ++count;
+    runs.push_back(records.first(count));
+    records = records.subspan(count);
+  }
+  return runs;
+}
+
+const cache::Record& serving_record(std::span<const cache::Record> records) {
+  if (records.size() == 1) return records.front();
+  const auto found = std::ranges::find_if(records, [](const auto& record) { return state_of(record) != State::stale; });
+  return found != records.end() ? *found : records.front();
+}
+
+Stock::Stock(const Options& options, cache::Damage* damage)
+    : devices(options.devices), selection(options), contents(read_database(options, damage)) {
+  devices.check_names(contents);
+  std::vector<const cache::Record*> selected;
+  for (const std::span<const cache::Record> run : by_problem(contents.records)) {
+    if (devices.includes(run[0].device) && selection.includes(run[0].problem)) selected.push_back(&serving_record(run));
+  }
+  std::ranges::stable_sort(selected, {}, [](const cache::Record* record) {
+    return std::tie(record->device.name, record->problem.operation, record->problem.dtype, record->problem.extents);
+  });
+  for (const cache::Record* record : selected) records.push_back(*record);
+}
+
+CubinIndex::CubinIndex(const cache::Contents& contents) {
+  for (const cache::Cubin& cubin : contents.cubins) by_key_[cubin.key] = &cubin;
+}
+
+const cache::Cubin* CubinIndex::find(std::string_view key) const {
+  const auto found = by_key_.find(key);
+  return found != by_key_.end() ? found->second : nullptr;
+}
+
+bool CubinIndex::serves(const cache::Record& record) const {
+  return std::ranges::all_of(record.cubins, [&](const std::string& key) { return by_key_.contains(key); });
+}
+
+Place place_of(const cache::DeviceKey& device, const cache::ProblemKey& problem) {
+  return {device, problem.operation, problem.kind, problem.extents};
+}
+
+std::set<Place> covered_by(std::span<const cache::Record> records) {
+  std::set<Place> places;
+  for (const cache::Record& record : records) {
+    if (state_of(record) != State::stale) places.insert(place_of(record.device, record.problem));
+  }
+  return places;
+}
+
+std::string nothing_stored(const Options& options) {
+  return fmt::format("the database '{}' holds no tuned problem that matches", settings_for(options).database);
+}
+
+void print_counts(std::string_view action, const std::string& path, const cache::Contents& rows,
+                  const Options& options) {
+  JsonObject object;
+  object.add_text("path", path);
+  std::string text;
+  const auto add = [&](std::string_view noun, std::size_t count) {
+    object.add(plural(noun), std::to_string(count));
+    if (count != 0) append_item(text, counted(static_cast<int64_t>(count), noun));
+  };
+  add("record", rows.records.size());
+  add("cubin", rows.cubins.size());
+  add("fallback", rows.fallbacks.size());
+  add("probe", rows.probes.size());
+  add("miss", rows.misses.size());
+  print(options.json ? object.json()
+                     : printable(fmt::format("{} '{}': {}", action, path, text.empty() ? "nothing" : text)));
+}
+
+}  // namespace tuned::internal::tuner

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "cache/record.hpp"
+#include "core/problem.hpp"
+#include "show/output.hpp"
+#include "show/roofline.hpp"
+#include "workload/json.hpp"
+
+namespace tuned::internal::tuner {
+
+std::string strategy_of(const cache::Candidate& candidate);
+/// "matmul int32 1024x2048x512 b=col", for problems that this release does not know too.
+std::string name_of(const cache::ProblemKey& key);
+/// The same, on its device.
+std::string name_of(const cache::Record& record);
+JsonObject json_of(const cache::DeviceKey& device, const cache::ProblemKey& key);
+
+/// What every command says of a record.
+class Summary {
+ public:
+  /// With a probe of the record's device among `probes`, it holds the winner against its limit.
+  Summary(const cache::Record& record, std::span<const cache::Probe> probes);
+
+  static std::vector<Table::Column> columns();
+  [[nodiscard]] std::vector<std::string> cells() const;
+  [[nodiscard]] JsonObject json() const;
+  [[nodiscard]] std::string problem_text() const { return name_of(record_->problem); }
+  /// "stale", "cut short", both or nothing.
+  [[nodiscard]] std::string remarks() const;
+  /// These two have no value if this release does not know the problem.
+  [[nodiscard]] const std::optional<Problem>& problem() const { return problem_; }
+  [[nodiscard]] std::optional<double> tera_ops_per_s() const { return tera_ops_per_s_; }
+  [[nodiscard]] const Standing& standing() const { return standing_; }
+
+ private:
+  const cache::Record* record_;
+  std::optional<Problem> problem_;
+  bool is_stale_;
+  Standing standing_;
+  std::optional<double> tera_ops_per_s_;
+  const cache::Candidate* rival_ = nullptr;  ///< the fastest of the other strategies
+  std::optional<double> gain_;
+};
+
+}  // namespace tuned::internal::tuner
