@@ -10,7 +10,7 @@ ReplayedBench::ReplayedBench(ColdCall& call, const Problem& problem, CompileTime
     : device_(&call.device),
       problem_(problem),
       limit_bytes_(call.workspace_limit_bytes()),
-      real_({problem, limit_bytes_, false, call.knowledge.clock}, call.kernels, *call.errand),
+      real_({problem, limit_bytes_, false, call.knowledge.clock}, call.kernels, *call.side_stream),
       times_(&times),
       compiled_(&compiled) {}
 
@@ -32,7 +32,7 @@ void ReplayedBench::build(std::span<const Variant> variants) {
   const double start_s = now_s();
   const double compiling_s = compile(missing);
   const double compiled_s = now_s();
-  real_.build(variants);  // it makes the scratch, which a real search does while it compiles
+  real_.build(variants);  // it makes the fixture, which a real search does while it compiles
   const double end_s = now_s();
   skipped_s_ += start_s + std::max(compiling_s, end_s - compiled_s) - end_s;
 }

@@ -67,7 +67,7 @@ int main() {
   try {
     const cuda::GpuScope scope(0);
     benchmark::compare(scope.device(), "the default stream", nullptr);
-    benchmark::compare(scope.device(), "a stream of its own", scope.device().begin_errand()->stream());
+    benchmark::compare(scope.device(), "a stream of its own", scope.device().open_side_stream()->stream());
     return 0;
   } catch (const std::exception& error) {
     std::fprintf(stderr, "%s\n", error.what());

@@ -6,7 +6,7 @@
 namespace tuned::kernels {
 
 template <class Config>
-struct Compare : ScratchGrid {
+struct Compare : PeriodicGrid {
   using Arguments = Checking;
 
   static TUNED_INLINE void run(const Arguments& job) {

@@ -6,7 +6,7 @@
 namespace tuned::kernels {
 
 template <class Config>
-struct Fill : ScratchGrid {
+struct Fill : PeriodicGrid {
   using Arguments = Filling;
 
   static TUNED_INLINE void run(const Arguments& job) {

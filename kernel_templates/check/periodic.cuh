@@ -152,7 +152,7 @@ struct Checking {
 };
 
 /// The shape of the two kernels that run those.
-struct ScratchGrid {
+struct PeriodicGrid {
   static constexpr int kThreads = 256;
   static constexpr int kBlocksPerProcessor = 4;
 };

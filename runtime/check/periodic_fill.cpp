@@ -9,18 +9,19 @@ namespace {
 
 using kernels::Checking;
 using kernels::Filling;
-using kernels::ScratchGrid;
+using kernels::PeriodicGrid;
 using kernels::Tiling;
 using kernels::Worker;
 
 int64_t most_workers(const DeviceInfo& device) {
-  return int64_t{device.processors} * (device.is_gpu() ? ScratchGrid::kBlocksPerProcessor * ScratchGrid::kThreads : 1);
+  return int64_t{device.processors} *
+         (device.is_gpu() ? PeriodicGrid::kBlocksPerProcessor * PeriodicGrid::kThreads : 1);
 }
 
 /// How many threads of a device share the work on an operand.
 int64_t count_workers(const Tiling& tiling, const DeviceInfo& device) {
   if (!device.is_gpu()) return cpu::threads_for(static_cast<double>(tiling.bytes()) / 1000, device.processors);
-  return std::min(round_up(tiling.chunks() * Worker::kGpuLanes, ScratchGrid::kThreads), most_workers(device));
+  return std::min(round_up(tiling.chunks() * Worker::kGpuLanes, PeriodicGrid::kThreads), most_workers(device));
 }
 
 /// The plan whose arguments are a Filling or a Checking.
@@ -29,7 +30,7 @@ Plan plan_job(std::string_view path, const DeviceInfo& device) {
   Plan plan;
   if (device.is_gpu()) {
     const auto bind = [device](const Bindings& bindings, Launch& launch) {
-      launch.threads = ScratchGrid::kThreads;
+      launch.threads = PeriodicGrid::kThreads;
       launch.blocks = count_workers(bindings.as<Job>().tiling, device) / launch.threads;
       launch.pass(bindings.as<Job>());
     };
@@ -46,7 +47,7 @@ Plan plan_job(std::string_view path, const DeviceInfo& device) {
 
 }  // namespace
 
-Tiler::Tiler(Device& device, Stream stream, const Linker& link)
+PeriodicFill::PeriodicFill(Device& device, Stream stream, const Linker& link)
     : device_(device),
       stream_(stream),
       fill_(link(plan_job<Filling>("check/fill", device.info()))),
@@ -54,19 +55,19 @@ Tiler::Tiler(Device& device, Stream stream, const Linker& link)
       faults_(most_workers(device.info())),
       device_faults_(upload(faults_)) {}
 
-Allocation Tiler::upload_bytes(std::span<const std::byte> bytes) const {
+Allocation PeriodicFill::upload_bytes(std::span<const std::byte> bytes) const {
   Allocation memory = allocate(device_, std::ssize(bytes));
   device_.upload(memory.get(), bytes.data(), std::ssize(bytes), stream_);
   return memory;
 }
 
-void Tiler::fill(const Tiling& operand, const Allocation& table) const {
+void PeriodicFill::fill(const Tiling& operand, const Allocation& table) const {
   const Filling job{operand, reinterpret_cast<const kernels::u64*>(table.get())};
   fill_.run({&job}, stream_);
 }
 
-std::optional<int64_t> Tiler::first_fault(const Tiling& output, const Allocation& table, kernels::u8 poison,
-                                          bool is_float) {
+std::optional<int64_t> PeriodicFill::first_fault(const Tiling& output, const Allocation& table, kernels::u8 poison,
+                                                 bool is_float) {
   const Checking job{output, reinterpret_cast<const kernels::Expected*>(table.get()),
                      reinterpret_cast<kernels::i64*>(device_faults_.get()), poison, is_float};
   check_.run({&job}, stream_);

@@ -11,9 +11,9 @@
 namespace tuned::internal {
 
 /// Fills operands that repeat a small table, and compares outputs with one, on any device. It works on one stream.
-class Tiler {
+class PeriodicFill {
  public:
-  Tiler(Device& device, Stream stream, const Linker& link);
+  PeriodicFill(Device& device, Stream stream, const Linker& link);
 
   /// Throws out_of_memory.
   template <class Entry>

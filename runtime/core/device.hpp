@@ -35,9 +35,9 @@ class KernelLoader {
 
 /// The right to allocate, synchronise and time without disturbing the program around us, even while it captures a
 /// graph. It belongs to the thread that began it.
-class Errand {
+class SideStream {
  public:
-  virtual ~Errand() = default;
+  virtual ~SideStream() = default;
 
   /// A private stream, which waits for no other.
   [[nodiscard]] virtual Stream stream() const = 0;
@@ -56,7 +56,7 @@ class Device {
   [[nodiscard]] virtual uint64_t id() const = 0;
   /// Null where plans hold host steps only.
   virtual KernelLoader* kernels() = 0;
-  /// Null where none is installed. The first call opens it, which is slow, and belongs inside an errand.
+  /// Null where none is installed. The first call opens it, which is slow, and belongs inside a side stream.
   virtual VendorLibrary* vendor() { return nullptr; }
 
   /// Aligned to kSlotAlignment; null if there is no room. May synchronise, so not for the hot path.
@@ -85,7 +85,7 @@ class Device {
   virtual void synchronize(Stream stream) = 0;
   /// Whether work on the stream goes into a graph, so that nothing may wait for it.
   virtual bool is_capturing(Stream stream) = 0;
-  virtual std::unique_ptr<Errand> begin_errand() = 0;
+  virtual std::unique_ptr<SideStream> open_side_stream() = 0;
 };
 
 }  // namespace tuned::internal

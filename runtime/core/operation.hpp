@@ -30,9 +30,9 @@ struct Label {
 
 /// An operation's own operands for one problem, on which candidates are checked and timed.
 /// The pointers that it returns are for Bindings::arguments. It works on the stream that it was made with.
-class Scratch {
+class Fixture {
  public:
-  virtual ~Scratch() = default;
+  virtual ~Fixture() = default;
 
   /// Sets of equal operands to take turns, so that timing does not measure the cache.
   [[nodiscard]] virtual int copies() const = 0;
@@ -74,13 +74,13 @@ class Operation : public std::enable_shared_from_this<Operation> {
 
   [[nodiscard]] virtual Work work(const Problem& problem) const = 0;
   /// Throws out_of_memory if the operands do not fit.
-  [[nodiscard]] virtual std::unique_ptr<Scratch> make_scratch(const Problem& problem, Device& device, Stream stream,
+  [[nodiscard]] virtual std::unique_ptr<Fixture> make_fixture(const Problem& problem, Device& device, Stream stream,
                                                               const Linker& link) const = 0;
   /// The same when a call is at hand, for an operation that cannot make up operands and copies the caller's.
-  [[nodiscard]] virtual std::unique_ptr<Scratch> make_scratch_like(const void* /*arguments*/, const Problem& problem,
+  [[nodiscard]] virtual std::unique_ptr<Fixture> make_fixture_like(const void* /*arguments*/, const Problem& problem,
                                                                    Device& device, Stream stream,
                                                                    const Linker& link) const {
-    return make_scratch(problem, device, stream, link);
+    return make_fixture(problem, device, stream, link);
   }
 };
 

@@ -83,7 +83,7 @@ class Host final : public Device {
 
   void synchronize(Stream /*stream*/) override {}
   bool is_capturing(Stream /*stream*/) override { return false; }
-  std::unique_ptr<Errand> begin_errand() override { return std::make_unique<HostErrand>(); }
+  std::unique_ptr<SideStream> open_side_stream() override { return std::make_unique<HostSideStream>(); }
 
  private:
   DeviceInfo info_ = describe_host();

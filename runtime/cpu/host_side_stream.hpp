@@ -7,7 +7,7 @@
 namespace tuned::internal::cpu {
 
 /// For work that is done by the time it is queued.
-class HostErrand final : public Errand {
+class HostSideStream final : public SideStream {
  public:
   [[nodiscard]] Stream stream() const override { return nullptr; }
 

@@ -165,7 +165,7 @@ bool Gpu::is_capturing(Stream stream) {
   return capture != CU_STREAM_CAPTURE_STATUS_NONE;
 }
 
-std::unique_ptr<Errand> Gpu::begin_errand() { return make_errand(*this); }
+std::unique_ptr<SideStream> Gpu::open_side_stream() { return make_side_stream(*this); }
 
 std::string Gpu::target() const { return compiler_target(info_.architecture); }
 

@@ -32,7 +32,7 @@ class Gpu final : public Device, public KernelLoader {
   void copy(void* to, const void* from, int64_t bytes, Stream stream) override;
   void synchronize(Stream stream) override;
   bool is_capturing(Stream stream) override;
-  std::unique_ptr<Errand> begin_errand() override;
+  std::unique_ptr<SideStream> open_side_stream() override;
 
   [[nodiscard]] std::string target() const override;
   [[nodiscard]] bool shares_code() const override { return true; }

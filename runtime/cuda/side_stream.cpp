@@ -31,9 +31,9 @@ OwnedEvent create_event() {
   return OwnedEvent(event);
 }
 
-class GpuErrand final : public Errand {
+class GpuSideStream final : public SideStream {
  public:
-  explicit GpuErrand(Gpu& gpu) : gpu_(&gpu) {}
+  explicit GpuSideStream(Gpu& gpu) : gpu_(&gpu) {}
 
   [[nodiscard]] Stream stream() const override {
     if (!stream_) stream_ = create_stream();
@@ -57,7 +57,7 @@ class GpuErrand final : public Errand {
  private:
   RelaxedCapture relaxed_;
   Gpu* gpu_;
-  // Made at first need, since most errands time nothing.
+  // Made at first need, since most side streams time nothing.
   mutable OwnedStream stream_;
   OwnedEvent start_;
   OwnedEvent stop_;
@@ -65,6 +65,6 @@ class GpuErrand final : public Errand {
 
 }  // namespace
 
-std::unique_ptr<Errand> make_errand(Gpu& gpu) { return std::make_unique<GpuErrand>(gpu); }
+std::unique_ptr<SideStream> make_side_stream(Gpu& gpu) { return std::make_unique<GpuSideStream>(gpu); }
 
 }  // namespace tuned::internal::cuda

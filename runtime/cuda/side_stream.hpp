@@ -6,7 +6,7 @@
 
 namespace tuned::internal::cuda {
 
-/// An errand with a non-blocking stream of its own, timed by events.
-std::unique_ptr<Errand> make_errand(Gpu& gpu);
+/// A side stream with a non-blocking stream of its own, timed by events.
+std::unique_ptr<SideStream> make_side_stream(Gpu& gpu);
 
 }  // namespace tuned::internal::cuda

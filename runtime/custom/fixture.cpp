@@ -57,7 +57,7 @@ std::vector<Region> regions_of(std::span<const Parameter> parameters, std::span<
   return regions;
 }
 
-class Copies final : public Scratch {
+class Copies final : public Fixture {
  public:
   Copies(const Declaration& declaration, const Arguments& given, Device& device, Stream stream)
       : declaration_(declaration),
@@ -207,7 +207,7 @@ class Copies final : public Scratch {
 
 }  // namespace
 
-std::unique_ptr<Scratch> make_copies(const Declaration& declaration, const Arguments& given, Device& device,
+std::unique_ptr<Fixture> make_copies(const Declaration& declaration, const Arguments& given, Device& device,
                                      Stream stream, const std::function<void(const void*)>& run_default) {
   auto copies = std::make_unique<Copies>(declaration, given, device, stream);
   copies->expect(run_default);

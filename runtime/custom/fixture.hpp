@@ -13,7 +13,7 @@ namespace tuned::internal::custom {
 ///
 /// What is right is found by the declaration's reference, or else by `run_default`, which gets Bindings::arguments.
 /// Throws out_of_memory, and invalid_argument if either writes outside a buffer.
-std::unique_ptr<Scratch> make_copies(const Declaration& declaration, const Arguments& given, Device& device,
+std::unique_ptr<Fixture> make_copies(const Declaration& declaration, const Arguments& given, Device& device,
                                      Stream stream, const std::function<void(const void*)>& run_default);
 
 }  // namespace tuned::internal::custom

@@ -152,11 +152,11 @@ class KernelOperation final : public Operation {
   /// Unknown.
   [[nodiscard]] Work work(const Problem& /*problem*/) const override { return {}; }
 
-  [[nodiscard]] std::unique_ptr<Scratch> make_scratch(const Problem&, Device&, Stream, const Linker&) const override {
+  [[nodiscard]] std::unique_ptr<Fixture> make_fixture(const Problem&, Device&, Stream, const Linker&) const override {
     fail_without_call();
   }
 
-  [[nodiscard]] std::unique_ptr<Scratch> make_scratch_like(const void* arguments, const Problem& problem,
+  [[nodiscard]] std::unique_ptr<Fixture> make_fixture_like(const void* arguments, const Problem& problem,
                                                            Device& device, Stream stream,
                                                            const Linker& link) const override {
     if (arguments == nullptr) fail_without_call();

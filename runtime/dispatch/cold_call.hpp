@@ -24,12 +24,12 @@ struct Knowledge {
   MissWriter miss_writer{misses, store, settings};
 };
 
-/// The slow work of one call, on its thread. All of it happens inside an errand.
+/// The slow work of one call, on its thread. All of it happens inside a side stream.
 struct ColdCall {
   static constexpr int64_t kDefaultWorkspaceBytes = int64_t{4} << 30;
 
   ColdCall(Knowledge& known, Device& target)
-      : knowledge(known), device(target), errand(target.begin_errand()), kernels(target, known.store) {}
+      : knowledge(known), device(target), side_stream(target.open_side_stream()), kernels(target, known.store) {}
 
   /// The runtime's own limit, as of now.
   [[nodiscard]] int64_t workspace_limit_bytes() const {
@@ -40,8 +40,8 @@ struct ColdCall {
 
   Knowledge& knowledge;
   Device& device;
-  std::unique_ptr<Errand> errand;
-  KernelSupply kernels;
+  std::unique_ptr<SideStream> side_stream;
+  KernelLinker kernels;
   const void* arguments = nullptr;  ///< the caller's, for an operation that tunes on copies of them
 };
 

@@ -19,22 +19,22 @@ std::span<std::byte> aligned_part(std::span<std::byte> memory) {
   return {static_cast<std::byte*>(start), bytes};
 }
 
-Request request_of(const Call& call) {
-  Request request{call};
-  if (call.workspace) request.workspace_limit_bytes = std::ssize(aligned_part(*call.workspace));
-  return request;
+RouteQuery query_of(const Call& call) {
+  RouteQuery query{call};
+  if (call.workspace) query.workspace_limit_bytes = std::ssize(aligned_part(*call.workspace));
+  return query;
 }
 
-bool serves(const Route& route, Device& device, const Request& request, const Clock& clock) {
-  const auto& limit_bytes = request.workspace_limit_bytes;
+bool serves(const Route& route, Device& device, const RouteQuery& query, const Clock& clock) {
+  const auto& limit_bytes = query.workspace_limit_bytes;
   if (limit_bytes && route.program->plan().workspace_bytes > *limit_bytes) return false;
   if (route.until_s && clock() >= *route.until_s) return false;
-  return !route.only_under_capture || device.is_capturing(request.call.stream);
+  return !route.only_under_capture || device.is_capturing(query.call.stream);
 }
 
-enum class Fate : std::uint8_t { queued, not_packed, refused, no_workspace };
+enum class RunStatus : std::uint8_t { queued, not_packed, refused, no_workspace };
 
-Fate follow(const Route& route, const Call& call, std::byte* workspace) {
+RunStatus follow(const Route& route, const Call& call, std::byte* workspace) {
   Bindings bindings{call.arguments, workspace};
   for (std::size_t slot = 0; slot < kPackedSlots; ++slot) {
     if (!route.program->plan().packings[slot]) continue;
@@ -42,19 +42,19 @@ Fate follow(const Route& route, const Call& call, std::byte* workspace) {
       fail(ErrorCode::internal_error, "{} packs operand {}, which is not prepared", route.choice.variant, slot);
     }
     bindings.packed[slot] = call.prepared[slot]->packed(route.program, slot, call);
-    if (bindings.packed[slot] == nullptr) return Fate::not_packed;
+    if (bindings.packed[slot] == nullptr) return RunStatus::not_packed;
   }
-  if (!route.program->run(bindings, call.stream)) return Fate::refused;
+  if (!route.program->run(bindings, call.stream)) return RunStatus::refused;
   if (route.missed_calls) route.missed_calls->fetch_add(1, std::memory_order_relaxed);
-  return Fate::queued;
+  return RunStatus::queued;
 }
 
-Fate follow_with_workspace(const Route& route, Device& device, const Call& call) {
+RunStatus follow_with_workspace(const Route& route, Device& device, const Call& call) {
   const int64_t bytes = route.program->workspace_bytes(call.arguments);
   if (bytes == 0) return follow(route, call, nullptr);
   if (call.workspace) return follow(route, call, aligned_part(*call.workspace).data());
   const Loan loan = try_borrow(device, bytes, call.stream, call.allocator);
-  return loan ? follow(route, call, loan.get()) : Fate::no_workspace;
+  return loan ? follow(route, call, loan.get()) : RunStatus::no_workspace;
 }
 
 /// Whether a vendor's algorithm won with another version of the library than is installed.
@@ -68,10 +68,10 @@ bool has_outdated_vendor(const cache::Record& record, const Problem& problem, De
 struct Dispatcher::State {
   State(Settings settings, Clock clock) : knowledge(std::move(settings), std::move(clock)) {}
 
-  std::shared_ptr<const Route> route(Device& device, const Request& request) {
-    auto known = knowledge.table.find(request.key(device));
-    if (known && serves(*known, device, request, knowledge.clock)) return known;
-    return resolve(knowledge, device, request);
+  std::shared_ptr<const Route> route(Device& device, const RouteQuery& query) {
+    auto known = knowledge.table.find(query.key(device));
+    if (known && serves(*known, device, query, knowledge.clock)) return known;
+    return resolve(knowledge, device, query);
   }
 
   Calibration record_of(Device& device, const Problem& problem, const CalibrateOptions& options) {
@@ -122,28 +122,28 @@ Dispatcher::~Dispatcher() = default;
 const Settings& Dispatcher::settings() const { return state_->knowledge.settings; }
 
 bool Dispatcher::run(Device& device, const Call& call) {
-  Request request = request_of(call);
+  RouteQuery query = query_of(call);
   while (true) {
-    const std::shared_ptr<const Route> route = state_->route(device, request);
-    const Fate fate = follow_with_workspace(*route, device, call);
-    if (fate == Fate::queued || fate == Fate::not_packed) return fate == Fate::queued;
-    if (fate == Fate::refused) {
-      request.vendor_refused = true;
+    const std::shared_ptr<const Route> route = state_->route(device, query);
+    const RunStatus status = follow_with_workspace(*route, device, call);
+    if (status == RunStatus::queued || status == RunStatus::not_packed) return status == RunStatus::queued;
+    if (status == RunStatus::refused) {
+      query.vendor_refused = true;
       continue;
     }
     const int64_t bytes = route->program->plan().workspace_bytes;
     // Powers of two, so that the calls to come find these routes in the table.
-    request.workspace_limit_bytes = static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(bytes - 1)));
-    request.borrowing_failed = true;
+    query.workspace_limit_bytes = static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(bytes - 1)));
+    query.borrowing_failed = true;
   }
 }
 
-Choice Dispatcher::choose(Device& device, const Call& call) { return state_->route(device, request_of(call))->choice; }
+Choice Dispatcher::choose(Device& device, const Call& call) { return state_->route(device, query_of(call))->choice; }
 
 Choice Dispatcher::explain(Device& device, const Call& call) {
-  Request request = request_of(call);
-  request.only_explains = true;
-  return state_->route(device, request)->choice;
+  RouteQuery query = query_of(call);
+  query.only_explains = true;
+  return state_->route(device, query)->choice;
 }
 
 Calibration Dispatcher::calibrate(Device& device, const Problem& problem, const CalibrateOptions& options) {

@@ -12,7 +12,7 @@ Recheck recheck(const Settings& settings, Device& device, const Problem& problem
   Knowledge knowledge(settings, [] { return 0.0; });  // there is no budget
   ColdCall call(knowledge, device);
   const TimingLock lock(device, settings, TimingLock::Waiter::calibration);
-  DeviceBench bench({problem, call.workspace_limit_bytes(), false, knowledge.clock}, call.kernels, *call.errand);
+  DeviceBench bench({problem, call.workspace_limit_bytes(), false, knowledge.clock}, call.kernels, *call.side_stream);
   bench.build({&variant, 1});
   try {
     const int runs = search::runs_per_sample(bench.first_trial(variant));

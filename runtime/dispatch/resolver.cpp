@@ -48,25 +48,25 @@ std::string tuning_command(const Problem& problem, const DeviceInfo& device, con
 /// The steps from a problem to its plan, in their order. Each gives nothing if it cannot serve.
 class Resolver {
  public:
-  Resolver(Knowledge& knowledge, Device& device, const Request& request)
+  Resolver(Knowledge& knowledge, Device& device, const RouteQuery& query)
       : cold_(knowledge, device),
-        request_(request),
+        query_(query),
         settings_(knowledge.settings),
-        problem_(request.call.problem),
+        problem_(query.call.problem),
         device_(device.info()),
         selector_(cold_.kernels, problem_,
-                  request.workspace_limit_bytes ? *request.workspace_limit_bytes : cold_.workspace_limit_bytes(),
-                  request.vendor_refused) {}
+                  query.workspace_limit_bytes ? *query.workspace_limit_bytes : cold_.workspace_limit_bytes(),
+                  query.vendor_refused) {}
 
   std::shared_ptr<const Route> resolve() {
     auto route = std::make_shared<Route>(find_route());
-    if (request_.only_explains) return route;
+    if (query_.only_explains) return route;
     if (is_miss() && route->choice.origin != TUNED_ORIGIN_FORCED) route->missed_calls = miss_counter();
     if (selector_.lacked_memory() && limit_is_free_memory()) retry_s_ = kShortageS;
     if (retry_s_) route->until_s = cold_.knowledge.clock() + *retry_s_;
     route->only_under_capture = tunes_after_capture_;
     cold_.kernels.keep_cubins(route->program->plan());
-    cold_.knowledge.table.put(request_.key(cold_.device), route, generation_);
+    cold_.knowledge.table.put(query_.key(cold_.device), route, generation_);
     if (settings_.log) log_choice(route->choice);
     return route;
   }
@@ -94,8 +94,8 @@ class Resolver {
   }
 
   std::optional<Route> from_call_option() {
-    if (request_.call.variant.empty()) return std::nullopt;
-    const Variant pattern = parse_variant(*problem_.operation, request_.call.variant);
+    if (query_.call.variant.empty()) return std::nullopt;
+    const Variant pattern = parse_variant(*problem_.operation, query_.call.variant);
     const Proposals proposals = forced_variants(pattern, stored_, problem_, device_, "the call");
     if (proposals.empty()) fail_for_refusal(pattern, problem_, device_);
     if (auto route = selector_.first_of(proposals)) return route;
@@ -119,8 +119,8 @@ class Resolver {
     if (!why_untimed_.empty()) return std::nullopt;
 
     // A fault of the caller's earlier work must not be blamed on a candidate, nor that work be timed with it.
-    cold_.device.synchronize(request_.call.stream);
-    cold_.arguments = request_.call.arguments;
+    cold_.device.synchronize(query_.call.stream);
+    cold_.arguments = query_.call.arguments;
     try {
       const TimingLock lock(cold_.device, settings_, TimingLock::Waiter::call);
       look_up();  // whoever we waited for may have searched for this problem, or a neighbour
@@ -146,12 +146,12 @@ class Resolver {
   std::string_view reason_not_to_search() {
     if (is_tuned()) return kMeasuredCannotRun;
     if (is_empty()) return "the problem is empty";
-    if (request_.call.stands_in) return "a prepared operand could not be packed";
+    if (query_.call.stands_in) return "a prepared operand could not be packed";
     if (settings_.mode != Mode::tune) return "lookup mode times nothing";
     if (own_estimate_us() < kTinyUs) return "the problem is too small to be worth tuning";
-    tunes_after_capture_ = cold_.device.is_capturing(request_.call.stream);
+    tunes_after_capture_ = cold_.device.is_capturing(query_.call.stream);
     if (tunes_after_capture_) return "nothing is timed under graph capture";
-    return request_.only_explains ? "the first call will tune the problem" : "";
+    return query_.only_explains ? "the first call will tune the problem" : "";
   }
 
   std::optional<Route> from_estimates() {
@@ -177,9 +177,9 @@ class Resolver {
 
   [[nodiscard]] bool is_tuned() const { return stored_ && stored_->fresh; }
   [[nodiscard]] bool is_empty() const { return std::ranges::count(problem_.extents, 0) > 0; }
-  [[nodiscard]] bool is_miss() const { return !is_tuned() && !is_empty() && !request_.call.stands_in; }
+  [[nodiscard]] bool is_miss() const { return !is_tuned() && !is_empty() && !query_.call.stands_in; }
   [[nodiscard]] bool limit_is_free_memory() const {
-    return !request_.workspace_limit_bytes && !settings_.workspace_limit_bytes;
+    return !query_.workspace_limit_bytes && !settings_.workspace_limit_bytes;
   }
   [[nodiscard]] bool is_plausible(const Variant& variant) const {
     return variant.strategy->estimate_us(problem_, device_, variant.config) <= kPlausible * own_estimate_us();
@@ -197,11 +197,11 @@ class Resolver {
   }
 
   [[noreturn]] void fail_for_obstacle() const {
-    selector_.fail_for_obstacle(request_.borrowing_failed ? ErrorCode::out_of_memory : ErrorCode::unsupported);
+    selector_.fail_for_obstacle(query_.borrowing_failed ? ErrorCode::out_of_memory : ErrorCode::unsupported);
   }
 
   [[noreturn]] void fail_untuned() {
-    if (!request_.only_explains) ++*miss_counter();
+    if (!query_.only_explains) ++*miss_counter();
     fail(ErrorCode::not_tuned, "strict mode: {} for {} on {}. To tune it, {}",
          stored_ ? "only a stale record is stored" : "no record is stored", to_string(problem_), device_.name,
          tuning_command(problem_, device_, settings_));
@@ -216,7 +216,7 @@ class Resolver {
   static constexpr std::string_view kMeasuredCannotRun = "no measured variant can run";
 
   ColdCall cold_;
-  const Request& request_;
+  const RouteQuery& query_;
   const Settings& settings_;
   const Problem& problem_;
   const DeviceInfo& device_;
@@ -232,8 +232,8 @@ class Resolver {
 
 }  // namespace
 
-std::shared_ptr<const Route> resolve(Knowledge& knowledge, Device& device, const Request& request) {
-  return Resolver(knowledge, device, request).resolve();
+std::shared_ptr<const Route> resolve(Knowledge& knowledge, Device& device, const RouteQuery& query) {
+  return Resolver(knowledge, device, query).resolve();
 }
 
 }  // namespace tuned::internal

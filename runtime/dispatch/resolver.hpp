@@ -7,7 +7,7 @@
 namespace tuned::internal {
 
 /// What a call wants, beyond what it holds itself.
-struct Request {
+struct RouteQuery {
   const Call& call;
   std::optional<int64_t> workspace_limit_bytes{};  ///< nothing stands for the runtime's own
   bool borrowing_failed = false;                   ///< which is why there is a limit
@@ -21,6 +21,6 @@ struct Request {
 };
 
 /// Finds the route of a call that the plan table does not know, and puts it there.
-std::shared_ptr<const Route> resolve(Knowledge& knowledge, Device& device, const Request& request);
+std::shared_ptr<const Route> resolve(Knowledge& knowledge, Device& device, const RouteQuery& query);
 
 }  // namespace tuned::internal

@@ -8,7 +8,7 @@
 
 namespace tuned::internal {
 
-Selector::Selector(KernelSupply& kernels, const Problem& problem, int64_t workspace_limit_bytes, bool vendor_refused)
+Selector::Selector(KernelLinker& kernels, const Problem& problem, int64_t workspace_limit_bytes, bool vendor_refused)
     : kernels_(&kernels),
       problem_(problem),
       workspace_limit_bytes_(workspace_limit_bytes),

@@ -14,7 +14,7 @@ namespace tuned::internal {
 /// others.
 class Selector {
  public:
-  Selector(KernelSupply& kernels, const Problem& problem, int64_t workspace_limit_bytes, bool vendor_refused);
+  Selector(KernelLinker& kernels, const Problem& problem, int64_t workspace_limit_bytes, bool vendor_refused);
 
   /// From now on it passes over the variants that gave a wrong result in this search, unless their code has changed.
   void avoid_wrong_variants(const cache::Record& record);
@@ -29,7 +29,7 @@ class Selector {
   std::optional<Program> try_link(const Variant& variant);
   Error note_obstacle(ErrorCode code, const Variant& variant, std::string_view what);
 
-  KernelSupply* kernels_;
+  KernelLinker* kernels_;
   Problem problem_;
   int64_t workspace_limit_bytes_;
   bool vendor_refused_;

@@ -115,12 +115,12 @@ cache::Record tune(ColdCall& call, const Problem& problem, search::Effort effort
   const bool memory_is_short =
       !knowledge.settings.workspace_limit_bytes && limit_bytes < ColdCall::kDefaultWorkspaceBytes;
   DeviceBench bench({problem, limit_bytes, memory_is_short, knowledge.clock, call.arguments}, call.kernels,
-                    *call.errand);
+                    *call.side_stream);
   if (earlier && !options.force) options.broken.merge(faulted_in(earlier->record, problem, task.device));
   WatchedBench watched(bench, options);
   const search::Result result = search::find_fastest(task, watched);
   warn_of_wrong_variants(knowledge.settings.log_sink, result, task);
-  call.device.synchronize(call.errand->stream());
+  call.device.synchronize(call.side_stream->stream());
   if (!result.has_winner()) fail_without_winner(result, problem);
 
   cache::Record record = record_of(result, problem, call.device);

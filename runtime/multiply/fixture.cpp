@@ -47,18 +47,18 @@ struct Tables {
   }
 };
 
-class MultiplyScratch final : public Scratch {
+class MultiplyFixture final : public Fixture {
  public:
-  MultiplyScratch(const Problem& problem, Device& device, Stream stream, const Linker& link)
+  MultiplyFixture(const Problem& problem, Device& device, Stream stream, const Linker& link)
       : device_(device),
         stream_(stream),
         kind_(kind_of(problem)),
         count_(count_of(problem)),
         modulus_(kind_.result == Result::remainder ? modulus_of_length(kind_.modulus_bits) : 0),
         tables_(kind_, modulus_),
-        tiler_(device, stream, link),
-        inputs_{tiler_.upload(tables_.inputs[0]), tiler_.upload(tables_.inputs[1])},
-        expected_{tiler_.upload(tables_.outputs[0]), tiler_.upload(tables_.outputs[1])} {
+        periodic_(device, stream, link),
+        inputs_{periodic_.upload(tables_.inputs[0]), periodic_.upload(tables_.inputs[1])},
+        expected_{periodic_.upload(tables_.outputs[0]), periodic_.upload(tables_.outputs[1])} {
     const int64_t wanted = count_copies(device_, (kInputs + kind_.outputs()) * allocation_bytes());
     while (copies() < wanted && add_copy()) {
     }
@@ -74,10 +74,10 @@ class MultiplyScratch final : public Scratch {
     if (trial == 0) return arguments(0);
 
     in_place_ = arrays_of(copy, trial);
-    tiler_.fill(tiling(copy, kInputs, trial), inputs_[0]);
+    periodic_.fill(tiling(copy, kInputs, trial), inputs_[0]);
     in_place_.x = in_place_.first;
     if (kind_.result == Result::both) {
-      tiler_.fill(tiling(copy, kInputs + 1, trial), inputs_[1]);
+      periodic_.fill(tiling(copy, kInputs + 1, trial), inputs_[1]);
       in_place_.y = in_place_.second;
     }
     return &in_place_;
@@ -86,7 +86,7 @@ class MultiplyScratch final : public Scratch {
   std::optional<std::string> judge_trial(int trial) override {
     for (int output = 0; output < kind_.outputs(); ++output) {
       const Tiling array = tiling(copies_[0], kInputs + output, trial);
-      if (const auto offset_bytes = tiler_.first_fault(array, expected_.at(output), kPoisons.at(trial), false)) {
+      if (const auto offset_bytes = periodic_.first_fault(array, expected_.at(output), kPoisons.at(trial), false)) {
         return describe_fault(array, output, *offset_bytes);
       }
     }
@@ -144,7 +144,7 @@ class MultiplyScratch final : public Scratch {
       memory = (copies_.empty() ? allocate : try_allocate)(device_, allocation_bytes());
       if (!memory) return false;
       poison(memory, 0);  // also so that the host maps its pages before it is timed
-      if (array < kInputs) tiler_.fill(tiling(copy, array, 0), inputs_.at(array));
+      if (array < kInputs) periodic_.fill(tiling(copy, array, 0), inputs_.at(array));
     }
     copy.arrays = arrays_of(copy, 0);
     copies_.push_back(std::move(copy));
@@ -171,7 +171,7 @@ class MultiplyScratch final : public Scratch {
   int64_t count_;
   uint64_t modulus_;
   Tables tables_;
-  Tiler tiler_;
+  PeriodicFill periodic_;
   std::array<Allocation, 2> inputs_;  ///< the tables, on the device
   std::array<Allocation, 2> expected_;
   std::vector<Copy> copies_;
@@ -180,8 +180,8 @@ class MultiplyScratch final : public Scratch {
 
 }  // namespace
 
-std::unique_ptr<Scratch> make_scratch(const Problem& problem, Device& device, Stream stream, const Linker& link) {
-  return std::make_unique<MultiplyScratch>(problem, device, stream, link);
+std::unique_ptr<Fixture> make_fixture(const Problem& problem, Device& device, Stream stream, const Linker& link) {
+  return std::make_unique<MultiplyFixture>(problem, device, stream, link);
 }
 
 }  // namespace tuned::internal::multiply

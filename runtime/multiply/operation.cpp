@@ -103,9 +103,9 @@ class Multiply final : public Operation {
             .unit = fastest_unit(kind)};
   }
 
-  [[nodiscard]] std::unique_ptr<Scratch> make_scratch(const Problem& problem, Device& device, Stream stream,
+  [[nodiscard]] std::unique_ptr<Fixture> make_fixture(const Problem& problem, Device& device, Stream stream,
                                                       const Linker& link) const override {
-    return multiply::make_scratch(problem, device, stream, link);
+    return multiply::make_fixture(problem, device, stream, link);
   }
 };
 

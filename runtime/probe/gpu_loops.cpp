@@ -100,20 +100,20 @@ double host_time_us(const std::function<void()>& launch) {
   return std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now() - start).count();
 }
 
-double queueing_us(Device& device, Errand& errand, const std::function<void()>& launch) {
+double queueing_us(Device& device, SideStream& side_stream, const std::function<void()>& launch) {
   const double time_us = host_time_us(launch);
-  device.synchronize(errand.stream());
+  device.synchronize(side_stream.stream());
   return time_us;
 }
 
-double running_us(Device& /*device*/, Errand& errand, const std::function<void()>& launch) {
-  return errand.time_us(kLaunches, [&] { repeat(launch); });
+double running_us(Device& /*device*/, SideStream& side_stream, const std::function<void()>& launch) {
+  return side_stream.time_us(kLaunches, [&] { repeat(launch); });
 }
 
-double round_trips_us(Device& device, Errand& errand, const std::function<void()>& launch) {
+double round_trips_us(Device& device, SideStream& side_stream, const std::function<void()>& launch) {
   return host_time_us([&] {
     launch();
-    device.synchronize(errand.stream());
+    device.synchronize(side_stream.stream());
   });
 }
 

@@ -21,7 +21,7 @@ struct Loop {
   double amount = 1;  ///< the operations, bytes, cycles or launches of one round
   Plan plan;          ///< it binds ProbeArguments, and runs all their rounds
   /// The time of one round of `launch`, for a loop whose plan is not simply timed on the device.
-  double (*own_time_us)(Device&, Errand&, const std::function<void()>& launch) = nullptr;
+  double (*own_time_us)(Device&, SideStream&, const std::function<void()>& launch) = nullptr;
 };
 
 struct Arithmetic {

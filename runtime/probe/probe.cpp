@@ -29,8 +29,8 @@ int64_t choose_array_bytes(Device& device) {
 /// Times one loop. Whatever disturbs a sample makes it slower, so the fastest counts.
 class Stopwatch {
  public:
-  Stopwatch(const Loop& loop, Program program, Errand& errand, ProbeArguments arguments)
-      : loop_(&loop), program_(std::move(program)), errand_(&errand), arguments_(arguments) {}
+  Stopwatch(const Loop& loop, Program program, SideStream& side_stream, ProbeArguments arguments)
+      : loop_(&loop), program_(std::move(program)), side_stream_(&side_stream), arguments_(arguments) {}
 
   /// Adds rounds until a sample is long enough, in case an earlier one was disturbed or cold.
   void sample() {
@@ -50,16 +50,16 @@ class Stopwatch {
 
  private:
   double run_us() {
-    const auto launch = [&] { program_.run({.arguments = &arguments_}, errand_->stream()); };
-    const double time_us = loop_->own_time_us != nullptr ? loop_->own_time_us(program_.device(), *errand_, launch)
-                                                         : errand_->time_us(1, launch);
+    const auto launch = [&] { program_.run({.arguments = &arguments_}, side_stream_->stream()); };
+    const double time_us = loop_->own_time_us != nullptr ? loop_->own_time_us(program_.device(), *side_stream_, launch)
+                                                         : side_stream_->time_us(1, launch);
     spent_us_ += time_us;
     return time_us;
   }
 
   const Loop* loop_;
   Program program_;
-  Errand* errand_;
+  SideStream* side_stream_;
   ProbeArguments arguments_;
   double best_us_ = std::numeric_limits<double>::infinity();
   double spent_us_ = 0;
@@ -103,17 +103,17 @@ std::vector<cache::Reading> readings_of(const std::vector<Stopwatch>& watches) {
 
 std::vector<cache::Reading> measure(Device& device, const Linker& link) {
   const DeviceInfo& info = device.info();
-  const std::unique_ptr<Errand> errand = device.begin_errand();
+  const std::unique_ptr<SideStream> side_stream = device.open_side_stream();
   const int64_t array_bytes = choose_array_bytes(device);
   const Allocation memory = allocate(device, kArrays * array_bytes);
-  device.fill(memory.get(), std::byte{0x5A}, kArrays * array_bytes, errand->stream());
+  device.fill(memory.get(), std::byte{0x5A}, kArrays * array_bytes, side_stream->stream());
   const ProbeArguments arguments{reinterpret_cast<kernels::u8*>(memory.get()), array_bytes, 1, 0x9E3779B97F4A7C15};
 
   const std::vector<Loop> loops = info.is_gpu() ? gpu_loops(info, array_bytes) : cpu_loops(info, array_bytes);
   compile_together(loops, link);
   std::vector<Stopwatch> watches;
   watches.reserve(loops.size());
-  for (const Loop& loop : loops) watches.emplace_back(loop, link(loop.plan), *errand, arguments);
+  for (const Loop& loop : loops) watches.emplace_back(loop, link(loop.plan), *side_stream, arguments);
   // The loops take turns, so that a busy moment spoils one sample of several, and not all of one.
   for (int pass = 0; pass < kPasses; ++pass) {
     for (Stopwatch& watch : watches) watch.sample();

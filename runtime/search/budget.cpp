@@ -16,8 +16,8 @@ constexpr double kHopelessShare = 0.125;
 
 }  // namespace
 
-Budget::Budget(const Effort& effort, Bench& bench, const Ledger& ledger)
-    : effort_(effort), bench_(&bench), ledger_(&ledger), start_s_(bench.now_s()) {}
+Budget::Budget(const Effort& effort, Bench& bench, const Outcomes& outcomes)
+    : effort_(effort), bench_(&bench), outcomes_(&outcomes), start_s_(bench.now_s()) {}
 
 void Budget::note_build(std::size_t kernels, double duration_s) {
   building_s_ += duration_s;
@@ -28,11 +28,11 @@ void Budget::note_build(std::size_t kernels, double duration_s) {
 bool Budget::allows_compiling() const {
   // Rounds vary, and only the seeds and the first moves are worth the risk of overrunning.
   const double margin = rounds_ < 2 ? 1 : 1.3;
-  return ledger_->leader() == nullptr || spent_s() + margin * round_s_ + reserve_s() <= effort_.cold_s;
+  return outcomes_->leader() == nullptr || spent_s() + margin * round_s_ + reserve_s() <= effort_.cold_s;
 }
 
 bool Budget::allows_candidate(double expected_us, int runs) const {
-  if (ledger_->leader() == nullptr) return true;
+  if (outcomes_->leader() == nullptr) return true;
   const double run_s = expected_us * kSecondsPerUs;
   if (run_s > kHopeless * leader_s() && runs * run_s > kHopelessShare * limit_s()) return false;
   return spent_s() + runs * run_s + reserve_s() <= limit_s();
@@ -46,7 +46,7 @@ bool Budget::allows_finals(double cost_us) const {
 }
 
 double Budget::leader_s() const {
-  const Outcome* leader = ledger_->leader();
+  const Outcome* leader = outcomes_->leader();
   return leader != nullptr ? *leader->time_us * kSecondsPerUs : 0;
 }
 

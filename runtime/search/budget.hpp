@@ -9,7 +9,7 @@ namespace tuned::internal::search {
 /// The time that is left to one search. Until something has been timed, it allows everything.
 class Budget {
  public:
-  Budget(const Effort& effort, Bench& bench, const Ledger& ledger);
+  Budget(const Effort& effort, Bench& bench, const Outcomes& outcomes);
 
   /// A search starts warm, and becomes cold once it finds that it cannot do without the compiler.
   void make_cold() { cold_ = true; }
@@ -29,7 +29,7 @@ class Budget {
 
   Effort effort_;
   Bench* bench_;
-  const Ledger* ledger_;
+  const Outcomes* outcomes_;
   double start_s_;
   double building_s_ = 0;
   int rounds_ = 0;      ///< of compiling

@@ -19,12 +19,12 @@ constexpr int kIdleDrawsPerChange = 32;
 /// Draws variants that are accepted, and have not been drawn before.
 class Breeder {
  public:
-  Breeder(const Space& space, Ledger& ledger)
-      : space_(space), ledger_(ledger), start_(space.ranked().front().variant), axes_(start_.strategy->axes()) {}
+  Breeder(const Space& space, Outcomes& outcomes)
+      : space_(space), outcomes_(outcomes), start_(space.ranked().front().variant), axes_(start_.strategy->axes()) {}
 
   /// Fills a generation up to `size` with children of the fastest, or at random where those yield nothing new.
   void fill(std::vector<Wish>& generation, std::size_t size, Need need) {
-    const std::vector<Outcome*> parents = ledger_.by_time();
+    const std::vector<Outcome*> parents = outcomes_.by_time();
     for (const Wish& wish : generation) drawn_.insert(to_string(wish.candidate.variant));
     for (int idle = 0; generation.size() < size && idle < kMostIdleDraws; ++idle) {
       const int changes = 1 + idle / kIdleDrawsPerChange;
@@ -71,7 +71,7 @@ class Breeder {
   }
 
   const Space& space_;
-  Ledger& ledger_;
+  Outcomes& outcomes_;
   const Variant& start_;
   const std::vector<Axis>& axes_;
   Random random_;
@@ -80,13 +80,13 @@ class Breeder {
 
 }  // namespace
 
-bool explore(const Task& task, const Space& space, Bench& bench, Ledger& ledger, Budget& budget, Rounds& rounds) {
+bool explore(const Task& task, const Space& space, Bench& bench, Outcomes& outcomes, Budget& budget, Rounds& rounds) {
   budget.make_cold();
   std::vector<Wish> generation{{space.ranked().front(), Need::always}};
   if (const auto incumbent = task.incumbent ? space.estimate(*task.incumbent) : std::nullopt) {
     generation.push_back({*incumbent, Need::always});
   }
-  Breeder breeder(space, ledger);
+  Breeder breeder(space, outcomes);
   const int size = std::max(bench.jobs(), kLeastGeneration);
   for (int done = 0; done < task.effort.explored; done += size) {
     const bool is_vital = done <= size;
@@ -95,7 +95,7 @@ bool explore(const Task& task, const Space& space, Bench& bench, Ledger& ledger,
                  is_vital && task.effort.thorough ? Need::always : Need::if_affordable);
     if (generation.empty()) break;
     // Until something has a time the budget allows everything, so it would not end a search in which all fails.
-    if (rounds.run(generation) == 0 || ledger.leader() == nullptr) return !is_vital;
+    if (rounds.run(generation) == 0 || outcomes.leader() == nullptr) return !is_vital;
     generation.clear();
   }
   return true;

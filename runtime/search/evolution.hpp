@@ -7,6 +7,6 @@ namespace tuned::internal::search {
 /// Searches a strategy that has no cost model, and whose configs may be too many to list. It breeds generations of
 /// variants from the fastest so far, and holds no more than it has tried. The space must not be empty.
 /// Returns whether it got beyond its first, random generation, or tried all that there is.
-bool explore(const Task& task, const Space& space, Bench& bench, Ledger& ledger, Budget& budget, Rounds& rounds);
+bool explore(const Task& task, const Space& space, Bench& bench, Outcomes& outcomes, Budget& budget, Rounds& rounds);
 
 }  // namespace tuned::internal::search

@@ -21,9 +21,9 @@ struct Finalist {
   std::vector<double> samples{};
 };
 
-std::vector<Finalist> qualify(Ledger& ledger, Bench& bench, const Budget& budget, const Outcome* incumbent) {
+std::vector<Finalist> qualify(Outcomes& outcomes, Bench& bench, const Budget& budget, const Outcome* incumbent) {
   std::vector<Finalist> finalists;
-  for (Outcome* outcome : ledger.by_time()) {
+  for (Outcome* outcome : outcomes.by_time()) {
     if (!finalists.empty()) {
       if (*outcome->time_us > kClose * *finalists.front().outcome->time_us) break;
       const bool has_room =
@@ -60,11 +60,11 @@ bool beats_beyond_noise(const Finalist& challenger, const Finalist& holder) {
 
 }  // namespace
 
-const Outcome* hold_finals(Ledger& ledger, Bench& bench, const Budget& budget, const Outcome* incumbent) {
+const Outcome* hold_finals(Outcomes& outcomes, Bench& bench, const Budget& budget, const Outcome* incumbent) {
   std::vector<Finalist> finalists;
   while (finalists.empty()) {
-    if (ledger.leader() == nullptr) return nullptr;
-    finalists = qualify(ledger, bench, budget, incumbent);
+    if (outcomes.leader() == nullptr) return nullptr;
+    finalists = qualify(outcomes, bench, budget, incumbent);
     time_by_turns(finalists, bench, budget);
   }
   const Finalist& fastest =

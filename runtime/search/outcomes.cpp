@@ -4,22 +4,22 @@
 
 namespace tuned::internal::search {
 
-Outcome& Ledger::entry(const Estimate& candidate) {
+Outcome& Outcomes::entry(const Estimate& candidate) {
   Outcome* known = find(candidate.variant);
   return known != nullptr ? *known : outcomes_.emplace_back(Outcome{candidate.variant, candidate.time_us});
 }
 
-Outcome* Ledger::find(const Variant& variant) {
+Outcome* Outcomes::find(const Variant& variant) {
   const auto found = std::ranges::find(outcomes_, variant, &Outcome::variant);
   return found != outcomes_.end() ? &*found : nullptr;
 }
 
-bool Ledger::has_tried(const Variant& variant) {
+bool Outcomes::has_tried(const Variant& variant) {
   const Outcome* outcome = find(variant);
   return outcome != nullptr && (outcome->time_us || outcome->rejected);
 }
 
-const Outcome* Ledger::leader(const Strategy* strategy) const {
+const Outcome* Outcomes::leader(const Strategy* strategy) const {
   const Outcome* best = nullptr;
   for (const Outcome& outcome : outcomes_) {
     if (!outcome.time_us || (strategy != nullptr && outcome.variant.strategy != strategy)) continue;
@@ -28,7 +28,7 @@ const Outcome* Ledger::leader(const Strategy* strategy) const {
   return best;
 }
 
-std::vector<Outcome*> Ledger::by_time() {
+std::vector<Outcome*> Outcomes::by_time() {
   std::vector<Outcome*> timed;
   for (Outcome& outcome : outcomes_) {
     if (outcome.time_us) timed.push_back(&outcome);
@@ -37,13 +37,13 @@ std::vector<Outcome*> Ledger::by_time() {
   return timed;
 }
 
-double Ledger::expected_us(const Estimate& candidate) const {
+double Outcomes::expected_us(const Estimate& candidate) const {
   const Outcome* known = leader(candidate.variant.strategy);
   if (known == nullptr || known->estimate_us <= 0) return candidate.time_us;
   return candidate.time_us * *known->time_us / known->estimate_us;
 }
 
-std::vector<Outcome> Ledger::ranking(const Outcome* winner) {
+std::vector<Outcome> Outcomes::ranking(const Outcome* winner) {
   std::vector<Outcome> ranked;
   if (winner != nullptr) ranked.push_back(*winner);
   for (const Outcome* outcome : by_time()) {

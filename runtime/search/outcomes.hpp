@@ -9,7 +9,7 @@
 namespace tuned::internal::search {
 
 /// The outcomes of a search so far. References to them stay valid.
-class Ledger {
+class Outcomes {
  public:
   /// A variant's outcome, which is added if it is new.
   Outcome& entry(const Estimate& candidate);

@@ -24,10 +24,10 @@ bool Rounds::Round::has(const Variant& variant) const {
   return std::ranges::any_of(wishes, [&](const Wish& wish) { return wish.candidate.variant == variant; });
 }
 
-Rounds::Rounds(const Task& task, const Space& space, Bench& bench, Ledger& ledger, Budget& budget)
+Rounds::Rounds(const Task& task, const Space& space, Bench& bench, Outcomes& outcomes, Budget& budget)
     : space_(&space),
       bench_(&bench),
-      ledger_(&ledger),
+      outcomes_(&outcomes),
       budget_(&budget),
       jobs_(static_cast<std::size_t>(bench.jobs())),
       // Small kernels finish long before large ones, so a round takes more kernels than there are jobs. Far more, if no
@@ -46,7 +46,7 @@ int Rounds::run(std::span<const Wish> wishes) {
     if (!round.wishes.empty()) build(round);
     for (const Wish& wish : round.wishes) {
       if (!can_afford(wish)) continue;
-      measure(ledger_->entry(wish.candidate));
+      measure(outcomes_->entry(wish.candidate));
       ++tried;
     }
   }
@@ -58,7 +58,7 @@ int Rounds::run_extras() {
   std::vector<Wish> extras;
   for (const Estimate& candidate : shortlist()) {
     if (extras_left_ <= 0 || extras.size() == std::max<std::size_t>(jobs_, 8)) break;
-    if (!is_promising(candidate) || !budget_->allows_candidate(ledger_->expected_us(candidate), 1)) continue;
+    if (!is_promising(candidate) || !budget_->allows_candidate(outcomes_->expected_us(candidate), 1)) continue;
     if (!compiles && !bench_->missing_kernels(candidate.variant).empty()) continue;
     extras.push_back({candidate});
     --extras_left_;
@@ -67,19 +67,19 @@ int Rounds::run_extras() {
 }
 
 bool Rounds::is_promising(const Estimate& candidate) {
-  const Outcome* leader = ledger_->leader();
+  const Outcome* leader = outcomes_->leader();
   const double best_us = leader != nullptr ? *leader->time_us : space_->ranked().front().time_us;
-  return ledger_->expected_us(candidate) <= kRoughness * best_us && !ledger_->has_tried(candidate.variant);
+  return outcomes_->expected_us(candidate) <= kRoughness * best_us && !outcomes_->has_tried(candidate.variant);
 }
 
 void Rounds::admit(const Wish& wish, Round& round) {
   const Variant& variant = wish.candidate.variant;
-  if (ledger_->has_tried(variant) || round.has(variant) || !can_afford(wish)) return;
+  if (outcomes_->has_tried(variant) || round.has(variant) || !can_afford(wish)) return;
   const std::vector<std::string> missing = bench_->missing_kernels(variant);
   if (!missing.empty() && wish.need != Need::always) {
     const bool worth_it = wish.need == Need::if_affordable || budget_->is_cold();
     if (!worth_it || !budget_->allows_compiling()) {
-      ledger_->entry(wish.candidate).note = "not tried: the budget left no time to compile it";
+      outcomes_->entry(wish.candidate).note = "not tried: the budget left no time to compile it";
       return;
     }
   }
@@ -108,15 +108,15 @@ void Rounds::build(const Round& round) {
 }
 
 bool Rounds::can_afford(const Wish& wish) {
-  const double expected_us = ledger_->expected_us(wish.candidate);
+  const double expected_us = outcomes_->expected_us(wish.candidate);
   if (wish.need == Need::always || budget_->allows_candidate(expected_us, wish.runs)) return true;
-  ledger_->entry(wish.candidate).note =
+  outcomes_->entry(wish.candidate).note =
       fmt::format("not tried: the budget left no time for a run of about {:.0f} us", expected_us);
   return false;
 }
 
 void Rounds::measure(Outcome& outcome) {
-  const Outcome* leader = ledger_->leader();
+  const Outcome* leader = outcomes_->leader();
   outcome.note.clear();
   attempt(outcome, [&] {
     const double first_us = bench_->first_trial(outcome.variant);

@@ -27,9 +27,9 @@ struct Wish {
 /// Tries variants in rounds: as many are built together as keep the compiler's threads busy, and then each is run.
 class Rounds {
  public:
-  Rounds(const Task& task, const Space& space, Bench& bench, Ledger& ledger, Budget& budget);
+  Rounds(const Task& task, const Space& space, Bench& bench, Outcomes& outcomes, Budget& budget);
 
-  /// Returns how many it tried. The ledger says why it left the others.
+  /// Returns how many it tried. The outcomes say why it left the others.
   int run(std::span<const Wish> wishes);
   /// Tries the untried variants with the best estimates, while the effort's `extras` last.
   int run_extras();
@@ -53,7 +53,7 @@ class Rounds {
 
   const Space* space_;
   Bench* bench_;
-  Ledger* ledger_;
+  Outcomes* outcomes_;
   Budget* budget_;
   std::size_t jobs_;
   std::size_t round_kernels_;

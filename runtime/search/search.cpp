@@ -28,9 +28,9 @@ class Search {
   Search(const Task& task, Bench& bench)
       : task_(task),
         bench_(bench),
-        budget_(task.effort, bench, ledger_),
+        budget_(task.effort, bench, outcomes_),
         space_(task),
-        rounds_(task, space_, bench, ledger_, budget_),
+        rounds_(task, space_, bench, outcomes_, budget_),
         fallback_(task.problem.operation->fallback(task.problem, task.device)),
         vital_(task.effort.thorough ? Need::always : Need::if_cheap) {}
 
@@ -40,15 +40,15 @@ class Search {
     bool complete = true;
     if (!space_.ranked().empty()) {
       const bool has_model = space_.ranked().front().variant.strategy->default_config() == nullptr;
-      complete = has_model ? climb() : explore(task_, space_, bench_, ledger_, budget_, rounds_);
+      complete = has_model ? climb() : explore(task_, space_, bench_, outcomes_, budget_, rounds_);
     }
     if (task_.effort.exhaustive) try_all(within_reach());
     const Outcome* winner = choose_winner();
-    if (Outcome* fallback = ledger_.find(fallback_); fallback != nullptr && fallback->time_us) {
+    if (Outcome* fallback = outcomes_.find(fallback_); fallback != nullptr && fallback->time_us) {
       passes_every_trial(*fallback, bench_);
     }
     if (winner != nullptr && winner->variant.strategy->is_vendor()) check_best_own();
-    Result result{ledger_.ranking(winner), complete};
+    Result result{outcomes_.ranking(winner), complete};
     for (const Outcome& outcome : result.outcomes) {
       if (outcome.rejected == Rejection::Cause::short_of_memory) result.complete = false;
     }
@@ -60,7 +60,7 @@ class Search {
     for (const Strategy* strategy : task_.problem.operation->strategies()) {
       if (strategy->is_vendor() ? !space_.vendors().empty() : !space_.best_of(*strategy).empty()) continue;
       const Refusal reason = strategy->declines(task_.problem, task_.device);
-      ledger_.entry({{strategy, {}}}).note = "declined: " + std::string(reason.value_or("it rejects every config"));
+      outcomes_.entry({{strategy, {}}}).note = "declined: " + std::string(reason.value_or("it rejects every config"));
     }
   }
 
@@ -74,7 +74,7 @@ class Search {
   /// A vendor's time says nothing of how far our estimates are off, so the leader here is the fastest of our own.
   std::vector<Estimate> within_reach() {
     std::vector<Estimate> candidates = space_.ranked();
-    for (const Outcome* own : ledger_.by_time()) {
+    for (const Outcome* own : outcomes_.by_time()) {
       if (own->variant.strategy->is_vendor()) continue;
       const double limit_us = task_.effort.reach * std::max(*own->time_us, own->estimate_us);
       std::erase_if(candidates, [&](const Estimate& candidate) { return candidate.time_us > limit_us; });
@@ -85,7 +85,7 @@ class Search {
 
   /// It serves the calls that the vendor's library does not.
   void check_best_own() {
-    for (Outcome* outcome : ledger_.by_time()) {
+    for (Outcome* outcome : outcomes_.by_time()) {
       if (!outcome->variant.strategy->is_vendor() && passes_every_trial(*outcome, bench_)) return;
     }
   }
@@ -94,7 +94,7 @@ class Search {
   bool climb() {
     const std::vector<Wish> seeds = choose_seeds();
     rounds_.run(seeds);
-    if (ledger_.leader() == nullptr) {
+    if (outcomes_.leader() == nullptr) {
       budget_.make_cold();
       rounds_.run(seeds);
     }
@@ -106,7 +106,7 @@ class Search {
     std::vector<Wish> second_round = first_moves;
     second_round.insert(second_round.end(), seeds.begin(), seeds.end());  // those that waited for a compiler
     rounds_.run(second_round);
-    const bool complete = !is_most(first_moves, [&](const Variant& variant) { return !ledger_.has_tried(variant); });
+    const bool complete = !is_most(first_moves, [&](const Variant& variant) { return !outcomes_.has_tried(variant); });
 
     const Need further = task_.effort.thorough ? Need::if_affordable : Need::if_cheap;
     while (rounds_.run(choose_moves(further)) > 0 || rounds_.run_extras() > 0) {
@@ -115,10 +115,10 @@ class Search {
   }
 
   const Outcome* choose_winner() {
-    const Outcome* incumbent = task_.incumbent ? ledger_.find(*task_.incumbent) : nullptr;
-    if (const Outcome* winner = hold_finals(ledger_, bench_, budget_, incumbent)) return winner;
+    const Outcome* incumbent = task_.incumbent ? outcomes_.find(*task_.incumbent) : nullptr;
+    if (const Outcome* winner = hold_finals(outcomes_, bench_, budget_, incumbent)) return winner;
     if (const auto fallback = space_.estimate(fallback_)) rounds_.run(std::vector{Wish{*fallback, Need::always}});
-    return hold_finals(ledger_, bench_, budget_, nullptr);
+    return hold_finals(outcomes_, bench_, budget_, nullptr);
   }
 
   /// The most important first, since a machine with few cores does not get far.
@@ -129,7 +129,7 @@ class Search {
     }
     std::vector<Wish> outsiders;
     // With a vendor in the lead the budget no longer allows everything, but one of ours must be ready to stand in.
-    Need need = ledger_.leader() != nullptr ? Need::always : vital_;
+    Need need = outcomes_.leader() != nullptr ? Need::always : vital_;
     for (const Estimate& seed : seed_of_each_strategy()) {
       const bool contends = seed.time_us <= kContender * space_.ranked().front().time_us;
       if (is_favourite(seed) && !is_at_hand(seed.variant)) budget_.make_cold();
@@ -169,7 +169,7 @@ class Search {
 
   /// The leader, and the best of another strategy if that is close.
   std::vector<const Outcome*> front_runners() {
-    const std::vector<Outcome*> timed = ledger_.by_time();
+    const std::vector<Outcome*> timed = outcomes_.by_time();
     if (timed.empty()) return {};
     const Outcome* leader = timed.front();
     const double margin = leader->variant.strategy->is_vendor() ? kRunnerUpToVendor : kRunnerUp;
@@ -193,7 +193,7 @@ class Search {
 
   const Task& task_;
   Bench& bench_;
-  Ledger ledger_;
+  Outcomes outcomes_;
   Budget budget_;
   Space space_;
   Rounds rounds_;

@@ -11,10 +11,10 @@ namespace tuned::internal {
 using cache::Database;
 using cache::DatabaseError;
 
-Shelf::Shelf(const std::string& path, tuned_origin origin, LogSink log, Clock clock, bool vital)
+GuardedDatabase::GuardedDatabase(const std::string& path, tuned_origin origin, LogSink log, Clock clock, bool vital)
     : path_(anchored(path)), origin_(origin), log_(std::move(log)), clock_(std::move(clock)), vital_(vital) {}
 
-void Shelf::read(const std::function<void(const Database&)>& work) {
+void GuardedDatabase::read(const std::function<void(const Database&)>& work) {
   try {
     if (const Database* database = open_to_read()) work(*database);
   } catch (const DatabaseError& error) {
@@ -27,7 +27,7 @@ void Shelf::read(const std::function<void(const Database&)>& work) {
   }
 }
 
-void Shelf::write(const std::function<void(Database&)>& work) {
+void GuardedDatabase::write(const std::function<void(Database&)>& work) {
   try {
     work(open_to_write());
   } catch (const DatabaseError& error) {
@@ -36,7 +36,7 @@ void Shelf::write(const std::function<void(Database&)>& work) {
   }
 }
 
-bool Shelf::try_write(const std::function<void(Database&)>& work) {
+bool GuardedDatabase::try_write(const std::function<void(Database&)>& work) {
   try {
     work(open_to_write());
     return true;
@@ -45,12 +45,12 @@ bool Shelf::try_write(const std::function<void(Database&)>& work) {
   }
 }
 
-std::optional<std::string> Shelf::write_fault() {
+std::optional<std::string> GuardedDatabase::write_fault() {
   const std::scoped_lock lock(mutex_);
   return holds(write_fault_) ? std::optional(write_fault_.what) : std::nullopt;
 }
 
-Database* Shelf::open_to_read() {
+Database* GuardedDatabase::open_to_read() {
   const std::scoped_lock lock(mutex_);
   if (holds(read_fault_)) return nullptr;
   if (database_) return database_.get();
@@ -66,14 +66,14 @@ Database* Shelf::open_to_read() {
   return database_.get();
 }
 
-Database& Shelf::open_to_write() {
+Database& GuardedDatabase::open_to_write() {
   const std::scoped_lock lock(mutex_);
   if (holds(write_fault_)) throw DatabaseError(write_fault_.what, DatabaseError::Reach::moment);
   if (!database_) database_ = std::make_unique<Database>(path_, Database::Access::writable);
   return *database_;
 }
 
-void Shelf::note(const DatabaseError& error, bool of_reading) {
+void GuardedDatabase::note(const DatabaseError& error, bool of_reading) {
   using Reach = DatabaseError::Reach;
   const std::scoped_lock lock(mutex_);
   const Fault fault{error.what(), error.reach() == Reach::moment ? clock_() + kPauseS : HUGE_VAL};

@@ -16,12 +16,12 @@ namespace tuned::internal {
 
 /// One database as a runtime uses it: opened at first need, created at the first write, and left alone after a fault,
 /// of which it warns once. A damaged row only ends the writing, and another's lock only brings a pause. Thread-safe.
-class Shelf {
+class GuardedDatabase {
  public:
   static constexpr double kPauseS = 30;
 
-  /// `origin` is that of the choices found here. A `vital` shelf throws database_error at every fault.
-  Shelf(const std::string& path, tuned_origin origin, LogSink log, Clock clock, bool vital = false);
+  /// `origin` is that of the choices found here. A `vital` one throws database_error at every fault.
+  GuardedDatabase(const std::string& path, tuned_origin origin, LogSink log, Clock clock, bool vital = false);
 
   [[nodiscard]] const std::string& path() const { return path_; }
   [[nodiscard]] tuned_origin origin() const { return origin_; }

@@ -28,10 +28,10 @@ cache::Cubin cubin_of(CachedKernel& kernel) {
 
 }  // namespace
 
-KernelSupply::KernelSupply(Device& device, Store& store)
+KernelLinker::KernelLinker(Device& device, Store& store)
     : device_(&device), store_(&store), cache_(&kernel_cache_of(device, store.serves_cubins())) {}
 
-std::vector<std::string> KernelSupply::missing(const Plan& plan) {
+std::vector<std::string> KernelLinker::missing(const Plan& plan) {
   std::vector<std::string> keys;
   for (const KernelSource& source : plan.kernels) {
     if (CachedKernel& kernel = find(source); !is_at_hand(kernel)) keys.push_back(kernel.key);
@@ -39,7 +39,7 @@ std::vector<std::string> KernelSupply::missing(const Plan& plan) {
   return keys;
 }
 
-void KernelSupply::compile(std::span<const KernelSource> sources, const std::function<void()>& meanwhile) {
+void KernelLinker::compile(std::span<const KernelSource> sources, const std::function<void()>& meanwhile) {
   std::vector<CachedKernel*> jobs;
   for (const KernelSource& source : sources) {
     CachedKernel& kernel = find(source);
@@ -60,7 +60,7 @@ void KernelSupply::compile(std::span<const KernelSource> sources, const std::fun
   }
 }
 
-Program KernelSupply::link(Plan plan) {  // NOLINT(performance-unnecessary-value-param): it is moved
+Program KernelLinker::link(Plan plan) {  // NOLINT(performance-unnecessary-value-param): it is moved
   compile(plan.kernels);
   std::vector<KernelHandle> handles;
   handles.reserve(plan.kernels.size());
@@ -68,14 +68,14 @@ Program KernelSupply::link(Plan plan) {  // NOLINT(performance-unnecessary-value
   return {*device_, std::move(plan), std::move(handles)};
 }
 
-std::vector<cache::Cubin> KernelSupply::cubins(const Plan& plan) {
+std::vector<cache::Cubin> KernelLinker::cubins(const Plan& plan) {
   std::vector<cache::Cubin> all;
   all.reserve(plan.kernels.size());
   for (const KernelSource& source : plan.kernels) all.push_back(cubin_of(find(source)));
   return all;
 }
 
-void KernelSupply::keep_cubins(const Plan& plan) {
+void KernelLinker::keep_cubins(const Plan& plan) {
   std::vector<cache::Cubin> wanted;
   for (const KernelSource& source : plan.kernels) {
     if (CachedKernel& kernel = find(source); store_->wants_cubin(kernel.key)) wanted.push_back(cubin_of(kernel));
@@ -83,13 +83,13 @@ void KernelSupply::keep_cubins(const Plan& plan) {
   store_->add_cubins(wanted);
 }
 
-CachedKernel& KernelSupply::find(const KernelSource& source) {
+CachedKernel& KernelLinker::find(const KernelSource& source) {
   const KernelLoader* loader = device_->kernels();
   if (loader == nullptr) fail(ErrorCode::internal_error, "{} cannot run {}", device_->info().name, source.entry);
   return cache_->find(source, *loader);
 }
 
-bool KernelSupply::is_at_hand(CachedKernel& kernel) {
+bool KernelLinker::is_at_hand(CachedKernel& kernel) {
   const std::scoped_lock lock(kernel.mutex);
   if (!kernel.image.empty() || not_stored_.contains(&kernel)) return !kernel.image.empty();
   kernel.image = store_->cubin(kernel.key).value_or("");
@@ -98,7 +98,7 @@ bool KernelSupply::is_at_hand(CachedKernel& kernel) {
   return kernel.from_database;
 }
 
-KernelHandle KernelSupply::load(CachedKernel& kernel) {
+KernelHandle KernelLinker::load(CachedKernel& kernel) {
   while (true) {
     if (const auto failure = failures_.find(&kernel); failure != failures_.end()) {
       throw Error(ErrorCode::compile_error, failure->second);
@@ -109,7 +109,7 @@ KernelHandle KernelSupply::load(CachedKernel& kernel) {
   }
 }
 
-std::optional<KernelHandle> KernelSupply::try_load(CachedKernel& kernel) {
+std::optional<KernelHandle> KernelLinker::try_load(CachedKernel& kernel) {
   const std::scoped_lock lock(kernel.mutex);
   if (const auto loaded = kernel.handles.find(device_->id()); loaded != kernel.handles.end()) return loaded->second;
   if (kernel.image.empty()) return std::nullopt;

@@ -14,9 +14,9 @@
 namespace tuned::internal {
 
 /// Gets kernels for one cold call, on its thread: from the process's cache, else a database, else the compiler.
-class KernelSupply {
+class KernelLinker {
  public:
-  KernelSupply(Device& device, Store& store);
+  KernelLinker(Device& device, Store& store);
 
   [[nodiscard]] Device& device() const { return *device_; }
 

@@ -5,11 +5,11 @@
 #include <memory>
 #include <vector>
 
+#include <atomic>
 #include "base/mutex.hpp"
 #include "cache/record.hpp"
 #include "core/device.hpp"
 #include "core/problem.hpp"
-#include <atomic>
 
 namespace tuned::internal {
 

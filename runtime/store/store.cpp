@@ -11,10 +11,10 @@ namespace {
 using cache::Database;
 using Winners = std::vector<cache::Winner>;
 
-Winners gather(std::deque<Shelf>& shelves, const std::function<Winners(const Database&)>& query) {
+Winners gather(std::deque<GuardedDatabase>& databases, const std::function<Winners(const Database&)>& query) {
   Winners all;
-  for (Shelf& shelf : shelves) {
-    shelf.read([&](const Database& database) {
+  for (GuardedDatabase& guarded : databases) {
+    guarded.read([&](const Database& database) {
       for (cache::Winner& winner : query(database)) all.push_back(std::move(winner));
     });
   }
@@ -24,13 +24,13 @@ Winners gather(std::deque<Shelf>& shelves, const std::function<Winners(const Dat
 }  // namespace
 
 Store::Store(const Settings& settings, const Clock& clock) : serves_cubins_(settings.stored_cubins) {
-  shelves_.emplace_back(std::string(Database::kInMemory), TUNED_ORIGIN_TUNED, settings.log_sink, clock);
+  databases_.emplace_back(std::string(Database::kInMemory), TUNED_ORIGIN_TUNED, settings.log_sink, clock);
   if (settings.database != Database::kInMemory) {
-    writable_ = &shelves_.emplace_back(settings.database, TUNED_ORIGIN_DATABASE, settings.log_sink, clock,
-                                       settings.vital_database);
+    writable_ = &databases_.emplace_back(settings.database, TUNED_ORIGIN_DATABASE, settings.log_sink, clock,
+                                         settings.vital_database);
   }
   for (const std::string& path : settings.shipped) {
-    shelves_.emplace_back(path, TUNED_ORIGIN_SHIPPED, settings.log_sink, clock, settings.mode == Mode::strict);
+    databases_.emplace_back(path, TUNED_ORIGIN_SHIPPED, settings.log_sink, clock, settings.mode == Mode::strict);
   }
 }
 
@@ -38,12 +38,12 @@ std::optional<Stored> Store::find(const Problem& problem, const DeviceInfo& devi
   const auto worth = [](const Stored& stored) { return std::pair(stored.fresh, stored.record.complete); };
   const cache::ProblemKey key = problem_key(problem);
   std::optional<Stored> best;
-  for (Shelf& shelf : shelves_) {
-    shelf.read([&](const Database& database) {
+  for (GuardedDatabase& guarded : databases_) {
+    guarded.read([&](const Database& database) {
       // The current record may be stale where an earlier or an incomplete one is not.
       for (cache::Record& record : database.records(device_key(device), key)) {
         const bool fresh = !is_stale(record, problem, device);
-        Stored found{std::move(record), shelf.origin(), shelf.path(), fresh};
+        Stored found{std::move(record), guarded.origin(), guarded.path(), fresh};
         if (!best || worth(found) > worth(*best)) best = std::move(found);
         if (fresh) return;
       }
@@ -53,19 +53,19 @@ std::optional<Stored> Store::find(const Problem& problem, const DeviceInfo& devi
 }
 
 Winners Store::winners(const Problem& problem, const DeviceInfo& device, const cache::ExtentRange& range) {
-  return gather(shelves_, [&](const Database& database) {
+  return gather(databases_, [&](const Database& database) {
     return database.winners_near(device_key(device), problem_key(problem), range);
   });
 }
 
 Winners Store::winners_of_architecture(const Problem& problem, const DeviceInfo& device) {
-  return gather(shelves_, [&](const Database& database) {
+  return gather(databases_, [&](const Database& database) {
     return database.winners_near(device.architecture, problem_key(problem));
   });
 }
 
 void Store::add(const cache::Record& record, std::span<const cache::Cubin> cubins) {
-  shelves_.front().write([&](Database& database) { database.add(record); });
+  databases_.front().write([&](Database& database) { database.add(record); });
   if (writable_ != nullptr) writable_->write([&](Database& database) { database.add(record, cubins); });
   for (const cache::Cubin& cubin : cubins) note_cubin(cubin.key, true);
 }
@@ -82,8 +82,8 @@ std::optional<std::string> Store::write_fault() {
 std::optional<std::string> Store::cubin(const std::string& key) {
   std::optional<std::string> image;
   if (!serves_cubins_ || !holds_cubin(key).value_or(true)) return image;
-  for (auto shelf = shelves_.begin(); shelf != shelves_.end() && !image; ++shelf) {
-    shelf->read([&](const Database& database) { image = database.cubin(key); });
+  for (auto guarded = databases_.begin(); guarded != databases_.end() && !image; ++guarded) {
+    guarded->read([&](const Database& database) { image = database.cubin(key); });
   }
   if (image) note_cubin(key, true);
   return image;

@@ -55,8 +55,8 @@ class Store {
   std::optional<bool> holds_cubin(const std::string& key);
   void note_cubin(const std::string& key, bool held);
 
-  std::deque<Shelf> shelves_;
-  Shelf* writable_ = nullptr;
+  std::deque<GuardedDatabase> databases_;
+  GuardedDatabase* writable_ = nullptr;
   bool serves_cubins_;
 
   Mutex mutex_;

@@ -50,8 +50,8 @@ int64_t launches_of(const Plan& plan) {
 
 }  // namespace
 
-DeviceBench::DeviceBench(Setup setup, KernelSupply& supply, Errand& errand)
-    : setup_(std::move(setup)), supply_(&supply), device_(&supply.device()), errand_(&errand) {}
+DeviceBench::DeviceBench(Setup setup, KernelLinker& supply, SideStream& side_stream)
+    : setup_(std::move(setup)), supply_(&supply), device_(&supply.device()), side_stream_(&side_stream) {}
 
 int DeviceBench::jobs() { return parallel_jobs(); }
 
@@ -69,10 +69,10 @@ void DeviceBench::build(std::span<const Variant> variants) {
   supply_->compile(sources, [&] {
     const auto is_vendor = [](const Variant& variant) { return variant.strategy->is_vendor(); };
     if (std::ranges::any_of(variants, is_vendor)) device_->vendor();  // so that opening it counts as building
-    if (scratch_) return;
+    if (fixture_) return;
     const Linker link = [supply = supply_](Plan plan) { return supply->link(std::move(plan)); };
-    scratch_ = setup_.problem.operation->make_scratch_like(setup_.arguments, setup_.problem, *device_,
-                                                           errand_->stream(), link);
+    fixture_ = setup_.problem.operation->make_fixture_like(setup_.arguments, setup_.problem, *device_,
+                                                           side_stream_->stream(), link);
   });
 }
 
@@ -81,22 +81,22 @@ double DeviceBench::first_trial(const Variant& variant) {
 }
 
 void DeviceBench::other_trials(const Variant& variant) {
-  for (int trial = 1; trial < scratch_->trials(); ++trial) as_candidate([&] { return run_trial(variant, trial); });
+  for (int trial = 1; trial < fixture_->trials(); ++trial) as_candidate([&] { return run_trial(variant, trial); });
 }
 
 double DeviceBench::time_us(const Variant& variant, int runs) {
   return as_candidate([&] {
     const Program& timed = program(variant);
-    const auto bind_copy = [&](int copy) { return bind(timed.plan(), scratch_->arguments(copy), copy); };
+    const auto bind_copy = [&](int copy) { return bind(timed.plan(), fixture_->arguments(copy), copy); };
     reserve(timed.plan());
     if (packed_for_ != &timed) {
-      for (int copy = 0; copy < scratch_->copies(); ++copy) pack(timed, bind_copy(copy));
+      for (int copy = 0; copy < fixture_->copies(); ++copy) pack(timed, bind_copy(copy));
       packed_for_ = &timed;
     }
-    runs = scratch_->begin_timing(runs);
+    runs = fixture_->begin_timing(runs);
     std::vector<Bindings> bindings(static_cast<std::size_t>(runs));
     for (Bindings& run : bindings) {
-      next_copy_ = (next_copy_ + 1) % scratch_->copies();
+      next_copy_ = (next_copy_ + 1) % fixture_->copies();
       run = bind_copy(next_copy_);
     }
     return time_runs(timed, bindings) / runs;
@@ -126,13 +126,13 @@ double DeviceBench::run_trial(const Variant& variant, int trial) {
   const Program& tried = program(variant);
   reserve(tried.plan());
   if (const int64_t used_bytes = offset_of_copy(tried.plan(), 1); used_bytes > 0) {
-    device_->fill(room_.get(), kPoison, used_bytes, errand_->stream());
+    device_->fill(room_.get(), kPoison, used_bytes, side_stream_->stream());
   }
   if (tried.plan().vendor_step && !vendor_takes(tried, trial)) return 0;
-  const Bindings bindings = bind(tried.plan(), scratch_->begin_trial(trial), 0);
+  const Bindings bindings = bind(tried.plan(), fixture_->begin_trial(trial), 0);
   pack(tried, bindings);
   const double time_us = time_runs(tried, {&bindings, 1});
-  if (const auto fault = scratch_->judge_trial(trial)) {
+  if (const auto fault = fixture_->judge_trial(trial)) {
     throw Rejection(Rejection::Cause::wrong_result, std::string(kWrongResult) + *fault);
   }
   return time_us;
@@ -140,17 +140,17 @@ double DeviceBench::run_trial(const Variant& variant, int trial) {
 
 // The run also lets the library choose and load its kernel, which must not be timed.
 bool DeviceBench::vendor_takes(const Program& program, int trial) {
-  if (program.run(bind(program.plan(), scratch_->begin_trial(trial), 0), errand_->stream())) return true;
+  if (program.run(bind(program.plan(), fixture_->begin_trial(trial), 0), side_stream_->stream())) return true;
   if (trial == 0) throw Rejection(Rejection::Cause::cannot_run, "the library refuses the problem");
   return false;
 }
 
 void DeviceBench::reserve(const Plan& plan) {
-  const int64_t bytes = offset_of_copy(plan, scratch_->copies());
+  const int64_t bytes = offset_of_copy(plan, fixture_->copies());
   if (bytes <= room_bytes_) return;
   packed_for_ = nullptr;
   room_.reset();
-  room_ = try_borrow(*device_, bytes, errand_->stream());
+  room_ = try_borrow(*device_, bytes, side_stream_->stream());
   room_bytes_ = room_ ? bytes : 0;
   if (!room_) fail(ErrorCode::out_of_memory, "no room for {} bytes of workspace and packed operands", bytes);
 }
@@ -167,16 +167,16 @@ Bindings DeviceBench::bind(const Plan& plan, const void* arguments, int copy) {
 
 void DeviceBench::pack(const Program& program, const Bindings& bindings) {
   packed_for_ = nullptr;
-  for (std::size_t slot = 0; slot < kPackedSlots; ++slot) program.pack(slot, bindings, errand_->stream());
+  for (std::size_t slot = 0; slot < kPackedSlots; ++slot) program.pack(slot, bindings, side_stream_->stream());
 }
 
 double DeviceBench::time_runs(const Program& program, std::span<const Bindings> runs) {
-  // The errand holds the device back while we queue, so a refused launch is thrown only after it has let go.
+  // The side stream holds the device back while we queue, so a refused launch is thrown only after it has let go.
   std::exception_ptr failure;
-  const double time_us = errand_->time_us(launches_of(program.plan()) * std::ssize(runs), [&] {
+  const double time_us = side_stream_->time_us(launches_of(program.plan()) * std::ssize(runs), [&] {
     try {
       for (const Bindings& bindings : runs) {
-        if (!program.run(bindings, errand_->stream())) fail(ErrorCode::unsupported, "the library refused a run");
+        if (!program.run(bindings, side_stream_->stream())) fail(ErrorCode::unsupported, "the library refused a run");
       }
     } catch (...) {
       failure = std::current_exception();

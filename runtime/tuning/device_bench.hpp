@@ -13,8 +13,8 @@
 
 namespace tuned::internal {
 
-/// Checks and times a problem's variants on a device: on scratch operands, and on an errand's private stream.
-/// The first `build` makes the scratch, and throws out_of_memory or compile_error if it cannot.
+/// Checks and times a problem's variants on a device: on scratch operands, and on a side stream's private stream.
+/// The first `build` makes the fixture, and throws out_of_memory or compile_error if it cannot.
 class DeviceBench final : public search::Bench {
  public:
   struct Setup {
@@ -25,7 +25,7 @@ class DeviceBench final : public search::Bench {
     const void* arguments = nullptr;  ///< of the call that waits for the search, if one does
   };
 
-  DeviceBench(Setup setup, KernelSupply& supply, Errand& errand);
+  DeviceBench(Setup setup, KernelLinker& supply, SideStream& side_stream);
 
   double now_s() override { return setup_.clock(); }
   int jobs() override;
@@ -48,18 +48,18 @@ class DeviceBench final : public search::Bench {
   double run_trial(const Variant& variant, int trial);
   /// A later trial that it refuses is no fault: dispatch gives such calls to the next plan.
   bool vendor_takes(const Program& program, int trial);
-  /// Makes room for a plan's workspace, and for its packed operands in every copy of the scratch.
+  /// Makes room for a plan's workspace, and for its packed operands in every copy of the fixture.
   void reserve(const Plan& plan);
   Bindings bind(const Plan& plan, const void* arguments, int copy);
   void pack(const Program& program, const Bindings& bindings);
   double time_runs(const Program& program, std::span<const Bindings> runs);
 
   Setup setup_;
-  KernelSupply* supply_;
+  KernelLinker* supply_;
   Device* device_;
-  Errand* errand_;
+  SideStream* side_stream_;
   std::map<std::string, Built> built_;
-  std::unique_ptr<Scratch> scratch_;
+  std::unique_ptr<Fixture> fixture_;
   Loan room_;
   int64_t room_bytes_ = 0;
   const Program* packed_for_ = nullptr;  ///< whose packed operands are in every copy

@@ -7,8 +7,8 @@
 #include <string_view>
 #include <vector>
 
-#include "core/problem_text.hpp"
 #include <optional>
+#include "core/problem_text.hpp"
 
 namespace tuned::internal {
 

@@ -149,7 +149,7 @@ TEST_CASE("multiply: counts share buckets, and problems round-trip through workl
   check_refused([] { problem_of(R"("dtype": "int8")"); }, "'count' is missing");
 }
 
-TEST_CASE("multiply: the scratch passes right products, and sees one wrong or stray byte") {
+TEST_CASE("multiply: the fixture passes right products, and sees one wrong or stray byte") {
   Device& device = cpu::device();
   const Linker link = [&](Plan plan) { return Program(device, std::move(plan), {}); };
   for (const MultiplyKind& kind : {MultiplyKind{bfloat16},
@@ -161,19 +161,19 @@ TEST_CASE("multiply: the scratch passes right products, and sees one wrong or st
                                    {uint8, Result::remainder, 1}}) {
     const Problem problem = make_problem(kind, 1);
     const Program program = link(cpu_strategy().plan(problem, device.info(), cpu_fallback().config, 0).value());
-    const auto scratch = operation().make_scratch(problem, device, nullptr, link);
-    for (int trial = 0; trial < scratch->trials(); ++trial) {
-      const Bindings bindings{scratch->begin_trial(trial)};
-      CHECK(scratch->judge_trial(trial).has_value());
+    const auto fixture = operation().make_fixture(problem, device, nullptr, link);
+    for (int trial = 0; trial < fixture->trials(); ++trial) {
+      const Bindings bindings{fixture->begin_trial(trial)};
+      CHECK(fixture->judge_trial(trial).has_value());
       program.run(bindings, nullptr);
-      CHECK(scratch->judge_trial(trial).value_or("") == "");
+      CHECK(fixture->judge_trial(trial).value_or("") == "");
       const auto& arrays = bindings.as<Arrays>();
       auto* end = static_cast<uint8_t*>(arrays.second != nullptr ? arrays.second : arrays.first) +
                   arrays.count * size_bytes(kind.type);
       *end ^= 1;
-      CHECK(scratch->judge_trial(trial).value_or("").starts_with("it wrote outside"));
+      CHECK(fixture->judge_trial(trial).value_or("").starts_with("it wrote outside"));
       end[-1] ^= 1;
-      CHECK(scratch->judge_trial(trial).value_or("").starts_with("element " + std::to_string(arrays.count - 1)));
+      CHECK(fixture->judge_trial(trial).value_or("").starts_with("element " + std::to_string(arrays.count - 1)));
     }
   }
 }

@@ -47,7 +47,7 @@ class ScriptedGpu final : public tuned::internal::Device, tuned::internal::Kerne
   void fill(void* to, std::byte value, int64_t bytes, Stream) override { host_.fill(to, value, bytes, nullptr); }
   void synchronize(Stream stream) override { synchronized.push_back(stream); }
   bool is_capturing(Stream) override { return capturing; }
-  std::unique_ptr<tuned::internal::Errand> begin_errand() override { return host_.begin_errand(); }
+  std::unique_ptr<tuned::internal::SideStream> open_side_stream() override { return host_.open_side_stream(); }
 
  private:
   [[nodiscard]] std::string target() const override { return info_.architecture; }

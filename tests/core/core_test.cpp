@@ -74,10 +74,15 @@ TEST_CASE("a type's name tells its size and sign, and reads back") {
 
 TEST_CASE("a kernel's source holds its config, and a plan holds each source once") {
   const auto source = [](int tile) {
-    return KernelConfig().number("kTile", tile).flag("kWide", true).type("A", DType::uint8).instantiate("folder/some_core");
+    return KernelConfig()
+        .number("kTile", tile)
+        .flag("kWide", true)
+        .type("A", DType::uint8)
+        .instantiate("folder/some_core");
   };
   CHECK(source(8).entry == "tuned_some_core");
-  for (const char* part : {"#include \"folder/some_core.cuh\"", "SomeCore<", "kTile = 8;", "kWide = true;", "using A = u8;"}) {
+  for (const char* part :
+       {"#include \"folder/some_core.cuh\"", "SomeCore<", "kTile = 8;", "kWide = true;", "using A = u8;"}) {
     CHECK(source(8).text.c_str() == Contains(part));
   }
   Plan plan;

@@ -74,7 +74,7 @@ class Toy final : public Operation {
   [[nodiscard]] Variant fallback(const Problem&, const DeviceInfo&) const override { return {}; }
   [[nodiscard]] std::vector<Problem> common_problems(const DeviceInfo&) const override { return {}; }
   [[nodiscard]] Work work(const Problem&) const override { return {}; }
-  [[nodiscard]] std::unique_ptr<Scratch> make_scratch(const Problem&, Device&, Stream, const Linker&) const override {
+  [[nodiscard]] std::unique_ptr<Fixture> make_fixture(const Problem&, Device&, Stream, const Linker&) const override {
     return nullptr;
   }
 

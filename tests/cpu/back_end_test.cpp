@@ -86,9 +86,9 @@ TEST_CASE("a loan that came back serves the next one, until it is trimmed") {
   CHECK((first != second));
 }
 
-TEST_CASE("an errand runs what it times") {
+TEST_CASE("a side stream runs what it times") {
   int runs = 0;
-  device().begin_errand()->time_us(1, [&] { ++runs; });
+  device().open_side_stream()->time_us(1, [&] { ++runs; });
   CHECK(runs == 1);
 }
 

@@ -29,9 +29,9 @@ MatmulKind kind_for(DType type, int modulus_bits = 0) { return kind_for(type, ty
 
 Problem problem_for(const MatmulKind& kind, const Extents& extents) { return {nullptr, Kind::of(kind), extents}; }
 
-std::unique_ptr<Scratch> scratch_for(const Problem& problem) {
+std::unique_ptr<Fixture> fixture_for(const Problem& problem) {
   const auto link = [](Plan plan) { return Program(cpu::device(), std::move(plan), {}); };
-  return make_scratch(problem, cpu::device(), nullptr, link);
+  return make_fixture(problem, cpu::device(), nullptr, link);
 }
 
 /// This machine's kernels on three threads, or the portable ones on one.
@@ -62,13 +62,13 @@ std::string describe(const Problem& problem, const Variant& variant) {
 
 /// Each variant gets both trials, and this machine's kernels in one of them.
 void check_variants(const Problem& problem, const Config& pattern = {}) {
-  const auto scratch = scratch_for(problem);
+  const auto fixture = fixture_for(problem);
   const auto variants = variants_for(problem, pattern);
   REQUIRE_FALSE(variants.empty());
   for (int index = 0; index < std::ssize(variants); ++index) {
-    for (int trial = 0; trial < scratch->trials(); ++trial) {
-      run(problem, variants[index].variant, scratch->begin_trial(trial), (index + trial) % 2 == 1);
-      CHECK_MESSAGE(scratch->judge_trial(trial).value_or("") == "", describe(problem, variants[index].variant));
+    for (int trial = 0; trial < fixture->trials(); ++trial) {
+      run(problem, variants[index].variant, fixture->begin_trial(trial), (index + trial) % 2 == 1);
+      CHECK_MESSAGE(fixture->judge_trial(trial).value_or("") == "", describe(problem, variants[index].variant));
     }
   }
 }
@@ -94,13 +94,13 @@ TEST_CASE("the reference knows results that others got wrong") {
 /// A right output of trial 0, to be spoilt.
 template <class C>
 struct Solved {
-  Solved(const MatmulKind& kind, const Extents& extents) : scratch(scratch_for(problem_for(kind, extents))) {
+  Solved(const MatmulKind& kind, const Extents& extents) : fixture(fixture_for(problem_for(kind, extents))) {
     const Problem problem = problem_for(kind, extents);
-    const void* arguments = scratch->begin_trial(0);
+    const void* arguments = fixture->begin_trial(0);
     c = static_cast<const Arguments*>(arguments)->output.c;
     poison = *c.at<C>(0, 0, 0);
     run(problem, cpu_fallback(problem), arguments);
-    REQUIRE_FALSE(scratch->judge_trial(0));
+    REQUIRE_FALSE(fixture->judge_trial(0));
   }
 
   /// The verdict while one place holds change(what it held).
@@ -108,12 +108,12 @@ struct Solved {
   std::string verdict(int64_t batch, int64_t row, int64_t col, const Change& change) {
     C& place = *c.at<C>(batch, row, col);
     const C before = std::exchange(place, change(place));
-    std::string text = scratch->judge_trial(0).value_or("");
+    std::string text = fixture->judge_trial(0).value_or("");
     place = before;
     return text;
   }
 
-  std::unique_ptr<Scratch> scratch;
+  std::unique_ptr<Fixture> fixture;
   View c{};
   C poison{};
 };
@@ -182,7 +182,7 @@ TEST_CASE("scratch operands follow the kind") {
   kind.a_layout = Layout::col;
   kind.a_bits = 10;
   kind.b_broadcast = true;
-  const auto aligned = scratch_for(problem_for(kind, {5, 8, 30, 3}));
+  const auto aligned = fixture_for(problem_for(kind, {5, 8, 30, 3}));
   const auto& padded = *static_cast<const Arguments*>(aligned->arguments(aligned->copies() - 1));
   CHECK((padded.a.row_stride == 1 && padded.a.transposed().has_vectors<uint32_t, 4>()));
   CHECK(*padded.a.at<uint32_t>(0, 3, 29) == 1023);
@@ -191,12 +191,12 @@ TEST_CASE("scratch operands follow the kind") {
   CHECK(aligned->copies() == 16);
 
   kind.access = Access::unaligned;
-  const auto unaligned = scratch_for(problem_for(kind, {5, 8, 30, 3}));
+  const auto unaligned = fixture_for(problem_for(kind, {5, 8, 30, 3}));
   const auto& dense = *static_cast<const Arguments*>(unaligned->arguments(0));
   CHECK((dense.a.col_stride == 5 && dense.b.row_stride == 8 && !dense.b.has_vectors<uint32_t, 4>()));
 
   for (const int64_t size : {int64_t{1} << 22, int64_t{1} << 40}) {
-    CHECK_THROWS_AS(scratch_for(problem_for(kind, {size, size, 1, 1})), Error);
+    CHECK_THROWS_AS(fixture_for(problem_for(kind, {size, size, 1, 1})), Error);
   }
 }
 
@@ -359,11 +359,11 @@ TEST_CASE("every triple of integer types is right with any bits, modulus and str
 
 TEST_CASE("floats have the same bits on any number of threads") {
   const Problem problem = problem_for(kind_for(float32), {200, 200, 700, 1});
-  const auto scratch = scratch_for(problem);
+  const auto fixture = fixture_for(problem);
   const auto bits_on = [&](int threads) {
     DeviceInfo info = host_info();
     info.processors = threads;
-    const void* arguments = scratch->begin_trial(1);
+    const void* arguments = fixture->begin_trial(1);
     Program(cpu::device(), *cpu_strategy().plan(problem, info, cpu_fallback(problem).config, 0), {})
         .run({arguments}, nullptr);
     const auto* first = static_cast<const Arguments*>(arguments)->output.c.at<uint32_t>(0, 0, 0);

@@ -58,10 +58,10 @@ class HostGpu final : public internal::Device, internal::KernelLoader {
   void fill(void* to, std::byte value, int64_t bytes, Stream) override { host_.fill(to, value, bytes, nullptr); }
   void synchronize(Stream) override {}
   bool is_capturing(Stream stream) override { return capturing && stream != this; }
-  std::unique_ptr<internal::Errand> begin_errand() override { return std::make_unique<Stopwatch>(*this); }
+  std::unique_ptr<internal::SideStream> open_side_stream() override { return std::make_unique<Stopwatch>(*this); }
 
  private:
-  struct Stopwatch final : internal::Errand {
+  struct Stopwatch final : internal::SideStream {
     explicit Stopwatch(HostGpu& timed) : gpu(timed) {}
     [[nodiscard]] Stream stream() const override { return &gpu; }
     double time_us(int64_t, const std::function<void()>& enqueue) override {

@@ -46,12 +46,12 @@ TEST_CASE("the first call tunes, and a warm one only launches") {
 
   const Call forced = process.call(kSize, "tiled{tile=2, stages=2, order=1}");
   process.run(forced);
-  const int errands = process.device.errands;
+  const int side_streams = process.device.side_streams;
   const int allocations_before = allocations;
   const bool right = process.doubles(process.call()) && process.doubles(forced);
   CHECK(allocations == allocations_before);
   CHECK(right);
-  CHECK(process.device.errands == errands);
+  CHECK(process.device.side_streams == side_streams);
   CHECK(process.device.waits_for_callers == 1);
   CHECK(process.device.blocks_held == 0);
 }
@@ -62,7 +62,7 @@ TEST_CASE("a plan that is not tuned is linked once") {
   plan.add_kernel({"scan", ""});
   const Program first = process.dispatcher.link(process.device, plan);
   CHECK(process.dispatcher.link(process.device, plan).kernels() == first.kernels());
-  CHECK(process.device.errands == 1);
+  CHECK(process.device.side_streams == 1);
 }
 
 TEST_CASE("each allocation of a first call may fail, and calibrate still ends with the fastest") {
@@ -151,9 +151,9 @@ TEST_CASE("a search without a winner stores nothing") {
   CHECK(process.run().variant == kFastest);
 }
 
-TEST_CASE("without room for scratch a call takes the best guess, and says why") {
+TEST_CASE("without room for a fixture a call takes the best guess, and says why") {
   Process process;
-  process.operation.scratch_bytes = int64_t{1} << 40;
+  process.operation.fixture_bytes = int64_t{1} << 40;
   const Choice choice = process.run();
   CHECK(choice.variant == kBestGuess);
   CHECK(contains(choice.reason, "no room"));
@@ -307,7 +307,7 @@ TEST_CASE("a captured call neither tunes nor waits, and a later one still tunes"
   process.device.capturing = true;
   CHECK(process.run().variant == kBestGuess);
   CHECK(process.run().variant == kBestGuess);
-  CHECK(process.device.errands == 1);
+  CHECK(process.device.side_streams == 1);
   CHECK(process.device.timings == 0);
   CHECK(process.device.waits_for_callers == 0);
 
@@ -355,14 +355,14 @@ TEST_CASE("many shapes push out neither a busy route nor its count of misses") {
     right = process.doubles(process.call()) && process.doubles(process.call(size)) && right;
   }
   CHECK(right);
-  CHECK(process.device.errands == kShapes + 1);
+  CHECK(process.device.side_streams == kShapes + 1);
   const std::vector<Miss> misses = process.dispatcher.misses();
   CHECK(misses.size() <= 2 * PlanTable::kCapacity);
   CHECK(misses.front().problem == process.operation.problem(kSize));
   CHECK(misses.front().calls == kShapes);
 
   for (int size = 1; size <= kShapes; ++size) process.doubles(process.call(size));
-  CHECK(process.device.errands >= 2 * kShapes - static_cast<int>(PlanTable::kCapacity));
+  CHECK(process.device.side_streams >= 2 * kShapes - static_cast<int>(PlanTable::kCapacity));
 }
 
 TEST_CASE("the log says once what was chosen and why") {

@@ -164,14 +164,14 @@ TEST_CASE_FIXTURE(Tuned, "a damaged record costs only itself, and one warning") 
 
 TEST_CASE_FIXTURE(Tuned, "a database that another process kept locked is used again after a pause") {
   double now_s = 0;
-  Shelf shelf(path, TUNED_ORIGIN_DATABASE, [](const auto&...) {}, [&] { return now_s; });
-  shelf.read([](const auto&) { throw cache::DatabaseError("locked", cache::DatabaseError::Reach::moment); });
+  GuardedDatabase guarded(path, TUNED_ORIGIN_DATABASE, [](const auto&...) {}, [&] { return now_s; });
+  guarded.read([](const auto&) { throw cache::DatabaseError("locked", cache::DatabaseError::Reach::moment); });
   for (const int expected : {0, 2}) {
     int uses = 0;
-    shelf.read([&](const auto&) { ++uses; });
-    shelf.write([&](auto&) { ++uses; });
+    guarded.read([&](const auto&) { ++uses; });
+    guarded.write([&](auto&) { ++uses; });
     CHECK(uses == expected);
-    now_s += Shelf::kPauseS;
+    now_s += GuardedDatabase::kPauseS;
   }
 }
 
@@ -194,7 +194,7 @@ TEST_CASE_FIXTURE(Tuned, "calibrate in a deployment takes an incomplete record a
   cache::Database(path, cache::Database::Access::writable).add(record, cubins);
   for (const Mode mode : {Mode::lookup, Mode::strict, Mode::tune}) {
     Process process({.shipped = {path}, .mode = mode});
-    if (mode == Mode::tune) process.operation.scratch_bytes = int64_t{1} << 40;
+    if (mode == Mode::tune) process.operation.fixture_bytes = int64_t{1} << 40;
     CHECK_FALSE(process.calibrate().searched);
     CHECK(process.run().origin == TUNED_ORIGIN_SHIPPED);
   }
@@ -327,10 +327,10 @@ TEST_CASE_FIXTURE(VendorWon, "a call that the vendor's library cannot take goes 
   CHECK(output == 42);
   CHECK(later.device.last_workspace_bytes == kSize);
 
-  const int errands = later.device.errands;
+  const int side_streams = later.device.side_streams;
   CHECK(later.dispatcher.run(later.device, call));
   CHECK(later.doubles(later.call()));
-  CHECK(later.device.errands == errands);
+  CHECK(later.device.side_streams == side_streams);
   CHECK(later.device.vendor_calls == 2);
 
   call.variant = "vendor";

@@ -61,7 +61,7 @@ class FakeDevice final : public Device, public KernelLoader, public VendorLibrar
   }
   void synchronize(Stream stream) override { waits_for_callers += stream != this ? 1 : 0; }
   bool is_capturing(Stream stream) override { return capturing && stream != this; }
-  std::unique_ptr<Errand> begin_errand() override { return std::make_unique<FakeErrand>(*this); }
+  std::unique_ptr<SideStream> open_side_stream() override { return std::make_unique<FakeSideStream>(*this); }
 
   [[nodiscard]] std::string target() const override { return description.architecture; }
   [[nodiscard]] std::string compiler() const override { return "fake 1.0"; }
@@ -71,7 +71,8 @@ class FakeDevice final : public Device, public KernelLoader, public VendorLibrar
     return image_of(source);
   }
   KernelHandle load(const KernelSource& source, const std::string& image) override {
-    if (errands_on_this_thread() == 0) fail(ErrorCode::internal_error, "a kernel was loaded outside an errand");
+    if (side_streams_on_this_thread() == 0)
+      fail(ErrorCode::internal_error, "a kernel was loaded outside a side stream");
     if (image != image_of(source)) fail(ErrorCode::compile_error, "the driver refuses the image");
     return this;
   }
@@ -118,22 +119,22 @@ class FakeDevice final : public Device, public KernelLoader, public VendorLibrar
   std::atomic<int> vendor_calls{0};  ///< of callers
   std::atomic<int> compiles{0};
   std::atomic<int> timings{0};
-  std::atomic<int> errands{0};
+  std::atomic<int> side_streams{0};
   std::atomic<int> waits_for_callers{0};
   std::atomic<int> blocks_held{0};
   std::atomic<int> allocations{0};
-  std::atomic<int> copies_seen{0};  ///< a bit for each copy of the scratch
+  std::atomic<int> copies_seen{0};  ///< a bit for each copy of the fixture
   std::atomic<std::byte*> last_workspace{nullptr};
   std::atomic<int64_t> last_workspace_bytes{0};
 
  private:
-  class FakeErrand final : public Errand {
+  class FakeSideStream final : public SideStream {
    public:
-    explicit FakeErrand(FakeDevice& device) : device_(&device) {
-      ++device.errands;
-      ++errands_on_this_thread();
+    explicit FakeSideStream(FakeDevice& device) : device_(&device) {
+      ++device.side_streams;
+      ++side_streams_on_this_thread();
     }
-    ~FakeErrand() override { --errands_on_this_thread(); }
+    ~FakeSideStream() override { --side_streams_on_this_thread(); }
 
     [[nodiscard]] Stream stream() const override { return device_; }
     double time_us(int64_t, const std::function<void()>& enqueue) override {
@@ -152,7 +153,7 @@ class FakeDevice final : public Device, public KernelLoader, public VendorLibrar
   static bool strikes(const std::optional<std::string>& fault, std::string_view name) {
     return fault && name.starts_with(*fault);
   }
-  static int& errands_on_this_thread() {
+  static int& side_streams_on_this_thread() {
     thread_local int count = 0;
     return count;
   }

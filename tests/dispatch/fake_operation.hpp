@@ -151,9 +151,9 @@ inline constexpr const char* kSecondFastest = "tiled{tile=5,stages=3,order=0}";
 inline constexpr const char* kBestGuess = "tiled{tile=1,stages=1,order=0}";
 inline constexpr const char* kFallback = "plain{width=1}";
 
-class FakeScratch final : public Scratch {
+class FakeFixture final : public Fixture {
  public:
-  FakeScratch(Device& device, int64_t bytes) : memory_(allocate(device, bytes)) {}
+  FakeFixture(Device& device, int64_t bytes) : memory_(allocate(device, bytes)) {}
 
   [[nodiscard]] int copies() const override { return 2; }
   [[nodiscard]] const void* arguments(int copy) const override { return &copies_.at(static_cast<std::size_t>(copy)); }
@@ -201,13 +201,13 @@ class FakeOperation final : public Operation {
   }
   [[nodiscard]] std::vector<Problem> common_problems(const DeviceInfo&) const override { return {}; }
   [[nodiscard]] Work work(const Problem&) const override { return {}; }
-  [[nodiscard]] std::unique_ptr<Scratch> make_scratch(const Problem&, Device& device, Stream,
+  [[nodiscard]] std::unique_ptr<Fixture> make_fixture(const Problem&, Device& device, Stream,
                                                       const Linker& link) const override {
-    auto scratch = std::make_unique<FakeScratch>(device, scratch_bytes);
+    auto fixture = std::make_unique<FakeFixture>(device, fixture_bytes);
     Plan reference;
     reference.add_kernel({"reference", ""});
     link(reference);
-    return scratch;
+    return fixture;
   }
 
   FakeStrategy plain{"plain", {{"width", {1, 2}}}};
@@ -215,7 +215,7 @@ class FakeOperation final : public Operation {
   FakeStrategy shy{"shy", {{"width", {1, 2}}}};
   VendorStrategy vendor;
   bool has_vendor = false;
-  int64_t scratch_bytes = 256;
+  int64_t fixture_bytes = 256;
 
  private:
   static constexpr std::array<std::string_view, 1> kExtentNames{"size"};

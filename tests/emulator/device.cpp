@@ -114,7 +114,7 @@ class EmulatedGpu final : public Device {
 
   void synchronize(Stream /*stream*/) override {}
   bool is_capturing(Stream /*stream*/) override { return false; }
-  std::unique_ptr<Errand> begin_errand() override { return std::make_unique<cpu::HostErrand>(); }
+  std::unique_ptr<SideStream> open_side_stream() override { return std::make_unique<cpu::HostSideStream>(); }
 
   bool holds(const std::byte* pointer) {
     const std::lock_guard lock(mutex_);

@@ -20,20 +20,20 @@ Program link(Device& device, Plan plan) {
   return {device, std::move(plan), std::move(handles)};
 }
 
-TEST_CASE("emulator: the search's scratch kernels pass a right product, and fail one that never ran") {
+TEST_CASE("emulator: the search's checking kernels pass a right product, and fail one that never ran") {
   const internal::cuda::GpuScope scope(0);
   Device& device = scope.device();
   const internal::Problem problem = problem_of(dense_case({DType::int32}, {70, 90, 110, 2}));
   const internal::Variant fallback = problem.operation->fallback(problem, device.info());
   const Program program = link(device, plan_of(fallback, problem, device.info(), 0).value());
-  const auto scratch = problem.operation->make_scratch(problem, device, nullptr,
+  const auto fixture = problem.operation->make_fixture(problem, device, nullptr,
                                                        [&](Plan plan) { return link(device, std::move(plan)); });
 
-  for (int trial = 0; trial < scratch->trials(); ++trial) {
-    const void* arguments = scratch->begin_trial(trial);
-    CHECK(scratch->judge_trial(trial).has_value());
+  for (int trial = 0; trial < fixture->trials(); ++trial) {
+    const void* arguments = fixture->begin_trial(trial);
+    CHECK(fixture->judge_trial(trial).has_value());
     program.run({arguments}, nullptr);
-    CHECK(scratch->judge_trial(trial).value_or("") == "");
+    CHECK(fixture->judge_trial(trial).value_or("") == "");
   }
 }
 

@@ -29,8 +29,8 @@ void wait_until(const std::function<bool()>& holds) {
 }
 
 void compile_a_kernel() {
-  internal::run_in_parallel(1,
-                            [](std::size_t) { cuda::compile(internal::KernelConfig().instantiate("common/delay"), "sm_80"); });
+  internal::run_in_parallel(
+      1, [](std::size_t) { cuda::compile(internal::KernelConfig().instantiate("common/delay"), "sm_80"); });
 }
 
 /// The child leaves at once, since it has the memory of threads that it lacks, which a leak checker would report.

@@ -37,16 +37,16 @@ void print_search(const cache::Record& record, const Summary& summary) {
   }
   table.print();
   print(printable(fmt::format("fallback: {}", record.fallback)));
-  summary.standing().print();
+  summary.roofline().print();
 }
 
 }  // namespace
 
 void explain(const Options& options) {
-  const Stock stock(options);
-  const std::vector<cache::Record>& records = stock.records;
+  const Catalog catalog(options);
+  const std::vector<cache::Record>& records = catalog.records;
   if (records.empty()) throw std::runtime_error(nothing_stored(options));
-  const std::vector<cache::Probe>& probes = stock.contents.probes;
+  const std::vector<cache::Probe>& probes = catalog.contents.probes;
   if (options.json) {
     std::vector<std::string> items;
     items.reserve(records.size());

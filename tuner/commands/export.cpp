@@ -114,10 +114,10 @@ bool is_same_file(const std::string& first, const std::string& second) {
 }
 
 /// Which record of an unknown operation is fresh only its own program can tell, so all of them are shipped.
-std::vector<cache::Record> shipped_records(const Stock& stock) {
+std::vector<cache::Record> shipped_records(const Catalog& catalog) {
   std::vector<cache::Record> records;
-  for (const std::span<const cache::Record> run : by_problem(stock.contents.records)) {
-    if (!stock.devices.includes(run[0].device) || !stock.selection.includes(run[0].problem)) continue;
+  for (const std::span<const cache::Record> run : by_problem(catalog.contents.records)) {
+    if (!catalog.devices.includes(run[0].device) || !catalog.selection.includes(run[0].problem)) continue;
     const cache::Record& serving = serving_record(run);
     switch (state_of(serving)) {
       case State::fresh: records.push_back(serving); break;
@@ -138,17 +138,17 @@ void export_database(const Options& options) {
     throw UsageError("an export cannot replace the database that it is made from; tuner prune works in place");
   }
 
-  const Stock stock(options);
-  const std::vector<cache::Record> records = shipped_records(stock);
+  const Catalog catalog(options);
+  const std::vector<cache::Record> records = shipped_records(catalog);
   if (records.empty()) throw std::runtime_error(nothing_stored(options));
-  Shipment shipment(stock.contents);
+  Shipment shipment(catalog.contents);
   for (const cache::Record& record : records) shipment.add_record(record);
   shipment.add_fallbacks(architectures);
-  shipment.carry_fallbacks(stock.devices);
-  shipment.add_probes(stock.devices);
+  shipment.carry_fallbacks(catalog.devices);
+  shipment.add_probes(catalog.devices);
   const cache::Contents rows = shipment.finish();
 
-  Draft draft(path);
+  AtomicFile draft(path);
   // This refuses a file that is not ours, and one whose journal would damage its successor.
   if (draft.replaces_something()) static_cast<void>(cache::Database(path, cache::Database::Access::read_only));
   {

@@ -8,12 +8,12 @@ namespace tuned::internal::tuner {
 namespace {
 
 /// Those that no record serves yet, with their calls from all sources, the most called first.
-std::vector<cache::Miss> open_misses(const Stock& stock) {
-  const std::set<Place> covered = covered_by(stock.contents.records);
+std::vector<cache::Miss> open_misses(const Catalog& catalog) {
+  const std::set<Place> covered = covered_by(catalog.contents.records);
   std::vector<cache::Miss> misses;
-  for (const cache::Miss& miss : stock.contents.misses) {
+  for (const cache::Miss& miss : catalog.contents.misses) {
     const Place place = place_of(miss.device, miss.problem);
-    if (covered.contains(place) || !stock.devices.includes(miss.device)) continue;
+    if (covered.contains(place) || !catalog.devices.includes(miss.device)) continue;
     if (misses.empty() || place_of(misses.back().device, misses.back().problem) != place) {
       misses.push_back(miss);
     } else {
@@ -24,10 +24,10 @@ std::vector<cache::Miss> open_misses(const Stock& stock) {
   return misses;
 }
 
-void list_misses(const Stock& stock, bool as_json) {
+void list_misses(const Catalog& catalog, bool as_json) {
   Table table({{"device"}, {"problem"}, {"calls", true}});
   std::vector<std::string> items;
-  for (const cache::Miss& miss : open_misses(stock)) {
+  for (const cache::Miss& miss : open_misses(catalog)) {
     table.add({miss.device.name, name_of(miss.problem), std::to_string(miss.calls)});
     items.push_back(json_of(miss.device, miss.problem).add("calls", std::to_string(miss.calls)).json());
   }
@@ -38,18 +38,18 @@ void list_misses(const Stock& stock, bool as_json) {
 }  // namespace
 
 void list(const Options& options) {
-  const Stock stock(options);
+  const Catalog catalog(options);
   if (options.misses) {
-    list_misses(stock, options.json);
+    list_misses(catalog, options.json);
     return;
   }
   Table table(Summary::columns());
   std::vector<std::string> items;
-  for (const cache::Record& record : stock.records) {
-    const Summary summary(record, stock.contents.probes);
+  for (const cache::Record& record : catalog.records) {
+    const Summary summary(record, catalog.contents.probes);
     options.json ? items.push_back(summary.json().json()) : table.add(summary.cells());
   }
-  if (stock.records.empty()) report(nothing_stored(options));
+  if (catalog.records.empty()) report(nothing_stored(options));
   options.json ? print(json_array(items)) : table.print();
 }
 

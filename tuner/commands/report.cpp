@@ -72,9 +72,9 @@ class Section {
     const std::string winner = breakable(html(record.winner().variant));
     const std::string remarks = fmt::format("<mark>{}</mark>", html(summary.remarks()));
     const double time_us = record.winner().time_us.value();
-    const std::optional<probing::Limit>& limit = summary.standing().limit();
+    const std::optional<probing::Limit>& limit = summary.roofline().limit();
     const std::string bar = limit ? fmt::format(R"(<div class="bar"><div style="width: {:.0f}%"></div></div>)",
-                                                100 * summary.standing().fraction())
+                                                100 * summary.roofline().fraction())
                                   : "";
     const std::optional<double> speed = summary.tera_ops_per_s();
 
@@ -82,7 +82,7 @@ class Section {
                          R"(<td class="number">{}<td>{}<small>{}</small>)"
                          "\n",
                          number, problem, remarks, winner, format_time(time_us), speed ? format_number(*speed) : "-",
-                         bar, html(summary.standing().share()));
+                         bar, html(summary.roofline().share()));
     figures_ +=
         fmt::format("<figure id=\"p{}\"><figcaption><b>{}</b> {}<br><small>{}</small></figcaption>{}</figure>\n",
                     number, problem, remarks, winner, candidates_chart(record));
@@ -140,21 +140,21 @@ std::string device_section(std::vector<const cache::Record*> records, std::span<
 
 void write_report(const Options& options) {
   const std::string& path = options.paths.front();
-  const Stock stock(options);
-  if (stock.records.empty()) throw std::runtime_error(nothing_stored(options));
-  Draft draft(path);
+  const Catalog catalog(options);
+  if (catalog.records.empty()) throw std::runtime_error(nothing_stored(options));
+  AtomicFile draft(path);
   if (draft.replaces_something() && !lower_case(path).ends_with(".html") && !lower_case(path).ends_with(".htm")) {
     throw std::runtime_error(
         fmt::format("'{}' exists and its name does not end in .html, so it is left as it is", path));
   }
 
   std::map<cache::DeviceKey, std::vector<const cache::Record*>> by_device;
-  for (const cache::Record& record : stock.records) by_device[record.device].push_back(&record);
+  for (const cache::Record& record : catalog.records) by_device[record.device].push_back(&record);
   draft.write(fmt::format("{}<p>{}: {} on {}</p>\n", kHead, html(settings_for(options).database),
-                          counted(std::ssize(stock.records), "problem"), counted(std::ssize(by_device), "device")));
+                          counted(std::ssize(catalog.records), "problem"), counted(std::ssize(by_device), "device")));
   std::size_t problems_shown = 0;
   for (const auto& [device, records] : by_device)
-    draft.write(device_section(records, stock.contents.probes, problems_shown));
+    draft.write(device_section(records, catalog.contents.probes, problems_shown));
   draft.write("</html>\n");
   draft.publish();
   print(options.json

@@ -26,15 +26,16 @@ struct Finding {
 
 class Audit {
  public:
-  explicit Audit(const Options& options) : options_(&options), stock_(options, &damage_), cubins_(stock_.contents) {}
+  explicit Audit(const Options& options)
+      : options_(&options), catalog_(options, &damage_), cubins_(catalog_.contents) {}
 
   void check_rows() {
     for (const auto& [what, id] : damage_) {
       add("damaged", fmt::format("the {} {}", what, id), "it fails its checksum; tuner prune drops it");
     }
-    for (const cache::Record& record : stock_.records) check_record(record);
-    for (const cache::Fallback& row : stock_.contents.fallbacks) {
-      if (!stock_.devices.includes({.name = "", .architecture = row.architecture})) continue;
+    for (const cache::Record& record : catalog_.records) check_record(record);
+    for (const cache::Fallback& row : catalog_.contents.fallbacks) {
+      if (!catalog_.devices.includes({.name = "", .architecture = row.architecture})) continue;
       const std::string subject = fmt::format("the fallback of {} {} on {}", row.operation, row.kind, row.architecture);
       if (state_of(row) == State::stale) add("stale", subject, kOtherFallback);
       if (cubins_.find(row.cubin) == nullptr) add("damaged", subject, kLacksCubin);
@@ -43,18 +44,18 @@ class Audit {
 
   /// Every chosen model must have every named problem, as strict mode asks.
   void check_coverage() {
-    if (!stock_.selection.names_problems()) return;
-    for (const std::string& name : stock_.selection.unknown_misses()) add("skipped", name, kUnknownProblem);
+    if (!catalog_.selection.names_problems()) return;
+    for (const std::string& name : catalog_.selection.unknown_misses()) add("skipped", name, kUnknownProblem);
     std::map<cache::DeviceKey, DeviceInfo> models;
-    for (const Target& target : stock_.devices.targets()) models.emplace(device_key(target.info), target.info);
-    for (const cache::Record& record : stock_.contents.records) {
-      if (stock_.devices.includes(record.device)) models.emplace(record.device, device_of(record));
+    for (const Target& target : catalog_.devices.targets()) models.emplace(device_key(target.info), target.info);
+    for (const cache::Record& record : catalog_.contents.records) {
+      if (catalog_.devices.includes(record.device)) models.emplace(record.device, device_of(record));
     }
     // A device that is asked for by name may have misses or fallbacks, and no record.
     if (models.empty()) add("missing", "the chosen devices", "no record is stored");
-    const std::set<Place> covered = covered_by(stock_.records);
+    const std::set<Place> covered = covered_by(catalog_.records);
     for (const auto& [model, device] : models) {
-      for (const Problem& problem : stock_.selection.problems(device)) {
+      for (const Problem& problem : catalog_.selection.problems(device)) {
         if (covered.contains(place_of(model, problem_key(problem)))) continue;
         add("missing", fmt::format("{} on {}", to_string(problem), model.name), "no fresh record is stored");
       }
@@ -62,15 +63,15 @@ class Audit {
   }
 
   void run_winners() {
-    if (options_->tolerance && stock_.devices.targets().empty())
+    if (options_->tolerance && catalog_.devices.targets().empty())
       throw UsageError("--tolerance needs a --device to time on");
-    for (const Target& target : one_of_each_model(stock_.devices.targets())) {
+    for (const Target& target : one_of_each_model(catalog_.devices.targets())) {
       const cache::DeviceKey model = device_key(target.info);
-      const auto count = std::ranges::count(stock_.records, model, &cache::Record::device);
-      const bool is_known = std::ranges::count(stock_.contents.records, model, &cache::Record::device) != 0;
+      const auto count = std::ranges::count(catalog_.records, model, &cache::Record::device);
+      const bool is_known = std::ranges::count(catalog_.contents.records, model, &cache::Record::device) != 0;
       if (!is_known) add("missing", model.name, "no record of this device is stored");
       ProgressBar bar(static_cast<std::size_t>(count));
-      for (const cache::Record& record : stock_.records) {
+      for (const cache::Record& record : catalog_.records) {
         if (record.device != model) continue;
         bar.show(name_of(record));
         if (state_of(record) == State::fresh) run_winner(record, target);
@@ -96,9 +97,9 @@ class Audit {
                                            counted(std::ranges::count_if(findings_, &Finding::is_fault), "fault"),
                                            first->status, first->subject, first->detail));
     }
-    if (stock_.records.empty()) throw std::runtime_error(nothing_stored(*options_));
+    if (catalog_.records.empty()) throw std::runtime_error(nothing_stored(*options_));
     if (!options_->json)
-      print(printable(fmt::format("no fault in '{}': {}", path, counted(std::ssize(stock_.records), "problem"))));
+      print(printable(fmt::format("no fault in '{}': {}", path, counted(std::ssize(catalog_.records), "problem"))));
   }
 
  private:
@@ -159,7 +160,7 @@ class Audit {
 
   const Options* options_;
   cache::Damage damage_;
-  Stock stock_;
+  Catalog catalog_;
   CubinIndex cubins_;
   std::vector<Finding> findings_;
 };

@@ -63,7 +63,7 @@ const cache::Record& serving_record(std::span<const cache::Record> records) {
   return found != records.end() ? *found : records.front();
 }
 
-Stock::Stock(const Options& options, cache::Damage* damage)
+Catalog::Catalog(const Options& options, cache::Damage* damage)
     : devices(options.devices), selection(options), contents(read_database(options, damage)) {
   devices.check_names(contents);
   std::vector<const cache::Record*> selected;

@@ -40,8 +40,8 @@ std::vector<std::span<const cache::Record>> by_problem(std::span<const cache::Re
 const cache::Record& serving_record(std::span<const cache::Record> records);
 
 /// A database, and what the flags select of it. It needs a GPU only if --device gives a number.
-struct Stock {
-  explicit Stock(const Options& options, cache::Damage* damage = nullptr);
+struct Catalog {
+  explicit Catalog(const Options& options, cache::Damage* damage = nullptr);
 
   DeviceChoice devices;
   Selection selection;

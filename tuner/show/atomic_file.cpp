@@ -12,7 +12,8 @@
 
 namespace tuned::internal::tuner {
 
-Draft::Draft(std::string destination) : destination_(std::move(destination)), path_(destination_ + ".draft-XXXXXX") {
+AtomicFile::AtomicFile(std::string destination)
+    : destination_(std::move(destination)), path_(destination_ + ".draft-XXXXXX") {
   struct stat status{};
   if (stat(destination_.c_str(), &status) == 0) {
     if (!S_ISREG(status.st_mode)) {
@@ -24,12 +25,12 @@ Draft::Draft(std::string destination) : destination_(std::move(destination)), pa
   check(file_ >= 0);
 }
 
-Draft::~Draft() {
+AtomicFile::~AtomicFile() {
   close(file_);
   if (!path_.empty()) unlink(path_.c_str());
 }
 
-void Draft::write(std::string_view bytes) {
+void AtomicFile::write(std::string_view bytes) {
   while (!bytes.empty()) {
     const ssize_t written = ::write(file_, bytes.data(), bytes.size());
     check(written > 0);
@@ -37,7 +38,7 @@ void Draft::write(std::string_view bytes) {
   }
 }
 
-void Draft::publish() {
+void AtomicFile::publish() {
   // Others may read it as the user's mask allows, since a deployment runs as another user. Only its owner writes it.
   const mode_t mask = umask(0);
   umask(mask);
@@ -45,7 +46,7 @@ void Draft::publish() {
   path_.clear();
 }
 
-void Draft::check(bool succeeded) const {
+void AtomicFile::check(bool succeeded) const {
   if (succeeded) return;
   const int cause = errno;
   throw std::system_error(cause, std::generic_category(), fmt::format("cannot write '{}'", destination_));

@@ -6,13 +6,13 @@
 namespace tuned::internal::tuner {
 
 /// A new, empty file beside a destination, which takes its place all at once or is removed.
-class Draft {
+class AtomicFile {
  public:
   /// Refuses a destination that exists and is no regular file.
-  explicit Draft(std::string destination);
-  Draft(const Draft&) = delete;
-  Draft& operator=(const Draft&) = delete;
-  ~Draft();
+  explicit AtomicFile(std::string destination);
+  AtomicFile(const AtomicFile&) = delete;
+  AtomicFile& operator=(const AtomicFile&) = delete;
+  ~AtomicFile();
 
   [[nodiscard]] const std::string& path() const { return path_; }
   /// Whether the destination has any bytes to lose.

@@ -20,7 +20,7 @@ std::string format_count(double count) {
 
 }  // namespace
 
-Standing::Standing(const cache::Record& record, const std::optional<Problem>& problem,
+Roofline::Roofline(const cache::Record& record, const std::optional<Problem>& problem,
                    std::span<const cache::Probe> probes)
     : time_us_(record.winner().time_us.value()) {
   const auto probe = std::ranges::find(probes, record.device, &cache::Probe::device);
@@ -31,18 +31,18 @@ Standing::Standing(const cache::Record& record, const std::optional<Problem>& pr
   }
 }
 
-std::string Standing::bytes() const { return limit_ ? format_count(limit_->work.bytes) : ""; }
+std::string Roofline::bytes() const { return limit_ ? format_count(limit_->work.bytes) : ""; }
 
-std::string Standing::operations() const { return limit_ ? format_count(limit_->work.operations) : ""; }
+std::string Roofline::operations() const { return limit_ ? format_count(limit_->work.operations) : ""; }
 
-std::string Standing::share() const {
+std::string Roofline::share() const {
   if (!limit_) return "";
   const std::string bound = limit_->is_arithmetic() ? fmt::format("arithmetic ({})", limit_->demand.unit) : "memory";
   if (beats_probe()) return fmt::format("beats the probe's {}", bound);
   return fmt::format("{:.0f}% of {}", 100 * fraction(), bound);
 }
 
-std::string Standing::json() const {
+std::string Roofline::json() const {
   if (!limit_) return "null";
   const bool has_unit = limit_->arithmetic_us.has_value();
   return JsonObject()
@@ -58,7 +58,7 @@ std::string Standing::json() const {
       .json();
 }
 
-void Standing::print() const {
+void Roofline::print() const {
   if (!limit_) return;
   tuner::print(fmt::format("memory: {} bytes take at least {}", bytes(), format_time(limit_->memory_us)));
   tuner::print(limit_->arithmetic_us

@@ -10,9 +10,9 @@ namespace tuned::internal::tuner {
 
 /// How close a record's winner comes to the limit of its method. It says nothing unless the device is probed, and this
 /// release knows the problem and the winner.
-class Standing {
+class Roofline {
  public:
-  Standing(const cache::Record& record, const std::optional<Problem>& problem, std::span<const cache::Probe> probes);
+  Roofline(const cache::Record& record, const std::optional<Problem>& problem, std::span<const cache::Probe> probes);
 
   [[nodiscard]] const std::optional<probing::Limit>& limit() const { return limit_; }
   /// Of the limit, which there must be.

@@ -40,7 +40,7 @@ Summary::Summary(const cache::Record& record, std::span<const cache::Probe> prob
     : record_(&record),
       problem_(stored_problem(record.problem)),
       is_stale_(state_of(record) == State::stale),
-      standing_(record, problem_, probes) {
+      roofline_(record, problem_, probes) {
   const double time_us = record.winner().time_us.value();
   if (time_us == 0) return;
   if (problem_) tera_ops_per_s_ = problem_->operation->work(*problem_).operations / time_us / 1e6;
@@ -66,9 +66,9 @@ std::vector<std::string> Summary::cells() const {
           format_time(record_->winner().time_us.value()),
           tera_ops_per_s_ ? format_number(*tera_ops_per_s_) : "-",
           gain_ ? fmt::format("{:.2f}x over {}", *gain_, strategy_of(*rival_)) : "-",
-          standing_.bytes(),
-          standing_.operations(),
-          standing_.share(),
+          roofline_.bytes(),
+          roofline_.operations(),
+          roofline_.share(),
           remarks()};
 }
 
@@ -79,7 +79,7 @@ JsonObject Summary::json() const {
       .add("tera_ops_per_s", json_number(tera_ops_per_s_))
       .add("gain", json_number(gain_))
       .add("gain_over", rival_ != nullptr ? json_string(strategy_of(*rival_)) : "null")
-      .add("limit", standing_.json())
+      .add("limit", roofline_.json())
       .add("stale", !problem_   ? "null"
                     : is_stale_ ? "true"
                                 : "false")

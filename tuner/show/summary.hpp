@@ -35,13 +35,13 @@ class Summary {
   /// These two have no value if this release does not know the problem.
   [[nodiscard]] const std::optional<Problem>& problem() const { return problem_; }
   [[nodiscard]] std::optional<double> tera_ops_per_s() const { return tera_ops_per_s_; }
-  [[nodiscard]] const Standing& standing() const { return standing_; }
+  [[nodiscard]] const Roofline& roofline() const { return roofline_; }
 
  private:
   const cache::Record* record_;
   std::optional<Problem> problem_;
   bool is_stale_;
-  Standing standing_;
+  Roofline roofline_;
   std::optional<double> tera_ops_per_s_;
   const cache::Candidate* rival_ = nullptr;  ///< the fastest of the other strategies
   std::optional<double> gain_;

@@ -1,4 +1,4 @@
-// What the host shares with the tensor-core path: the packed format, and the arguments of pack, core and finish.
+// What the host shares with the tensor-core path: the packed format, and the arguments of pack, mainloop and finish.
 #pragma once
 
 #include "matmul/output.cuh"
@@ -113,10 +113,10 @@ struct Targets {
   int count;
 };
 
-// ---- Core ----
+// ---- Mainloop ----
 
-/// The residues of the sums, as the core leaves them for finish: for each modulus, blocks of 16 rows by 32 columns, in
-/// which each lane of a warp has the 16 bytes that came from its own registers.
+/// The residues of the sums, as the mainloop leaves them for finish: for each modulus, blocks of 16 rows by 32 columns,
+/// in which each lane of a warp has the 16 bytes that came from its own registers.
 struct Residues {
   static constexpr int kRows = 16;
   static constexpr int kCols = 32;
@@ -132,11 +132,11 @@ struct Residues {
   }
 };
 
-/// A core has `layers` independent products for each batch: one for each modulus, or for each split of k.
-struct CoreArguments {
+/// A mainloop has `layers` independent products for each batch: one for each modulus, or for each split of k.
+struct MainloopArguments {
   Planes a;
   Planes b;
-  PackSource unpacked_a;  ///< for the streaming core
+  PackSource unpacked_a;  ///< for the streaming mainloop
   u32 batch;
   u32 layers;
   u32 steps;            ///< of one stage each, over all of k
@@ -150,28 +150,28 @@ struct CoreArguments {
 };
 
 /// A stage holds `slabs` slabs of a tile, for every plane of A and then of B.
-TUNED_INLINE constexpr int core_stage_bytes(int tile_m, int tile_n, int planes_a, int planes_b, int slabs) {
+TUNED_INLINE constexpr int mainloop_stage_bytes(int tile_m, int tile_n, int planes_a, int planes_b, int slabs) {
   return (tile_m * planes_a + tile_n * planes_b) * slabs * kSlabDepth;
 }
 /// Where C may be unaligned, each warp turns its sums around in 16 padded rows of shared memory, which follow the
 /// stages.
 constexpr int kTurnPitch = 33;
 TUNED_INLINE constexpr int turn_bytes(int sum_bytes) { return 16 * kTurnPitch * sum_bytes; }
-/// The wgmma core has two barriers for each stage, after the stages.
+/// The wgmma mainloop has two barriers for each stage, after the stages.
 constexpr int kStageBarrierBytes = 16;
 
-/// The wgmma core has a warpgroup for each 64 rows, and one that loads.
+/// The wgmma mainloop has a warpgroup for each 64 rows, and one that loads.
 TUNED_INLINE constexpr int wgmma_threads(int tile_m) { return (tile_m / 64 + 1) * 128; }
 /// A tile with one computing warpgroup shares its processor, so that the tensor cores have work while it waits.
 TUNED_INLINE constexpr int wgmma_blocks_per_processor(int tile_m) { return tile_m == 64 ? 2 : 1; }
 
-/// The mma.sync core has up to eight warps, in parts that are as square as they can be.
+/// The mma.sync mainloop has up to eight warps, in parts that are as square as they can be.
 TUNED_INLINE constexpr int mma_warps_n(int tile_n) { return larger(smaller(tile_n / 32, 4), 1); }
 TUNED_INLINE constexpr int mma_threads(int tile_m, int tile_n) {
   return 32 * smaller(8, tile_m / 16 * mma_warps_n(tile_n));
 }
 
-/// The streaming core has a warp for each 16 rows, and stages that hold only B.
+/// The streaming mainloop has a warp for each 16 rows, and stages that hold only B.
 constexpr int kStreamingStages = 2;
 TUNED_INLINE constexpr int streaming_threads(int tile_m) { return 2 * tile_m; }
 

@@ -1,7 +1,7 @@
-// What all forms of the core share: the order of tiles, the layout of a stage, and the way out for sums.
+// What all forms of the mainloop share: the order of tiles, the layout of a stage, and the way out for sums.
 //
-// A core loads every plane of a tile once, and sums the products of planes i and j into diagonal i + j. For limbs that
-// is the long multiplication of the elements. Floats have one plane, and residues one for each layer's modulus.
+// A mainloop loads every plane of a tile once, and sums the products of planes i and j into diagonal i + j. For limbs
+// that is the long multiplication of the elements. Floats have one plane, and residues one for each layer's modulus.
 #pragma once
 
 #include "matmul/tensor_core/bytes.cuh"
@@ -13,7 +13,7 @@ namespace tuned::kernels {
 /// and TopB, of the top planes, below which all are u8; kResidues, or else what a Fragment needs, and the
 /// kTurningWarps that have shared memory from kTurnOffset on.
 template <class Config>
-struct Core {
+struct Mainloop {
   static constexpr int kTileM = Config::kTileM;
   static constexpr int kTileN = Config::kTileN;
   static constexpr int kSlabs = Config::kSlabs;
@@ -23,7 +23,7 @@ struct Core {
   static constexpr bool kDoubles = kIsSame<typename Config::TopA, f64>;
   /// One sum of the tensor cores.
   using Word = Select<kDoubles, f64, u32>;
-  static constexpr int kStageBytes = core_stage_bytes(kTileM, kTileN, kAPlanes, kBPlanes, kSlabs);
+  static constexpr int kStageBytes = mainloop_stage_bytes(kTileM, kTileN, kAPlanes, kBPlanes, kSlabs);
   static constexpr int kSlabBytesA = kTileM * kSlabDepth;
   static constexpr int kSlabBytesB = kTileN * kSlabDepth;
 
@@ -42,12 +42,12 @@ struct Core {
     u32 steps;
   };
 
-  TUNED_INLINE static u32 unit_count(const CoreArguments& arguments) {
+  TUNED_INLINE static u32 unit_count(const MainloopArguments& arguments) {
     return arguments.units_m * arguments.units_n * arguments.layers * arguments.batch;
   }
 
   /// The tile of a unit that falls to the block of that rank. It may lie past the edge.
-  TUNED_INLINE static Tile locate(const CoreArguments& arguments, u32 unit, u32 rank) {
+  TUNED_INLINE static Tile locate(const MainloopArguments& arguments, u32 unit, u32 rank) {
     const u32 per_product = arguments.units_m * arguments.units_n;
     const u32 product = unit / per_product;
     const u32 band = unit % per_product / (arguments.band_units * arguments.units_n) * arguments.band_units;
@@ -65,7 +65,8 @@ struct Core {
 
   /// Calls copy(offset in the stage, source, Index<bytes>, Index<is A>) for each run of memory in a step of a tile.
   template <class Copy>
-  TUNED_INLINE static void for_each_run(const CoreArguments& arguments, const Tile& tile, u32 step, const Copy& copy) {
+  TUNED_INLINE static void for_each_run(const MainloopArguments& arguments, const Tile& tile, u32 step,
+                                        const Copy& copy) {
     const u32 plane = Config::kResidues ? tile.layer : 0;
     const i64 first_slab = i64(tile.first_step + step) * kSlabs;
     const u8* a = arguments.a.at(tile.batch, plane, first_slab, tile.row);
@@ -108,7 +109,7 @@ struct Core {
 
   /// Takes a warp's sums for the 16 rows from `row` and the 2 kSums columns from `col`.
   template <int kSums>
-  TUNED_INLINE static void store(const CoreArguments& arguments, const Tile& tile, u32 row, u32 col,
+  TUNED_INLINE static void store(const MainloopArguments& arguments, const Tile& tile, u32 row, u32 col,
                                  const Word (&sums)[kDiagonals][kSums]) {
     if constexpr (Config::kResidues) {
       store_residues(arguments, tile, row, col, sums[0]);
@@ -159,7 +160,7 @@ struct Core {
   }
 
   template <int kSums>
-  TUNED_INLINE static void store_residues(const CoreArguments& arguments, const Tile& tile, u32 row, u32 col,
+  TUNED_INLINE static void store_residues(const MainloopArguments& arguments, const Tile& tile, u32 row, u32 col,
                                           const u32 (&sums)[kSums]) {
     const Residues& residues = arguments.residues;
     if (row / Residues::kRows >= residues.blocks_m) return;

@@ -1,4 +1,4 @@
-// The core for sm_80 and every later GPU: one tile for each block, cp.async stages, and mma.sync.
+// The mainloop for sm_80 and every later GPU: one tile for each block, cp.async stages, and mma.sync.
 #pragma once
 
 #include "matmul/tensor_core/mainloop.cuh"
@@ -10,7 +10,7 @@ namespace tuned::kernels {
 template <class Config>
 class MainloopMma {
  public:
-  using Arguments = CoreArguments;
+  using Arguments = MainloopArguments;
   static constexpr int kThreads = mma_threads(Config::kTileM, Config::kTileN);
   static constexpr int kBlocksPerProcessor = 1;
 
@@ -45,7 +45,7 @@ class MainloopMma {
   }
 
  private:
-  using Shared = Core<Config>;
+  using Shared = Mainloop<Config>;
   using Tile = typename Shared::Tile;
   static constexpr int kStages = Config::kStages;
   static constexpr int kWarpsN = mma_warps_n(Config::kTileN);

@@ -1,5 +1,5 @@
-// The core for a tall A and a narrow B. Only B is packed: A goes from memory to registers once, and is cut into limbs
-// there.
+// The mainloop for a tall A and a narrow B. Only B is packed: A goes from memory to registers once, and is cut into
+// limbs there.
 #pragma once
 
 #include "matmul/patch.cuh"
@@ -14,7 +14,7 @@ namespace tuned::kernels {
 template <class Config>
 class MainloopStreaming {
  public:
-  using Arguments = CoreArguments;
+  using Arguments = MainloopArguments;
   static constexpr int kThreads = streaming_threads(Config::kTileM);
   static constexpr int kBlocksPerProcessor = Config::kBlocksPerProcessor;
 
@@ -46,14 +46,14 @@ class MainloopStreaming {
   }
 
  private:
-  using Shared = Core<Config>;
+  using Shared = Mainloop<Config>;
   using Side = typename Config::A;
   using Encoder = LimbEncoder<Side>;
   using Rows = Patch<typename Side::T, 2, Encoder::kDepth, Side::kAlongK>;
   using Sums = u32[Config::kDiagonals][Config::kTileN / 2];
 
   TUNED_INLINE static u8* stage_of(u32 step) {
-    return shared_memory() + step % kStreamingStages * core_stage_bytes(0, Config::kTileN, 0, Config::kBPlanes, 1);
+    return shared_memory() + step % kStreamingStages * mainloop_stage_bytes(0, Config::kTileN, 0, Config::kBPlanes, 1);
   }
 
   TUNED_INLINE static void copy_stage(const Arguments& arguments, const typename Shared::Tile& tile, u32 step) {

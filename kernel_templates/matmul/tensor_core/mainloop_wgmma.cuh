@@ -1,4 +1,4 @@
-// The core for Hopper: persistent blocks, in which one thread feeds a ring of stages with bulk copies, and each
+// The mainloop for Hopper: persistent blocks, in which one thread feeds a ring of stages with bulk copies, and each
 // other warpgroup multiplies 64 rows of the tile. The two blocks of a cluster each load half of the operand they share.
 #pragma once
 
@@ -74,7 +74,7 @@ class Ring {
 template <class Config>
 class MainloopWgmma {
  public:
-  using Arguments = CoreArguments;
+  using Arguments = MainloopArguments;
   static constexpr int kThreads = wgmma_threads(Config::kTileM);
   static constexpr int kBlocksPerProcessor = wgmma_blocks_per_processor(Config::kTileM);
 
@@ -93,7 +93,7 @@ class MainloopWgmma {
   }
 
  private:
-  using Shared = Core<Config>;
+  using Shared = Mainloop<Config>;
   using Tile = typename Shared::Tile;
   static constexpr int kCluster = Config::kClusterM * Config::kClusterN;
   using Stages = Ring<Config::kStages, Shared::kStageBytes, kCluster>;

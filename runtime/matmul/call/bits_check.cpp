@@ -43,7 +43,7 @@ int64_t scan_on_gpu(PromiseScan scan, Device& device, Stream stream, const Linke
 
 void check_promise(char name, const Operand& operand, int bits, Device& device, Stream stream, const Linker& link) {
   if (bits == 0 || bits == size_bits(operand.type) || device.is_capturing(stream)) return;
-  const std::unique_ptr<Errand> errand = device.begin_errand();
+  const std::unique_ptr<SideStream> side_stream = device.open_side_stream();
   const PromiseScan scan = scan_of(operand, bits);
   const int64_t index = device.info().is_gpu() ? scan_on_gpu(scan, device, stream, link) : scan.first_broken(0, 1);
   if (index == scan.count) return;

@@ -47,7 +47,7 @@ std::byte* PackedForms::pack(const std::shared_ptr<const Program>& program, std:
   if (form != nullptr && form->current) return form->memory.get();
 
   Device& device = program->device();
-  const std::unique_ptr<Errand> errand = device.begin_errand();
+  const std::unique_ptr<SideStream> side_stream = device.open_side_stream();
   if (form == nullptr) {
     Allocation memory = try_allocate(device, program->plan().packings.at(slot)->bytes);
     if (!memory) return nullptr;

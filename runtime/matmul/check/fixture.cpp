@@ -13,15 +13,15 @@ using kernels::Tiling;
 constexpr std::byte kInputPadding{0xFF};
 
 struct Layouts {
-  ScratchLayout a;
-  ScratchLayout b;
-  ScratchLayout c;
-  ScratchLayout addend;
+  FixtureLayout a;
+  FixtureLayout b;
+  FixtureLayout c;
+  FixtureLayout addend;
 };
 
 /// Each batch starts at another row and column of the tables, unless one operand serves them all.
 Layouts lay_out(const MatmulKind& kind, const Shape& shape) {
-  using Direction = ScratchLayout::Direction;
+  using Direction = FixtureLayout::Direction;
   const auto rows = [&](int stride) { return Direction{shape.m, {kRowPeriod, kind.a_broadcast ? 0 : 7, stride}}; };
   const auto cols = [&](int stride) { return Direction{shape.n, {kColPeriod, kind.b_broadcast ? 0 : 11, stride}}; };
   const Direction depth{shape.k, {kDepthPeriod, 0, 1}};
@@ -37,21 +37,21 @@ std::string format_element(Word bits, DType type) {
   return is_signed(type) ? fmt::format("{}", static_cast<int64_t>(bits << spare) >> spare) : fmt::format("{}", bits);
 }
 
-class MatmulScratch final : public Scratch {
+class MatmulFixture final : public Fixture {
  public:
-  MatmulScratch(const Problem& problem, Device& device, Stream stream, const Linker& link)
+  MatmulFixture(const Problem& problem, Device& device, Stream stream, const Linker& link)
       : device_(device),
         stream_(stream),
         kind_(kind_of(problem)),
         layouts_(lay_out(kind_, shape_of(problem))),
         tables_(make_tables(kind_, shape_of(problem))),
-        tiler_(device, stream, link) {
+        periodic_(device, stream, link) {
     const int64_t wanted = count_copies(
         device_, layouts_.a.allocation_bytes() + layouts_.b.allocation_bytes() + layouts_.c.allocation_bytes(),
         layouts_.addend.allocation_bytes());
     addend_ = allocate(device_, layouts_.addend.allocation_bytes());
-    fill(layouts_.addend, addend_, tiler_.upload(tables_.addend));
-    for (const auto& trial : tables_.trials) expected_.push_back(tiler_.upload(trial.c));
+    fill(layouts_.addend, addend_, periodic_.upload(tables_.addend));
+    for (const auto& trial : tables_.trials) expected_.push_back(periodic_.upload(trial.c));
     add_copies(wanted);
 
     scaled_ = copies_[0].arguments;
@@ -71,8 +71,8 @@ class MatmulScratch final : public Scratch {
 
   std::optional<std::string> judge_trial(int trial) override {
     const Tiling c = layouts_.c.tiling(copies_[0].c.get());
-    const ScratchTables::Trial& wanted = tables_.trials.at(trial);
-    const auto offset_bytes = tiler_.first_fault(c, expected_.at(trial), wanted.poison, !is_integer(kind_.c));
+    const FixtureTables::Trial& wanted = tables_.trials.at(trial);
+    const auto offset_bytes = periodic_.first_fault(c, expected_.at(trial), wanted.poison, !is_integer(kind_.c));
     return offset_bytes ? std::optional(describe_fault(c, *offset_bytes, wanted)) : std::nullopt;
   }
 
@@ -84,9 +84,9 @@ class MatmulScratch final : public Scratch {
     Arguments arguments{};
   };
 
-  void fill(const ScratchLayout& layout, const Allocation& operand, const Allocation& table) {
+  void fill(const FixtureLayout& layout, const Allocation& operand, const Allocation& table) {
     device_.fill(operand.get(), kInputPadding, layout.allocation_bytes(), stream_);
-    tiler_.fill(layout.tiling(operand.get()), table);
+    periodic_.fill(layout.tiling(operand.get()), table);
   }
 
   void poison(const Copy& copy, int trial) {
@@ -95,8 +95,8 @@ class MatmulScratch final : public Scratch {
 
   /// Only the first copy is a must.
   void add_copies(int64_t wanted) {
-    const Allocation a_table = tiler_.upload(tables_.a);
-    const Allocation b_table = tiler_.upload(tables_.b);
+    const Allocation a_table = periodic_.upload(tables_.a);
+    const Allocation b_table = periodic_.upload(tables_.b);
     while (copies() < wanted) {
       const auto get = copies_.empty() ? allocate : try_allocate;
       Copy copy{get(device_, layouts_.a.allocation_bytes()), get(device_, layouts_.b.allocation_bytes()),
@@ -122,7 +122,7 @@ class MatmulScratch final : public Scratch {
     return arguments;
   }
 
-  std::string describe_fault(const Tiling& c, int64_t offset_bytes, const ScratchTables::Trial& trial) {
+  std::string describe_fault(const Tiling& c, int64_t offset_bytes, const FixtureTables::Trial& trial) {
     const auto [name, entry] = layouts_.c.position(offset_bytes);
     if (entry == kernels::kPaddingEntry) return fmt::format("it wrote outside C: {}", name);
 
@@ -139,8 +139,8 @@ class MatmulScratch final : public Scratch {
   Stream stream_;
   MatmulKind kind_;
   Layouts layouts_;
-  ScratchTables tables_;
-  Tiler tiler_;
+  FixtureTables tables_;
+  PeriodicFill periodic_;
   std::vector<Copy> copies_;
   Allocation addend_;
   Arguments scaled_;                  ///< of trial 1
@@ -149,8 +149,8 @@ class MatmulScratch final : public Scratch {
 
 }  // namespace
 
-std::unique_ptr<Scratch> make_scratch(const Problem& problem, Device& device, Stream stream, const Linker& link) {
-  return std::make_unique<MatmulScratch>(problem, device, stream, link);
+std::unique_ptr<Fixture> make_fixture(const Problem& problem, Device& device, Stream stream, const Linker& link) {
+  return std::make_unique<MatmulFixture>(problem, device, stream, link);
 }
 
 }  // namespace tuned::internal::matmul

@@ -9,6 +9,6 @@ namespace tuned::internal::matmul {
 /// Operands for a matmul problem on any device, with a judge of every element of the output. Its arguments are
 /// matmul::Arguments. Trial 0 has alpha 1 and beta 0; trial 1 has others, and a row as the addend.
 /// Throws out_of_memory if the operands do not fit.
-std::unique_ptr<Scratch> make_scratch(const Problem& problem, Device& device, Stream stream, const Linker& link);
+std::unique_ptr<Fixture> make_fixture(const Problem& problem, Device& device, Stream stream, const Linker& link);
 
 }  // namespace tuned::internal::matmul

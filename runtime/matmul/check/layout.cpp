@@ -7,7 +7,7 @@
 namespace tuned::internal::matmul {
 
 // A vector is one line, whatever its layout.
-ScratchLayout::ScratchLayout(DType type, Direction rows, Direction cols, int64_t batches, Layout layout, Access access)
+FixtureLayout::FixtureLayout(DType type, Direction rows, Direction cols, int64_t batches, Layout layout, Access access)
     : layout_(layout), lines_are_rows_(rows.extent == 1 || (cols.extent != 1 && layout == Layout::row)) {
   if (static_cast<double>(rows.extent) * static_cast<double>(cols.extent) * static_cast<double>(batches) > 0x1p55) {
     fail(ErrorCode::out_of_memory, "no memory has room for {} matrices of {}x{}", batches, rows.extent, cols.extent);
@@ -27,17 +27,17 @@ ScratchLayout::ScratchLayout(DType type, Direction rows, Direction cols, int64_t
   if (access == Access::unaligned && dense_is_aligned) start_bytes_ += size_bytes(type);
 }
 
-int64_t ScratchLayout::allocation_bytes() const {
+int64_t FixtureLayout::allocation_bytes() const {
   return start_bytes_ + tiling_.bytes() + kernels::Checking::kGuardBytes;
 }
 
-kernels::Tiling ScratchLayout::tiling(std::byte* allocation) const {
+kernels::Tiling FixtureLayout::tiling(std::byte* allocation) const {
   kernels::Tiling placed = tiling_;
   placed.data = reinterpret_cast<kernels::u8*>(allocation + start_bytes_);
   return placed;
 }
 
-View ScratchLayout::view(std::byte* allocation) const {
+View FixtureLayout::view(std::byte* allocation) const {
   if (tiling_.bytes() == 0) return {};
   const int64_t pitch = tiling_.places * tiling_.step;
   View view{tiling(allocation).data, tiling_.lines > 1 ? pitch : 0, tiling_.length > 1 ? tiling_.step : 0,
@@ -48,7 +48,7 @@ View ScratchLayout::view(std::byte* allocation) const {
   return view;
 }
 
-ScratchLayout::Position ScratchLayout::position(int64_t offset_bytes) const {
+FixtureLayout::Position FixtureLayout::position(int64_t offset_bytes) const {
   constexpr int kNone = kernels::kPaddingEntry;
   if (offset_bytes < 0) return {fmt::format("guard byte {} before the start", -offset_bytes), kNone};
   if (offset_bytes >= tiling_.bytes()) {

@@ -8,7 +8,7 @@
 namespace tuned::internal::matmul {
 
 /// How one scratch operand lies in an allocation of its own, between two guard bands, and runs through its table.
-class ScratchLayout {
+class FixtureLayout {
  public:
   /// The rows or the columns.
   struct Direction {
@@ -23,7 +23,7 @@ class ScratchLayout {
   };
 
   /// Throws out_of_memory if no memory could hold it.
-  ScratchLayout(DType type, Direction rows, Direction cols, int64_t batches, Layout layout, Access access);
+  FixtureLayout(DType type, Direction rows, Direction cols, int64_t batches, Layout layout, Access access);
 
   [[nodiscard]] int64_t allocation_bytes() const;
   [[nodiscard]] kernels::Tiling tiling(std::byte* allocation) const;

@@ -68,7 +68,7 @@ class Values {
 };
 
 /// A float is poisoned with NaN. An integer has no such value, but cannot equal the poison of both trials.
-std::array<ScratchTables::Trial, 2> blank_trials(const MatmulKind& kind, uint64_t modulus) {
+std::array<FixtureTables::Trial, 2> blank_trials(const MatmulKind& kind, uint64_t modulus) {
   if (!is_integer(kind.c)) {
     // Factors that float32 holds and a 16-bit type does not, and that let few results overflow float16.
     return {{{{.real = 1}, {.real = 0}, 0xFF}, {{.real = -1234567 * 0x1p-20}, {.real = 7654321 * 0x1p-20}, 0xFF}}};
@@ -79,7 +79,7 @@ std::array<ScratchTables::Trial, 2> blank_trials(const MatmulKind& kind, uint64_
   return {{{{1}, {0}, 0xA5}, {factor(0xD6E8FEB86659FD93), factor(0xA0761D6478BD642F), 0x5A}}};
 }
 
-void add_expected(ScratchTables& tables, const MatmulKind& kind, const Shape& shape) {
+void add_expected(FixtureTables& tables, const MatmulKind& kind, const Shape& shape) {
   const Reference reference(kind, tables.modulus, shape.k);
   const auto line = [](const std::vector<Word>& words, int64_t index) {
     return std::span(words).subspan(index * kDepthPeriod, kDepthPeriod);
@@ -99,9 +99,9 @@ void add_expected(ScratchTables& tables, const MatmulKind& kind, const Shape& sh
 
 }  // namespace
 
-ScratchTables make_tables(const MatmulKind& kind, const Shape& shape) {
+FixtureTables make_tables(const MatmulKind& kind, const Shape& shape) {
   Random random;
-  ScratchTables tables{modulus_of_length(kind.modulus_bits)};
+  FixtureTables tables{modulus_of_length(kind.modulus_bits)};
   tables.a = Values(kind.a, kind.a_bits, tables.modulus, shape.k).lines(kRowPeriod, random);
   tables.b = Values(kind.b, kind.b_bits, tables.modulus, shape.k).lines(kColPeriod, random);
   const Values addend(kind.c, size_bits(kind.c), tables.modulus, shape.k);

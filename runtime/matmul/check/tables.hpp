@@ -13,7 +13,7 @@ inline constexpr int kRowPeriod = 61;
 inline constexpr int kColPeriod = 67;
 inline constexpr int kDepthPeriod = 509;
 
-struct ScratchTables {
+struct FixtureTables {
   struct Trial {
     kernels::Factor alpha{};
     kernels::Factor beta{};
@@ -29,6 +29,6 @@ struct ScratchTables {
 };
 
 /// The same on every run. Most rows and columns are random, and a few are extreme.
-ScratchTables make_tables(const MatmulKind& kind, const Shape& shape);
+FixtureTables make_tables(const MatmulKind& kind, const Shape& shape);
 
 }  // namespace tuned::internal::matmul

@@ -21,7 +21,7 @@ Pieces pieces_of(const MatmulKind& kind) {
   return {count, std::min(2 * count - 1, pieces(kind.c_bits))};
 }
 
-/// Integers cut into pieces whose products doubles sum exactly; direct.cuh has the bound.
+/// Integers cut into pieces whose products doubles sum exactly; arguments.cuh has the bound.
 class DoubleFma final : public TiledStrategy {
  public:
   [[nodiscard]] std::string_view name() const override { return "double_fma"; }

@@ -139,7 +139,7 @@ class Thin final : public Strategy {
 }  // namespace
 
 const Strategy& thin_strategy() {
-  static const Strategy& strategy = *new TallStrategy(*new Thin);
+  static const Strategy& strategy = *new TransposingStrategy(*new Thin);
   return strategy;
 }
 

@@ -41,27 +41,27 @@ void transpose(std::vector<Step>& steps) {
 
 }  // namespace
 
-Refusal TallStrategy::declines(const Problem& problem, const DeviceInfo& device) const {
+Refusal TransposingStrategy::declines(const Problem& problem, const DeviceInfo& device) const {
   if (const Refusal reason = inner_->declines(tall(problem), device)) return reason;
   if (shape_of(tall(problem)).n > kWidest) return "both m and n are above 64";
   return {};
 }
 
-Refusal TallStrategy::rejects(const Problem& problem, const DeviceInfo& device, const Config& config) const {
+Refusal TransposingStrategy::rejects(const Problem& problem, const DeviceInfo& device, const Config& config) const {
   return inner_->rejects(tall(problem), device, config);
 }
 
-double TallStrategy::estimate_us(const Problem& problem, const DeviceInfo& device, const Config& config) const {
+double TransposingStrategy::estimate_us(const Problem& problem, const DeviceInfo& device, const Config& config) const {
   return inner_->estimate_us(tall(problem), device, config);
 }
 
-std::optional<Demand> TallStrategy::demand(const Problem& problem, const DeviceInfo& device,
-                                           const Config& config) const {
+std::optional<Demand> TransposingStrategy::demand(const Problem& problem, const DeviceInfo& device,
+                                                  const Config& config) const {
   return inner_->demand(tall(problem), device, config);
 }
 
-std::optional<Plan> TallStrategy::plan(const Problem& problem, const DeviceInfo& device, const Config& config,
-                                       int64_t workspace_limit_bytes) const {
+std::optional<Plan> TransposingStrategy::plan(const Problem& problem, const DeviceInfo& device, const Config& config,
+                                              int64_t workspace_limit_bytes) const {
   std::optional<Plan> plan = inner_->plan(tall(problem), device, config, workspace_limit_bytes);
   if (!plan || !is_wide(problem)) return plan;
   transpose(plan->steps);

@@ -6,9 +6,9 @@
 namespace tuned::internal::matmul {
 
 /// A strategy for thin problems of either shape, made of one that may assume m >= n.
-class TallStrategy final : public Strategy {
+class TransposingStrategy final : public Strategy {
  public:
-  explicit TallStrategy(const Strategy& inner) : inner_(&inner) {}
+  explicit TransposingStrategy(const Strategy& inner) : inner_(&inner) {}
 
   [[nodiscard]] std::string_view name() const override { return inner_->name(); }
   [[nodiscard]] int revision() const override { return inner_->revision(); }

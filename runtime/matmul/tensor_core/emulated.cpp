@@ -10,12 +10,12 @@ namespace {
 
 /// Floats as exact integers, by the second scheme of Ozaki, Uchino and Imamura: rows of A and columns of B are scaled
 /// and rounded, and then multiplied by residues, 8 for float32 and 15 for float64.
-class Emulated final : public PlanesStrategy {
+class Emulated final : public TensorCoreStrategy {
  public:
   [[nodiscard]] std::string_view name() const override { return "emulated"; }
 
   [[nodiscard]] const std::vector<Axis>& axes() const override {
-    static const auto& axes = *new std::vector<Axis>(Core::axes(kernels::Residues::kCols, {}));
+    static const auto& axes = *new std::vector<Axis>(Mainloop::axes(kernels::Residues::kCols, {}));
     return axes;
   }
 

@@ -1,4 +1,4 @@
-// The last step of the strategies with residues, and where the core leaves those for it.
+// The last step of the strategies with residues, and where the mainloop leaves those for it.
 #pragma once
 
 #include "core/plan.hpp"

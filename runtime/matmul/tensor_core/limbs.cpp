@@ -9,7 +9,7 @@
 namespace tuned::internal::matmul {
 namespace {
 
-/// The core joins at most this many diagonals: those of a 64-bit result.
+/// The mainloop joins at most this many diagonals: those of a 64-bit result.
 constexpr int kMostDiagonals = 8;
 
 int bytes_for(int bits) { return static_cast<int>(ceil_div(std::max(bits, 1), 8)); }
@@ -36,12 +36,12 @@ int64_t most_exact_k(const MatmulKind& kind, const Scheme& scheme) {
 }
 
 /// Long multiplication in base 256: 3 int8 products for 16 bits, 10 for 32 and 36 for 64.
-class Limbs : public PlanesStrategy {
+class Limbs : public TensorCoreStrategy {
  public:
   [[nodiscard]] std::string_view name() const override { return "limbs"; }
 
   [[nodiscard]] const std::vector<Axis>& axes() const override {
-    static const auto& axes = *new std::vector<Axis>(Core::axes(16, {split_axis(), strassen_axis()}));
+    static const auto& axes = *new std::vector<Axis>(Mainloop::axes(16, {split_axis(), strassen_axis()}));
     return axes;
   }
 
@@ -84,7 +84,7 @@ class ThinLimbs final : public Limbs {
 }  // namespace
 
 const Strategy& thin_limbs_strategy() {
-  static const Strategy& strategy = *new TallStrategy(*new ThinLimbs);
+  static const Strategy& strategy = *new TransposingStrategy(*new ThinLimbs);
   return strategy;
 }
 

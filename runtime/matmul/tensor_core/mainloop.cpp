@@ -24,7 +24,7 @@ double mma_rate(const DeviceInfo& device, bool doubles) {
 
 }  // namespace
 
-std::vector<Axis> Core::axes(int narrowest_tile, const std::vector<Axis>& more) {
+std::vector<Axis> Mainloop::axes(int narrowest_tile, const std::vector<Axis>& more) {
   std::vector<int> widths{16, 32, 64, 96, 128, 192, 256};
   std::erase_if(widths, [&](int width) { return width < narrowest_tile; });
   std::vector<Axis> axes{{"wgmma", {0, 1}},     {"tile_m", {64, 128}}, {"tile_n", widths},
@@ -33,7 +33,7 @@ std::vector<Axis> Core::axes(int narrowest_tile, const std::vector<Axis>& more) 
   return axes;
 }
 
-Core::Core(const MatmulKind& kind, const Scheme& scheme, const DeviceInfo& device, const Config& config)
+Mainloop::Mainloop(const MatmulKind& kind, const Scheme& scheme, const DeviceInfo& device, const Config& config)
     : kind_(kind),
       scheme_(scheme),
       device_(&device),
@@ -45,31 +45,32 @@ Core::Core(const MatmulKind& kind, const Scheme& scheme, const DeviceInfo& devic
       cluster_n_(config.value_or("cluster_n", 1)),
       split_(config.value_or("split", 1)) {}
 
-int Core::blocks_per_processor() const {
+int Mainloop::blocks_per_processor() const {
   if (scheme_.streams_a) return (registers() > 104 ? 1 : 2) * 128 / tile_m_;
   return wgmma_ ? kernels::wgmma_blocks_per_processor(tile_m_) : 1;
 }
 
 /// All that compute, if C may be unaligned and each has 32 columns or more.
-int Core::turning_warps() const {
+int Mainloop::turning_warps() const {
   if (kind_.access == Access::aligned || scheme_.has_residues() || scheme_.streams_a || tile_n_ < 32) return 0;
   return wgmma_ ? tile_m_ / 16 : kernels::mma_threads(tile_m_, tile_n_) / 32;
 }
 
-int Core::stage_bytes() const {
+int Mainloop::stage_bytes() const {
   const int barriers = wgmma_ ? kernels::kStageBarrierBytes : 0;
-  return barriers + kernels::core_stage_bytes(scheme_.streams_a ? 0 : tile_m_, tile_n_, scheme_.tile_planes(scheme_.a),
-                                              scheme_.tile_planes(scheme_.b), slabs_);
+  return barriers + kernels::mainloop_stage_bytes(scheme_.streams_a ? 0 : tile_m_, tile_n_,
+                                                  scheme_.tile_planes(scheme_.a), scheme_.tile_planes(scheme_.b),
+                                                  slabs_);
 }
 
-int Core::stages() const {
+int Mainloop::stages() const {
   if (scheme_.streams_a) return kernels::kStreamingStages;
   const int64_t room = (device_->shared_bytes + kReservedSharedBytes) / blocks_per_processor() - kReservedSharedBytes;
   return static_cast<int>(std::min<int64_t>((room - turning_bytes()) / stage_bytes(), wgmma_ ? 12 : 4));
 }
 
 /// Those of a thread's sums and fragments.
-int Core::registers() const {
+int Mainloop::registers() const {
   const int planes_a = scheme_.tile_planes(scheme_.a);
   const int planes_b = scheme_.tile_planes(scheme_.b);
   if (scheme_.streams_a) return scheme_.diagonals * tile_n_ / 2 + 12 * planes_a + 2 * planes_b;
@@ -79,16 +80,18 @@ int Core::registers() const {
   return scheme_.diagonals * sums * (has_doubles() ? 2 : 1) + (planes_a * (32 * sums / cols) + planes_b * cols) / 4;
 }
 
-int64_t Core::layers(const Shape& shape) const { return scheme_.has_residues() ? scheme_.moduli : splits(shape).count; }
+int64_t Mainloop::layers(const Shape& shape) const {
+  return scheme_.has_residues() ? scheme_.moduli : splits(shape).count;
+}
 
-double Core::tiles_per_layer(const Shape& shape) const {
+double Mainloop::tiles_per_layer(const Shape& shape) const {
   return product_of(ceil_div(shape.m, int64_t{tile_m_} * cluster_m_), ceil_div(shape.n, int64_t{tile_n_} * cluster_n_),
                     cluster(), shape.batch);
 }
 
-int64_t Core::most_k() const { return scheme_.most_k / kernels::kDepthMultiple * kernels::kDepthMultiple * split_; }
+int64_t Mainloop::most_k() const { return scheme_.most_k / kernels::kDepthMultiple * kernels::kDepthMultiple * split_; }
 
-Refusal Core::rejects(const Shape& shape) const {
+Refusal Mainloop::rejects(const Shape& shape) const {
   if (const Refusal reason = rejects_split(split_, shape.k, step(), tiles_per_layer(shape), *device_)) return reason;
   if (scheme_.streams_a) return registers() > 208 ? Refusal("the tile needs too many registers") : Refusal();
   if (wgmma_ && device_->architecture != "sm_90a") return "wgmma needs compute capability 9.0";
@@ -108,7 +111,7 @@ Refusal Core::rejects(const Shape& shape) const {
 }
 
 /// The tensor cores, or shared memory where it cannot feed them, beside the loads from the L2 cache.
-double Core::step_cycles(double tiles) const {
+double Mainloop::step_cycles(double tiles) const {
   const double busy_processors = std::min<double>(tiles, device_->processors);
   const int planes_a = scheme_.tile_planes(scheme_.a);
   const int planes_b = scheme_.tile_planes(scheme_.b);
@@ -127,7 +130,7 @@ double Core::step_cycles(double tiles) const {
 }
 
 /// The L1 cache passes 32 bytes of A or 128 of B in a cycle, and each warp waits for its own loads.
-double Core::streaming_step_cycles(double tiles) const {
+double Mainloop::streaming_step_cycles(double tiles) const {
   const double warps = tile_m_ / 16.0;
   const double loads = warps * kernels::kSlabDepth * (scheme_.a.planes / 2.0 + tile_n_ * scheme_.b.planes / 128.0);
   const double products = products_below(scheme_.a.planes, scheme_.b.planes, scheme_.diagonals);
@@ -136,7 +139,7 @@ double Core::streaming_step_cycles(double tiles) const {
   return std::max(busy, (busy + 2.75 * kLatencyCycles) / resident);
 }
 
-double Core::estimate_us(const Shape& shape) const {
+double Mainloop::estimate_us(const Shape& shape) const {
   const double tiles = tiles_per_layer(shape) * static_cast<double>(layers(shape));
   const double steps = product_of(splits(shape).k_each / step());
   const double ends =
@@ -148,7 +151,7 @@ double Core::estimate_us(const Shape& shape) const {
          cycles_us(*device_, std::ceil(tiles / device_->processors) * tile);
 }
 
-KernelSource Core::kernel(bool partial, bool strassen) const {
+KernelSource Mainloop::kernel(bool partial, bool strassen) const {
   const auto top_type = [&](const Encoding& operand) {
     return scheme_.floats.value_or(integer_type(8, operand.is_signed && !scheme_.has_residues()));
   };
@@ -182,8 +185,8 @@ KernelSource Core::kernel(bool partial, bool strassen) const {
   return config.instantiate(wgmma_ ? "matmul/tensor_core/mainloop_wgmma" : "matmul/tensor_core/mainloop_mma");
 }
 
-Core::Geometry Core::geometry(const Shape& shape) const {
-  kernels::CoreArguments arguments{};
+Mainloop::Geometry Mainloop::geometry(const Shape& shape) const {
+  kernels::MainloopArguments arguments{};
   arguments.batch = static_cast<u32>(shape.batch);
   arguments.layers = static_cast<u32>(layers(shape));
   arguments.steps = static_cast<u32>(ceil_div(shape.k, step()));

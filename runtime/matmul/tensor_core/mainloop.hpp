@@ -7,13 +7,13 @@
 
 namespace tuned::internal::matmul {
 
-/// The core in one of its forms, with all that follows from a config.
-class Core {
+/// The mainloop in one of its forms, with all that follows from a config.
+class Mainloop {
  public:
   /// Its own axes, where tile_k is in bytes, and then those of the strategy.
   static std::vector<Axis> axes(int narrowest_tile, const std::vector<Axis>& more);
 
-  Core(const MatmulKind& kind, const Scheme& scheme, const DeviceInfo& device, const Config& config);
+  Mainloop(const MatmulKind& kind, const Scheme& scheme, const DeviceInfo& device, const Config& config);
 
   [[nodiscard]] Refusal rejects(const Shape& shape) const;
   [[nodiscard]] double estimate_us(const Shape& shape) const;
@@ -27,7 +27,7 @@ class Core {
 
   /// A launch for one panel, but for its pointers.
   struct Geometry {
-    kernels::CoreArguments arguments;
+    kernels::MainloopArguments arguments;
     int64_t blocks;
     int threads;
     int shared_bytes;

@@ -1,4 +1,5 @@
-// A pass is one round of pack, core and finish. A panel is one pass or, by Strassen's method, seven of half its size.
+// A pass is one round of pack, mainloop and finish. A panel is one pass or, by Strassen's method, seven of half its
+// size.
 #pragma once
 
 #include <array>

@@ -25,12 +25,12 @@ double span_of_sums(const Encoding& a, const Encoding& b, int64_t k) {
 }
 
 /// One int8 product for each small modulus, joined by the Chinese remainder theorem: 18 for int64.
-class ResiduesStrategy final : public PlanesStrategy {
+class ResiduesStrategy final : public TensorCoreStrategy {
  public:
   [[nodiscard]] std::string_view name() const override { return "residues"; }
 
   [[nodiscard]] const std::vector<Axis>& axes() const override {
-    static const auto& axes = *new std::vector<Axis>(Core::axes(kernels::Residues::kCols, {strassen_axis()}));
+    static const auto& axes = *new std::vector<Axis>(Mainloop::axes(kernels::Residues::kCols, {strassen_axis()}));
     return axes;
   }
 

@@ -8,7 +8,7 @@
 
 namespace tuned::internal::matmul {
 
-/// The core sums products of residues in 32 bits, and 255^2 * 65536 < 2^32.
+/// The mainloop sums products of residues in 32 bits, and 255^2 * 65536 < 2^32.
 inline constexpr int64_t kMostResidueK = 65536;
 /// For sums that have no bound on k.
 inline constexpr int64_t kAnyK = int64_t{1} << 40;
@@ -26,12 +26,12 @@ struct Scheme {
   Encoding a;
   Encoding b;
   int moduli = 0;                 ///< none unless the planes are residues
-  int diagonals = 1;              ///< the sums that the core keeps for each element
+  int diagonals = 1;              ///< the sums that the mainloop keeps for each element
   int64_t most_k = 0;             ///< for which those sums are exact
   std::optional<DType> floats{};  ///< the type of planes that hold floats and not bytes
   bool scales = false;            ///< floats are scaled to integers first
 
-  bool streams_a = false;  ///< A is not packed: the core reads it where it lies
+  bool streams_a = false;  ///< A is not packed: the mainloop reads it where it lies
   int run_width = 2;       ///< the neighbours in C that a lane has: see kernels::shuffled_row()
 
   [[nodiscard]] int packed_bytes() const { return floats ? size_bytes(*floats) : 1; }

@@ -17,8 +17,8 @@ bool counts_fit(const Shape& pass, int64_t layers) {
 
 bool uses_strassen(const Config& config) { return config.value_or("strassen", 0) != 0; }
 
-int64_t most_panel_k(const Core& core, bool strassen) {
-  return std::min(core.most_k(), kLongestPass) * (strassen ? 2 : 1);
+int64_t most_panel_k(const Mainloop& mainloop, bool strassen) {
+  return std::min(mainloop.most_k(), kLongestPass) * (strassen ? 2 : 1);
 }
 
 /// The workspace: A's planes, B's planes, and then residues or partial sums.
@@ -38,10 +38,10 @@ struct Workspace {
 /// Turns passes into the steps of a plan.
 class Planner {
  public:
-  Planner(const MatmulKind& kind, const Scheme& scheme, const Core& core, bool strassen, const Workspace& space)
+  Planner(const MatmulKind& kind, const Scheme& scheme, const Mainloop& mainloop, bool strassen, const Workspace& space)
       : kind_(kind),
         scheme_(scheme),
-        core_(core),
+        mainloop_(mainloop),
         strassen_(strassen),
         space_(space),
         packer_(plan_, kind, scheme, strassen) {}
@@ -54,9 +54,9 @@ class Planner {
     for (const Pass& pass : passes) {
       packer_.add_steps(plan_.steps, if_unpacked(space_.a, pass, previous), if_unpacked(space_.b, pass, previous),
                         [pass](const Arguments& /*call*/) { return pass; });
-      add_core(pass);
+      add_mainloop(pass);
       if (scheme_.has_residues()) add_finish(pass);
-      if (const int64_t splits = core_.splits(pass.shape).count; splits > 1) {
+      if (const int64_t splits = mainloop_.splits(pass.shape).count; splits > 1) {
         add_join_step(
             plan_, kind_, pass.shape, splits, space_.sums_offset,
             [pass, type = kind_.c](const Arguments& call) { return targets_of(call.output, type, pass).outputs[0]; });
@@ -81,14 +81,14 @@ class Planner {
     return packing;
   }
 
-  void add_core(const Pass& pass) {
-    const bool partial = core_.splits(pass.shape).count > 1;
+  void add_mainloop(const Pass& pass) {
+    const bool partial = mainloop_.splits(pass.shape).count > 1;
     const auto bind = [=, kind = kind_, space = space_, has_residues = scheme_.has_residues(),
-                       geometry = core_.geometry(pass.shape),
+                       geometry = mainloop_.geometry(pass.shape),
                        follows_own_kernel = !plan_.steps.empty()](const Bindings& bindings, Launch& launch) {
       const kernels::Output& output = bindings.as<Arguments>().output;
       std::byte* sums = bindings.workspace + space.sums_offset;
-      kernels::CoreArguments arguments = geometry.arguments;
+      kernels::MainloopArguments arguments = geometry.arguments;
       arguments.a = space.a.planes(bindings, pass);
       arguments.unpacked_a = space.a.source(bindings, pass.a[0].box);
       arguments.b = space.b.planes(bindings, pass);
@@ -106,7 +106,7 @@ class Planner {
       launch.starts_early = follows_own_kernel;
       launch.pass(arguments);
     };
-    plan_.steps.emplace_back(KernelStep{plan_.add_kernel(core_.kernel(partial, strassen_)), bind});
+    plan_.steps.emplace_back(KernelStep{plan_.add_kernel(mainloop_.kernel(partial, strassen_)), bind});
   }
 
   void add_finish(const Pass& pass) {
@@ -126,7 +126,7 @@ class Planner {
 
   MatmulKind kind_;
   Scheme scheme_;
-  Core core_;
+  Mainloop mainloop_;
   bool strassen_;
   Workspace space_;
   Plan plan_;
@@ -134,13 +134,13 @@ class Planner {
 };
 
 /// One pass, of which Strassen's method reads 12 / 7 terms of each operand, and updates as many of C.
-double pass_us(const DeviceInfo& device, const MatmulKind& kind, const Scheme& scheme, const Core& core,
+double pass_us(const DeviceInfo& device, const MatmulKind& kind, const Scheme& scheme, const Mainloop& mainloop,
                const Shape& pass, bool strassen) {
   const Shape padded{round_up(pass.m, 8), round_up(pass.n, 4 * scheme.run_width),
                      round_up(pass.k * scheme.packed_bytes(), kernels::kDepthMultiple), pass.batch};
   const double reads = strassen ? 12.0 / 7 : scheme.scales ? 2 : 1;
   const double planes_a = scheme.streams_a
-                              ? elements_of_a(kind, pass) * size_bytes(kind.a) * product_of(core.tiles_n(pass))
+                              ? elements_of_a(kind, pass) * size_bytes(kind.a) * product_of(mainloop.tiles_n(pass))
                               : elements_of_a(kind, padded) * scheme.a.planes;
   const double planes_b = elements_of_b(kind, padded) * scheme.b.planes;
   const double packed =
@@ -152,16 +152,16 @@ double pass_us(const DeviceInfo& device, const MatmulKind& kind, const Scheme& s
   const double c_bytes = elements_of_c(pass) * size_bytes(kind.c) * (strassen ? 20.0 / 7 : 1);
   const double residue_bytes = elements_of_c(padded) * scheme.moduli;
   const double written = scheme.has_residues() ? residue_bytes : c_bytes;
-  const double multiply = overlapped(core.estimate_us(pass), memory_us(device, planes_a + planes_b + written));
+  const double multiply = overlapped(mainloop.estimate_us(pass), memory_us(device, planes_a + planes_b + written));
   const double finish = scheme.has_residues() ? kKernelUs + memory_us(device, residue_bytes + c_bytes)
-                                              : join_us(device, kind, pass, core.splits(pass).count);
+                                              : join_us(device, kind, pass, mainloop.splits(pass).count);
   constexpr double kStrassenUs = 20;  // what the short passes lose at their starts and ends
   return pack + multiply + finish + (strassen ? kStrassenUs : 0);
 }
 
 }  // namespace
 
-Refusal PlanesStrategy::declines(const Problem& problem, const DeviceInfo& device) const {
+Refusal TensorCoreStrategy::declines(const Problem& problem, const DeviceInfo& device) const {
   const MatmulKind kind = kind_of(problem);
   const Shape shape = shape_of(problem);
   if (device.capability < 80) return "it needs a GPU of compute capability 8.0 or more";
@@ -171,29 +171,29 @@ Refusal PlanesStrategy::declines(const Problem& problem, const DeviceInfo& devic
   return {};
 }
 
-Refusal PlanesStrategy::rejects(const Problem& problem, const DeviceInfo& device, const Config& config) const {
+Refusal TensorCoreStrategy::rejects(const Problem& problem, const DeviceInfo& device, const Config& config) const {
   const Shape shape = shape_of(problem);
   if (uses_strassen(config)) {
     if (config.value_or("split", 1) > 1) return "Strassen's method does not split k";
     if (const Refusal reason = rejects_strassen(kind_of(problem), shape)) return reason;
   }
-  return Core(kind_of(problem), scheme(kind_of(problem), shape.k), device, config).rejects(shape);
+  return Mainloop(kind_of(problem), scheme(kind_of(problem), shape.k), device, config).rejects(shape);
 }
 
-double PlanesStrategy::estimate_us(const Problem& problem, const DeviceInfo& device, const Config& config) const {
+double TensorCoreStrategy::estimate_us(const Problem& problem, const DeviceInfo& device, const Config& config) const {
   const MatmulKind kind = kind_of(problem);
   const Shape whole = shape_of(problem);
   const bool strassen = uses_strassen(config);
   const Scheme planes = scheme(kind, strassen ? strassen_shape(whole).k : whole.k);
-  const Core core(kind, planes, device, config);
-  const int64_t panels = ceil_div(whole.k, most_panel_k(core, strassen));
+  const Mainloop mainloop(kind, planes, device, config);
+  const int64_t panels = ceil_div(whole.k, most_panel_k(mainloop, strassen));
   const Shape panel{whole.m, whole.n, ceil_div(whole.k, panels), whole.batch};
   return product_of(panels, strassen ? 7 : 1,
-                    pass_us(device, kind, planes, core, strassen ? strassen_shape(panel) : panel, strassen));
+                    pass_us(device, kind, planes, mainloop, strassen ? strassen_shape(panel) : panel, strassen));
 }
 
-std::optional<Demand> PlanesStrategy::demand(const Problem& problem, const DeviceInfo& /*device*/,
-                                             const Config& config) const {
+std::optional<Demand> TensorCoreStrategy::demand(const Problem& problem, const DeviceInfo& /*device*/,
+                                                 const Config& config) const {
   const Shape whole = shape_of(problem);
   const bool strassen = uses_strassen(config);
   const Scheme planes = scheme(kind_of(problem), strassen ? strassen_shape(whole).k : whole.k);
@@ -203,19 +203,20 @@ std::optional<Demand> PlanesStrategy::demand(const Problem& problem, const Devic
   return Demand{unit::kInt8Tensor, products * (strassen ? 7.0 / 8 : 1.0)};
 }
 
-std::optional<Plan> PlanesStrategy::plan(const Problem& problem, const DeviceInfo& device, const Config& config,
-                                         int64_t workspace_limit_bytes) const {
+std::optional<Plan> TensorCoreStrategy::plan(const Problem& problem, const DeviceInfo& device, const Config& config,
+                                             int64_t workspace_limit_bytes) const {
   const MatmulKind kind = kind_of(problem);
   const Shape whole = shape_of(problem);
   const bool strassen = uses_strassen(config);
   const auto pass_shape = [&](const Shape& panel) { return strassen ? strassen_shape(panel) : panel; };
   const Scheme planes = scheme(kind, pass_shape(whole).k);
-  const Core core(kind, planes, device, config);
+  const Mainloop mainloop(kind, planes, device, config);
 
-  const auto largest = panel_shape(whole, most_panel_k(core, strassen), is_integer(kind.c), [&](const Shape& panel) {
-    return counts_fit(pass_shape(panel), std::max(planes.moduli, core.most_splits())) &&
-           Workspace(problem, planes, core.most_splits(), pass_shape(panel)).bytes <= workspace_limit_bytes;
-  });
+  const auto largest =
+      panel_shape(whole, most_panel_k(mainloop, strassen), is_integer(kind.c), [&](const Shape& panel) {
+        return counts_fit(pass_shape(panel), std::max(planes.moduli, mainloop.most_splits())) &&
+               Workspace(problem, planes, mainloop.most_splits(), pass_shape(panel)).bytes <= workspace_limit_bytes;
+      });
   if (!largest) return {};
 
   std::vector<Pass> passes;
@@ -226,7 +227,8 @@ std::optional<Plan> PlanesStrategy::plan(const Problem& problem, const DeviceInf
       passes.push_back(plain_pass(panel));
     }
   }
-  return Planner(kind, planes, core, strassen, Workspace(problem, planes, core.most_splits(), pass_shape(*largest)))
+  return Planner(kind, planes, mainloop, strassen,
+                 Workspace(problem, planes, mainloop.most_splits(), pass_shape(*largest)))
       .plan(passes);
 }
 

@@ -7,8 +7,8 @@
 namespace tuned::internal::matmul {
 
 /// A strategy on the tensor cores: for each pass, pack the operands into planes, multiply those in the
-/// core, and finish.
-class PlanesStrategy : public Strategy {
+/// mainloop, and finish.
+class TensorCoreStrategy : public Strategy {
  public:
   [[nodiscard]] Refusal declines(const Problem& problem, const DeviceInfo& device) const final;
   [[nodiscard]] Refusal rejects(const Problem& problem, const DeviceInfo& device, const Config& config) const final;

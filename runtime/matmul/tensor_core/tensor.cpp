@@ -6,12 +6,12 @@ namespace tuned::internal::matmul {
 namespace {
 
 /// Floats on their own tensor cores. Packing only rearranges them, so any size and stride runs at the same speed.
-class Tensor final : public PlanesStrategy {
+class Tensor final : public TensorCoreStrategy {
  public:
   [[nodiscard]] std::string_view name() const override { return "tensor"; }
 
   [[nodiscard]] const std::vector<Axis>& axes() const override {
-    static const auto& axes = *new std::vector<Axis>(Core::axes(16, {split_axis()}));
+    static const auto& axes = *new std::vector<Axis>(Mainloop::axes(16, {split_axis()}));
     return axes;
   }
 
