@@ -5,7 +5,8 @@ function(tuned_configure target)
     CXX_STANDARD 20 CXX_STANDARD_REQUIRED ON CXX_EXTENSIONS OFF CXX_SCAN_FOR_MODULES OFF
     POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON
     UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
-  target_compile_options(${target} PRIVATE -Wall -Wextra -Wshadow -Wno-unknown-pragmas)
+  # The C structs grow at their end, and a field that is left out is zero by design.
+  target_compile_options(${target} PRIVATE -Wall -Wextra -Wshadow -Wno-unknown-pragmas -Wno-missing-field-initializers)
 endfunction()
 
 # Makes the static library tuned_<name> from the sources in the current folder, <name>, or from SOURCES.

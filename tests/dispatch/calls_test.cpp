@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "dispatch/forced.hpp"
+#include "dispatch/plan_table.hpp"
 #include "process.hpp"
 #include "store/misses.hpp"
 

@@ -38,7 +38,7 @@ fs::path home() { return fs::read_symlink("/proc/self/exe").parent_path().parent
 void build(const std::string& unit, const fs::path& object) {
   const testing::TemporaryFolder folder;
   for (const auto& [name, text] : kernels::templates()) {
-    fs::create_directories((folder / name).parent_path());
+    fs::create_directories(fs::path(folder / name).parent_path());
     write_file(folder / name, text);
   }
   for (const std::string_view name : kShimFiles) write_file(folder / name, read_file(home() / name));
