@@ -11,6 +11,7 @@ class DatabaseError : public std::runtime_error {
  public:
   enum class Reach : std::uint8_t {
     file,
+    damage,  ///< the file holds no database of ours that any release could read
     row,     ///< the other rows can still be read
     moment,  ///< another process holds the lock
   };

@@ -74,6 +74,10 @@ std::int64_t big_endian(std::string_view bytes) {
   return value;
 }
 
+[[noreturn]] void fail_for_damage(std::string_view what) {
+  throw DatabaseError(fmt::format("it is damaged: {}", what), DatabaseError::Reach::damage);
+}
+
 void check_application(std::int64_t id) {
   if (id != kApplicationId) throw DatabaseError("it is an SQLite database, but not one of tuned's");
 }
@@ -89,7 +93,7 @@ void check_header(const Sqlite& sqlite) {
   // Not by file_bytes(), since SQLite calls a file of one byte empty.
   if (sqlite.file_start(1).empty()) return;
   const std::string header = sqlite.file_start(kHeaderBytes);
-  if (!header.starts_with(kMagic)) throw DatabaseError("it is not an SQLite database");
+  if (!header.starts_with(kMagic)) throw DatabaseError("it is not an SQLite database", DatabaseError::Reach::damage);
   check_application(big_endian(header.substr(kApplicationIdAt, 4)));
   if (header[kJournalKindAt] == kWriteAheadLog) {
     throw DatabaseError("it was switched to a write-ahead log; run PRAGMA journal_mode = DELETE on it");
@@ -103,18 +107,17 @@ void check_schema(Sqlite& sqlite) {
   if (application == 0 && sqlite.file_bytes() == 0) throw DatabaseError("it is empty");
   check_application(application);
   if (const std::int64_t format = pragma(sqlite, "user_version"); format != kFormat) {
-    throw DatabaseError(fmt::format("{}: it has format {}, and this release reads format {}",
-                                    format > kFormat ? "it is from a newer release" : "it is damaged", format,
-                                    kFormat));
+    const std::string formats = fmt::format("it has format {}, and this release reads format {}", format, kFormat);
+    if (format < kFormat) fail_for_damage(formats);
+    throw DatabaseError(fmt::format("it is from a newer release: {}; upgrade, or name another file", formats));
   }
   // SQLite notices only the loss of whole pages.
-  if (sqlite.file_bytes() % pragma(sqlite, "page_size") != 0)
-    throw DatabaseError("it is damaged: it ends within a page");
+  if (sqlite.file_bytes() % pragma(sqlite, "page_size") != 0) fail_for_damage("it ends within a page");
 
   Statement query(sqlite, "SELECT 1 FROM sqlite_master WHERE type = 'table' AND rootpage > 0 AND name = ?");
   for (const std::string_view table :
        {"devices", "records", "candidates", "cubins", "probes", "needs", "fallbacks", "misses"}) {
-    if (!query.bind(table).next_row()) throw DatabaseError(fmt::format("it is damaged: it has no table '{}'", table));
+    if (!query.bind(table).next_row()) fail_for_damage(fmt::format("it has no table '{}'", table));
     query.reset();
   }
 }
@@ -124,7 +127,7 @@ void check_pages(Sqlite& sqlite) {
   std::string verdict = query.next_row() ? query.text() : "";
   if (verdict == "ok") return;
   std::ranges::replace(verdict, '\n', ' ');
-  throw DatabaseError(fmt::format("it is damaged ({})", verdict));
+  fail_for_damage(verdict);
 }
 
 }  // namespace tuned::cache

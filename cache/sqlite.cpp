@@ -97,7 +97,9 @@ std::string Sqlite::file_start(int bytes) const {
 void Sqlite::check(int status) const {
   using Reach = DatabaseError::Reach;
   if (status == SQLITE_OK) return;
-  throw DatabaseError(cause_of(handle_.get(), status), (status & 0xff) == SQLITE_BUSY ? Reach::moment : Reach::file);
+  const int primary = status & 0xff;
+  const Reach lasting = primary == SQLITE_CORRUPT || primary == SQLITE_NOTADB ? Reach::damage : Reach::file;
+  throw DatabaseError(cause_of(handle_.get(), status), primary == SQLITE_BUSY ? Reach::moment : lasting);
 }
 
 void Statement::Finalize::operator()(sqlite3_stmt* statement) const noexcept { sqlite3_finalize(statement); }

@@ -4,6 +4,7 @@
 #include <charconv>
 #include <cmath>
 
+#include "base/path.hpp"
 #include "base/text.hpp"
 #include "commands/commands.hpp"
 #include "workload/workload.hpp"
@@ -25,6 +26,7 @@ Exit status: 0 done, 1 failed, 2 wrong usage.)";
 
 /// An empty value is usually a shell variable that was never set, and must not pass for the default.
 CLI::Option* described(CLI::Option* option, const std::string& value_name) {
+  if (value_name == "PATH") option->transform(with_home_folder);
   return option->type_name(value_name)->check([](const std::string& value) {
     return std::string(trim(value).empty() ? "the value is empty" : "");
   });
@@ -66,7 +68,7 @@ void add_positive(CLI::App& app, const std::string& flag, std::optional<double>&
 }
 
 void add_calibration_flags(CLI::App& app, Options& options) {
-  app.add_flag("--force", options.force, "Tune again what is stored already");
+  app.add_flag("--force", options.force, "Tune again what is stored already; let export replace other records");
   app.add_flag("--exhaustive", options.exhaustive, "Try every plausible variant, however long that takes");
   add_positive(app, "--budget", options.budget_s, "SECONDS", "Start no search that would end after this time");
   const auto store_shard = [&options](const std::string& text) { options.shard = parse_shard(text); };
@@ -115,7 +117,8 @@ void refuse_flags(const CLI::App& app, std::initializer_list<const char*> flags)
 
 void refuse_unused_flags(const CLI::App& app, void (*command)(const Options&)) {
   const bool takes_whole_files = command == merge || command == prune;
-  if (command != calibrate) refuse_flags(app, {"--force", "--exhaustive", "--budget", "--shard"});
+  if (command != calibrate && command != export_database) refuse_flags(app, {"--force"});
+  if (command != calibrate) refuse_flags(app, {"--exhaustive", "--budget", "--shard"});
   if (takes_whole_files) refuse_flags(app, {"--device"});
   if (takes_whole_files || command == devices || command == probe) refuse_flags(app, {"--misses"});
   if (takes_whole_files || command == devices || command == probe || (command == list && app.count("--misses") != 0)) {

@@ -1,15 +1,12 @@
 #include "contest.hpp"
 
 #include <algorithm>
-#include <chrono>
 
 #include "core/problem_text.hpp"
 #include "search/statistics.hpp"
 
 namespace tuned::internal::benchmark {
 namespace {
-
-double steady_s() { return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count(); }
 
 Entrant borrowed(Entrant theirs, const Problem& problem, const DeviceInfo& device) {
   if (!theirs.variant) return {};
@@ -20,7 +17,7 @@ Entrant borrowed(Entrant theirs, const Problem& problem, const DeviceInfo& devic
 }  // namespace
 
 Contest::Contest(Device& device, double reach, std::FILE* timings)
-    : knowledge_({}, steady_s), call_(knowledge_, device), timings_(timings) {
+    : tuner_({}, steady_seconds, {}), work_(tuner_.begin_side_work(device)), timings_(timings) {
   exhaustive_.exhaustive = true;
   exhaustive_.reach = reach;
 }
@@ -35,16 +32,16 @@ Entrants Contest::hold(const Problem& problem, const Problem& nearby) {
     cold = search_cold(problem, search::kCallEffort);
     further = search(problem, search::kCallEffort, family_kernels_);
   }
-  neighbour = borrowed(search_cold(nearby, search::kCallEffort), problem, call_.device.info());
+  neighbour = borrowed(search_cold(nearby, search::kCallEffort), problem, work_.device.info());
   guess.variant = best_guess(problem);
   time_by_turns(problem, entrants);
   return entrants;
 }
 
 Entrant Contest::search(const Problem& problem, const search::Effort& effort, KernelKeys& compiled) {
-  ReplayedBench bench(call_, problem, compile_times_, compiled);
+  ReplayedBench bench(tuner_, work_, problem, compile_times_, compiled);
   const double start_s = bench.now_s();
-  const search::Result result = search::find_fastest({problem, call_.device.info(), effort}, bench);
+  const search::Result result = search::find_fastest({problem, work_.device.info(), effort}, bench);
   if (!result.has_winner()) fail(ErrorCode::unsupported, "no variant passed for {}", to_string(problem));
   Entrant entrant{result.outcomes.front().variant, bench.now_s() - start_s};
   for (const search::Outcome& outcome : result.outcomes) {
@@ -64,8 +61,8 @@ Entrant Contest::search_cold(const Problem& problem, const search::Effort& effor
 }
 
 std::optional<Variant> Contest::best_guess(const Problem& problem) {
-  for (const Estimate& estimate : rank_variants(problem, call_.device.info())) {
-    if (!estimate.variant.strategy->is_vendor() || call_.device.vendor() != nullptr) return estimate.variant;
+  for (const Estimate& estimate : rank_variants(problem, work_.device.info())) {
+    if (!estimate.variant.strategy->is_vendor() || work_.device.vendor() != nullptr) return estimate.variant;
   }
   return std::nullopt;
 }
@@ -73,7 +70,7 @@ std::optional<Variant> Contest::best_guess(const Problem& problem) {
 void Contest::time_by_turns(const Problem& problem, Entrants& entrants) {
   constexpr int kLaps = 9;
   KernelKeys none;
-  ReplayedBench bench(call_, problem, compile_times_, none);
+  ReplayedBench bench(tuner_, work_, problem, compile_times_, none);
   std::vector<Variant> variants;
   for (const Entrant& entrant : entrants) {
     if (entrant.variant && std::ranges::count(variants, *entrant.variant) == 0) variants.push_back(*entrant.variant);

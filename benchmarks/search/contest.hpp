@@ -46,8 +46,8 @@ class Contest {
   std::optional<Variant> best_guess(const Problem& problem);
   void time_by_turns(const Problem& problem, Entrants& entrants);
 
-  Knowledge knowledge_;
-  ColdCall call_;
+  Tuner tuner_;
+  SideWork work_;
   search::Effort exhaustive_ = search::kCalibrationEffort;
   std::FILE* timings_;
   CompileTimes compile_times_;

@@ -78,7 +78,7 @@ void count_work(const Options& options) {
       const double best_us = ranked.front().time_us;
       std::erase_if(ranked, [&](const Estimate& each) { return each.time_us > options.reach * best_us; });
       for (const auto& [variant, time_us] : ranked) {
-        const auto plan = variant.strategy->plan(problem, h100, variant.config, ColdCall::kDefaultWorkspaceBytes);
+        const auto plan = variant.strategy->plan(problem, h100, variant.config, kDefaultWorkspaceBytes);
         if (!plan) continue;
         for (const KernelSource& source : plan->kernels) kernels.insert(source.text);
       }

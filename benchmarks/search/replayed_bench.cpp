@@ -6,11 +6,12 @@
 
 namespace tuned::internal::benchmark {
 
-ReplayedBench::ReplayedBench(ColdCall& call, const Problem& problem, CompileTimes& times, KernelKeys& compiled)
-    : device_(&call.device),
+ReplayedBench::ReplayedBench(const Tuner& tuner, SideWork& work, const Problem& problem, CompileTimes& times,
+                             KernelKeys& compiled)
+    : device_(&work.device),
       problem_(problem),
-      limit_bytes_(call.workspace_limit_bytes()),
-      real_({problem, limit_bytes_, false, call.knowledge.clock}, call.kernels, *call.side_stream),
+      limit_bytes_(tuner.workspace_limit_bytes(work.device)),
+      real_({problem, limit_bytes_, false, tuner.clock()}, work),
       times_(&times),
       compiled_(&compiled) {}
 

@@ -4,8 +4,8 @@
 #include <set>
 #include <string>
 
-#include "dispatch/cold_call.hpp"
 #include "tuning/device_bench.hpp"
+#include "tuning/tuner.hpp"
 
 namespace tuned::internal::benchmark {
 
@@ -17,7 +17,7 @@ using KernelKeys = std::set<std::string>;
 /// a search is told that it is missing, and its clock is put forward by the time that it took.
 class ReplayedBench final : public search::Bench {
  public:
-  ReplayedBench(ColdCall& call, const Problem& problem, CompileTimes& times, KernelKeys& compiled);
+  ReplayedBench(const Tuner& tuner, SideWork& work, const Problem& problem, CompileTimes& times, KernelKeys& compiled);
 
   double now_s() override { return real_.now_s() + skipped_s_; }
   int jobs() override { return real_.jobs(); }

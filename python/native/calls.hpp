@@ -11,6 +11,8 @@
 #include <string>
 #include <utility>
 
+#include "gil.hpp"
+
 namespace pytuned {
 
 namespace nb = nanobind;
@@ -39,12 +41,6 @@ template <class... Values>
   throw nb::value_error(fmt::format(message, std::forward<Values>(values)...).c_str());
 }
 
-template <class Function>
-tuned_status without_gil(const Function& function) {
-  const nb::gil_scoped_release released;
-  return function();
-}
-
 /// Raises a call's error. An unsupported call is a matter of types, unless the caller has forced a variant.
 inline void check(tuned_status status, bool forced = false) {
   switch (status) {
@@ -53,6 +49,7 @@ inline void check(tuned_status status, bool forced = false) {
     case TUNED_BROKEN_PROMISE: throw nb::value_error(tuned_last_error());
     case TUNED_UNSUPPORTED: throw forced ? nb::value_error(tuned_last_error()) : nb::type_error(tuned_last_error());
     case TUNED_OUT_OF_MEMORY: PyErr_SetString(PyExc_MemoryError, tuned_last_error()); throw nb::python_error();
+    case TUNED_INTERRUPTED: throw nb::python_error();  // what the signal's handler raised
     default: throw Failure(status, tuned_last_error());
   }
 }

@@ -1,4 +1,5 @@
 #include "layout.hpp"
+#include "base/dtype.hpp"
 
 #include <nanobind/ndarray.h>
 
@@ -22,8 +23,7 @@ Layout::Layout(int32_t type, int64_t bytes, Address start, Shape extents, Shape 
 }
 
 Layout Layout::dense(int32_t dtype, Address address, const Shape& shape) {
-  constexpr std::array<int64_t, 13> kItemBytes{0, 1, 1, 2, 2, 4, 4, 8, 8, 2, 2, 4, 8};  // by tuned_dtype
-  const int64_t item_bytes = kItemBytes.at(dtype);
+  const int64_t item_bytes = size_bytes(static_cast<tuned::internal::DType>(dtype));
   Shape strides(shape.size());
   std::exclusive_scan(shape.rbegin(), shape.rend(), strides.rbegin(), item_bytes, std::multiplies());
   return {dtype, item_bytes, address, shape, std::move(strides)};

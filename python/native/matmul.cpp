@@ -10,29 +10,29 @@ namespace {
 
 enum Position : uint8_t { kC, kA, kB, kAddend };
 
-tuned_scalar to_c(const Matmul::Scalar& scalar) {
+tuned_scalar to_c(const MatmulOptions::Scalar& scalar) {
   if (const auto* value = std::get_if<int64_t>(&scalar)) return {TUNED_SCALAR_SIGNED, {.as_signed = *value}};
   if (const auto* value = std::get_if<uint64_t>(&scalar)) return {TUNED_SCALAR_UNSIGNED, {.as_unsigned = *value}};
   return {TUNED_SCALAR_REAL, {.as_real = std::get<double>(scalar)}};
 }
 
-tuned_matmul_options to_c(const Matmul::Options& options, Address stream, const tuned_matrix* addend,
+tuned_matmul_options to_c(const MatmulOptions& options, Address stream, const tuned_matrix* addend, const Place& place,
                           const Lender& lender) {
-  const auto& [alpha, beta, modulus, a_bits, b_bits, c_bits, precision, variant, workspace, bytes] = options;
   return {.struct_size = sizeof(tuned_matmul_options),
-          .precision = precision,
-          .alpha = to_c(alpha),
-          .beta = to_c(beta),
+          .precision = options.precision,
+          .alpha = to_c(options.alpha),
+          .beta = to_c(options.beta),
           .addend = addend,
-          .modulus = modulus,
-          .a_bits = a_bits,
-          .b_bits = b_bits,
-          .c_bits = c_bits,
+          .modulus = options.modulus,
+          .a_bits = options.a_bits,
+          .b_bits = options.b_bits,
+          .c_bits = options.c_bits,
           .stream = pointer(stream),
-          .variant = c_string(variant),
-          .workspace = pointer(workspace),
-          .workspace_bytes = bytes,
-          .allocator = lender.allocator()};
+          .variant = c_string(options.variant),
+          .workspace = pointer(options.workspace),
+          .workspace_bytes = options.workspace_bytes,
+          .allocator = lender.allocator(),
+          .operands_device = place.device()};
 }
 
 /// A vector is a matrix of one row on the left, and of one column on the right.
@@ -57,11 +57,11 @@ Batches batches_of(Layout c, Layout a, Layout b, std::optional<Layout> addend) {
 }  // namespace
 
 Matmul::Matmul(nb::object place, const Operand& a, const Operand& b, nb::handle out, nb::handle addend, int32_t dtype,
-               Address stream, std::optional<Options> options)
+               Address stream, const MatmulOptions* options)
     : place_(std::move(place)),
       prepared_{nb::cast<const Prepared*>(std::get<2>(a)), nb::cast<const Prepared*>(std::get<2>(b))},
       stream_(stream),
-      options_(options ? std::move(*options) : Options{int64_t{1}, int64_t{0}, 0, 0, 0, 0, 0, "", 0, 0}),
+      options_(options != nullptr ? *options : MatmulOptions()),
       out_(out) {
   Layout left = input("a", std::get<0>(a), std::move(*std::get<1>(a)));
   Layout right = input("b", std::get<0>(b), std::move(*std::get<1>(b)));
@@ -100,7 +100,7 @@ std::optional<Layout> Matmul::addend_of(nb::handle addend, const Shape& shape) {
 }
 
 template <class Function, class... Results>
-void Matmul::call_with(Function function, const Runtime& runtime, int64_t step, Results*... results) const {
+void Matmul::call_with(Function function, Runtime& runtime, int64_t step, Results*... results) const {
   std::array<tuned_matrix, Batches::kMostArrays> matrices{};
   for (std::size_t array = 0; array < batches_.arrays(); ++array) matrices[array] = batches_.matrix(array, step);
   for (const Position side : {kA, kB}) {
@@ -108,16 +108,18 @@ void Matmul::call_with(Function function, const Runtime& runtime, int64_t step, 
     if (prepared != nullptr && prepared->is(matrices[side])) matrices[side].prepared = prepared->get();
   }
   Lender lender(place_);
-  const auto options = to_c(options_, stream_, kAddend < batches_.arrays() ? &matrices[kAddend] : nullptr, lender);
-  const tuned_status status = without_gil(
-      [&] { return function(runtime.get(), &matrices[kA], &matrices[kB], &matrices[kC], &options, results...); });
+  const auto options =
+      to_c(options_, stream_, kAddend < batches_.arrays() ? &matrices[kAddend] : nullptr, place_, lender);
+  tuned_runtime* const handle = runtime.get();
+  const tuned_status status =
+      without_gil([&] { return function(handle, &matrices[kA], &matrices[kB], &matrices[kC], &options, results...); });
   lender.rethrow();
   check(status, options.variant != nullptr);
 }
 
-nb::object Matmul::run(const Runtime& runtime) const {
+nb::object Matmul::run(Runtime& runtime) const {
   for (int64_t step = 0; step < batches_.calls(); ++step) {
-    if (PyErr_CheckSignals() != 0) throw nb::python_error();
+    if (or_sleep_at_exit(PyErr_CheckSignals) != 0) throw nb::python_error();
     call_with(tuned_matmul, runtime, step);
   }
   if (out_.is_none() || out_.is(result_)) return result_;
@@ -125,7 +127,7 @@ nb::object Matmul::run(const Runtime& runtime) const {
   return nb::borrow(out_);
 }
 
-size_t Matmul::workspace_bytes(const Runtime& runtime) const {
+size_t Matmul::workspace_bytes(Runtime& runtime) const {
   size_t most = 0;
   for (int64_t step = 0; step < batches_.calls(); ++step) {
     size_t bytes = 0;
@@ -135,7 +137,7 @@ size_t Matmul::workspace_bytes(const Runtime& runtime) const {
   return most;
 }
 
-nb::tuple Matmul::explain(const Runtime& runtime) const {
+nb::tuple Matmul::explain(Runtime& runtime) const {
   return choice_from([&](tuned_choice* choice) { call_with(tuned_matmul_explain, runtime, 0, choice); });
 }
 

@@ -8,29 +8,41 @@
 #include <vector>
 
 #include "batches.hpp"
-#include "handles.hpp"
 #include "place.hpp"
+#include "prepared.hpp"
 
 namespace pytuned {
 
-/// One pytuned.matmul, as calls of the C interface. _matmul.py has checked its types, places and numbers, and
-/// _native.pyi names the fields of the options.
+/// The fields of tuned_matmul_options that Python sets.
+struct MatmulOptions {
+  using Scalar = std::variant<int64_t, uint64_t, double>;
+
+  Scalar alpha = int64_t{1};
+  Scalar beta = int64_t{0};
+  uint64_t modulus = 0;
+  int32_t a_bits = 0;
+  int32_t b_bits = 0;
+  int32_t c_bits = 0;
+  int32_t precision = TUNED_PRECISION_FULL;
+  std::string variant;
+  Address workspace = 0;
+  size_t workspace_bytes = 0;
+};
+
+/// One pytuned.matmul, as calls of the C interface. _matmul.py has checked its types, places and numbers.
 class Matmul {
  public:
-  using Scalar = std::variant<int64_t, uint64_t, double>;
-  using Options =
-      std::tuple<Scalar, Scalar, uint64_t, int32_t, int32_t, int32_t, int32_t, std::string, Address, size_t>;
   /// An array, its layout, and its Prepared or None.
   using Operand = std::tuple<nb::handle, Layout*, nb::handle>;
 
   /// `out` and `addend` may be None. It takes the operands' layouts; the other arguments must outlive the object.
   Matmul(nb::object place, const Operand& a, const Operand& b, nb::handle out, nb::handle addend, int32_t dtype,
-         Address stream, std::optional<Options> options);
+         Address stream, const MatmulOptions* options);
 
   /// Gives `out`, or a new array.
-  [[nodiscard]] nb::object run(const Runtime& runtime) const;
-  [[nodiscard]] size_t workspace_bytes(const Runtime& runtime) const;
-  [[nodiscard]] nb::tuple explain(const Runtime& runtime) const;
+  [[nodiscard]] nb::object run(Runtime& runtime) const;
+  [[nodiscard]] size_t workspace_bytes(Runtime& runtime) const;
+  [[nodiscard]] nb::tuple explain(Runtime& runtime) const;
 
  private:
   /// Of the array itself, or of an aligned copy.
@@ -39,12 +51,12 @@ class Matmul {
 
   /// Makes one call of a function that takes the arguments of tuned_matmul, and `results` after them.
   template <class Function, class... Results>
-  void call_with(Function function, const Runtime& runtime, int64_t step, Results*... results) const;
+  void call_with(Function function, Runtime& runtime, int64_t step, Results*... results) const;
 
   Place place_;
   std::array<const Prepared*, 2> prepared_;
   Address stream_;
-  Options options_;
+  MatmulOptions options_;
   nb::handle out_;
   nb::object result_;  ///< what the calls write: `out` itself, or a new array
   std::vector<nb::object> copies_;

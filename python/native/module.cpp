@@ -1,4 +1,4 @@
-// The module pytuned._native. _native.pyi names the fields of its tuples.
+// The module pytuned._native.
 #include <nanobind/nanobind.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
@@ -6,62 +6,21 @@
 #include <nanobind/stl/variant.h>
 #include <nanobind/stl/vector.h>
 
+#include "base/dtype.hpp"
 #include "matmul.hpp"
 #include "multiply.hpp"
 
 namespace pytuned {
 namespace {
 
-using Switch = std::optional<bool>;
-using Settings =
-    std::tuple<int32_t, nb::bytes, std::vector<nb::bytes>, std::string, std::optional<size_t>, Switch, Switch, Switch>;
-
-int32_t to_c(Switch on) {
-  if (!on) return TUNED_SWITCH_DEFAULT;
-  return *on ? TUNED_SWITCH_ON : TUNED_SWITCH_OFF;
-}
-
-template <class Function>
-void call_with_settings(const Settings& given, const Function& function) {
-  const auto& [mode, database, shipped, variant, workspace_limit_bytes, checks, logs, stored_cubins] = given;
-  std::vector<const char*> paths;
-  for (const nb::bytes& path : shipped) {
-    if (const char* text = c_string(path)) paths.push_back(text);
-  }
-  const tuned_settings settings{.struct_size = sizeof(tuned_settings),
-                                .mode = mode,
-                                .database = c_string(database),
-                                .shipped = paths.empty() ? nullptr : paths.data(),
-                                .shipped_count = paths.size(),
-                                .variant = c_string(variant),
-                                .workspace_limit_bytes = workspace_limit_bytes ? &*workspace_limit_bytes : nullptr,
-                                .check = to_c(checks),
-                                .log = to_c(logs),
-                                .stored_cubins = to_c(stored_cubins),
-                                .log_callback = nullptr,
-                                .log_context = nullptr,
-                                .log_release = nullptr};
-  call([&] { return function(&settings); });
-}
-
-Runtime create_runtime(const Settings& given) {
-  tuned_runtime* created = nullptr;
-  call_with_settings(given, [&](const tuned_settings* settings) { return tuned_runtime_create(settings, &created); });
-  return {decltype(Runtime::owned)(created)};
-}
-
-void configure(const Runtime& runtime, const Settings& given) {
-  call_with_settings(given, [&](const tuned_settings* settings) { return tuned_configure(runtime.get(), settings); });
-}
-
-void calibrate(const Runtime& runtime, const std::string& workload, int32_t device, bool force, bool exhaustive) {
+void calibrate(Runtime& runtime, const std::string& workload, int32_t device, bool force, bool exhaustive) {
   const tuned_calibrate_options options{sizeof options, device, force ? 1 : 0, exhaustive ? 1 : 0};
-  call([&] { return tuned_calibrate(runtime.get(), workload.c_str(), &options); });
+  call([&, handle = runtime.get()] { return tuned_calibrate(handle, workload.c_str(), &options); });
 }
 
-const char* misses(const Runtime& runtime) {
+const char* misses(Runtime& runtime) {
   const char* json = nullptr;
-  call([&] { return tuned_misses(runtime.get(), &json); });
+  call([&, handle = runtime.get()] { return tuned_misses(handle, &json); });
   return json;
 }
 
@@ -93,10 +52,47 @@ void raise_failure(const std::exception_ptr& thrown, void* type) {
   }
 }
 
+void define_options(nb::module_& module) {
+  const auto nullable = nb::for_setter(nb::arg().none());
+  nb::class_<Settings>(module, "Settings")
+      .def(nb::init<>())
+      .def_rw("mode", &Settings::mode)
+      .def_rw("database", &Settings::database)
+      .def_rw("shipped", &Settings::shipped)
+      .def_rw("variant", &Settings::variant)
+      .def_rw("workspace_limit_bytes", &Settings::workspace_limit_bytes, nullable)
+      .def_rw("check", &Settings::check, nullable)
+      .def_rw("log", &Settings::log, nullable)
+      .def_rw("stored_cubins", &Settings::stored_cubins, nullable)
+      .def_rw("threads", &Settings::threads);
+
+  nb::class_<MatmulOptions>(module, "MatmulOptions")
+      .def(nb::init<>())
+      .def_rw("alpha", &MatmulOptions::alpha)
+      .def_rw("beta", &MatmulOptions::beta)
+      .def_rw("modulus", &MatmulOptions::modulus)
+      .def_rw("a_bits", &MatmulOptions::a_bits)
+      .def_rw("b_bits", &MatmulOptions::b_bits)
+      .def_rw("c_bits", &MatmulOptions::c_bits)
+      .def_rw("precision", &MatmulOptions::precision)
+      .def_rw("variant", &MatmulOptions::variant)
+      .def_rw("workspace", &MatmulOptions::workspace)
+      .def_rw("workspace_bytes", &MatmulOptions::workspace_bytes);
+}
+
+nb::dict type_names() {
+  nb::dict names;
+  for (const auto& row : tuned::internal::kTypes) names[nb::int_(static_cast<int>(row.type))] = std::string(row.name);
+  return names;
+}
+
 void define(nb::module_& module) {
   nb::set_leak_warnings(false);  // other libraries keep objects alive at exit, and a user can do nothing about it
   const nb::exception<Failure> error(module, "Error", PyExc_RuntimeError);
   nb::register_exception_translator(raise_failure, error.ptr());
+  module.attr("TYPE_NAMES") = type_names();
+  define_options(module);
+
   nb::class_<Layout>(module, "Layout")
       .def(nb::init<int32_t, int64_t, Address, Shape, Shape>())
       .def_static("from_dlpack", Layout::from_dlpack)
@@ -111,11 +107,11 @@ void define(nb::module_& module) {
 
   nb::class_<Runtime>(module, "Runtime")
       .def(nb::init<>())
-      .def_static("create", create_runtime)
-      .def("configure", configure)
+      .def(nb::init<const Settings&>())
+      .def("configure", &Runtime::configure)
       .def("calibrate", calibrate)
       .def("misses", misses)
-      .def("release_memory", [](const Runtime& runtime) { call([&] { return tuned_release_memory(runtime.get()); }); });
+      .def("release_memory", [](const Runtime&) { call([] { return tuned_release_memory(nullptr); }); });
 
   nb::class_<Prepared>(module, "Prepared")
       .def(nb::init<const Layout&>())
@@ -127,14 +123,16 @@ void define(nb::module_& module) {
   const auto optional = nb::arg().none();
   nb::class_<Matmul>(module, "Matmul")
       .def(nb::init<nb::object, const Matmul::Operand&, const Matmul::Operand&, nb::handle, nb::handle, int32_t,
-                    Address, std::optional<Matmul::Options>>(),
+                    Address, const MatmulOptions*>(),
            any, any, any, optional, optional, any, any, optional)
       .def("run", &Matmul::run)
       .def("workspace_bytes", &Matmul::workspace_bytes)
       .def("explain", &Matmul::explain);
 
   nb::class_<Multiply>(module, "Multiply")
-      .def(nb::init<Layout, const Layout&, const std::vector<Layout>&, Multiply::Options>())
+      .def(nb::init<Layout, const Layout&, const std::vector<Layout>&, uint64_t, std::string, int32_t, Address>(),
+           nb::arg("x"), nb::arg("y"), nb::arg("outputs"), nb::arg("modulus"), nb::arg("variant"), nb::arg("device"),
+           nb::arg("stream"))
       .def("run", &Multiply::run)
       .def("explain", &Multiply::explain);
 

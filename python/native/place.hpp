@@ -14,28 +14,41 @@ namespace pytuned {
 /// A Place of _place.py: an array library and one of its devices.
 class Place {
  public:
-  explicit Place(nb::object place) : place_(std::move(place)) {}
+  explicit Place(nb::object place) : place_(std::move(place)), device_(nb::cast<int32_t>(place_.attr("device"))) {}
+
+  /// For `operands_device`.
+  [[nodiscard]] const int32_t* device() const { return &device_; }
 
   [[nodiscard]] Layout layout(const char* name, nb::handle array) const {
-    return nb::cast<Layout>(place_.attr("layout")(name, array));
+    return nb::cast<Layout>(call_method(place_, "layout", name, array));
   }
-  [[nodiscard]] nb::object empty(const Shape& shape, int32_t dtype) const { return place_.attr("empty")(shape, dtype); }
-  [[nodiscard]] Address address(nb::handle created) const { return nb::cast<Address>(place_.attr("address")(created)); }
-  void assign(nb::handle target, nb::handle source) const { place_.attr("assign")(target, source); }
+  [[nodiscard]] nb::object empty(const Shape& shape, int32_t dtype) const {
+    return call_method(place_, "empty", shape, dtype);
+  }
+  [[nodiscard]] Address address(nb::handle created) const {
+    return nb::cast<Address>(call_method(place_, "address", created));
+  }
+  void assign(nb::handle target, nb::handle source) const { call_method(place_, "assign", target, source); }
+
   /// What owns the memory, and its address: 0 if there is no room.
   [[nodiscard]] std::pair<nb::object, Address> borrow(std::size_t bytes) const {
-    return nb::cast<std::pair<nb::object, Address>>(place_.attr("borrow")(bytes));
+    return nb::cast<std::pair<nb::object, Address>>(call_method(place_, "borrow", bytes));
   }
+  void make_room() const { call_method(place_, "make_room"); }
+  [[nodiscard]] bool serves_graphs() const { return nb::cast<bool>(place_.attr("serves_graphs")); }
 
  private:
   nb::object place_;
+  int32_t device_;
 };
 
 /// Lends a place's memory to one call. It holds the loans until the work is queued; after that the libraries give
 /// their memory only to later work on the same stream.
 class Lender {
  public:
-  explicit Lender(const Place& place) : place_(&place) {}
+  explicit Lender(const Place& place)
+      : place_(&place),
+        allocator_{sizeof allocator_, this, borrow, nullptr, make_room, place.serves_graphs() ? 1 : 0} {}
   Lender(const Lender&) = delete;
   Lender& operator=(const Lender&) = delete;
 
@@ -47,20 +60,31 @@ class Lender {
   }
 
  private:
-  static void* borrow(void* context, std::size_t bytes, void* /*stream*/) noexcept {
-    Lender& lender = *static_cast<Lender*>(context);
-    if (lender.error_) return nullptr;
-    const nb::gil_scoped_acquire held;
+  template <class Work>
+  void call_back(const Work& work) noexcept {
+    if (error_) return;
+    const GilHeld held;
     try {
-      return pointer(lender.loans_.emplace_back(lender.place_->borrow(bytes)).second);
+      work();
     } catch (...) {
-      lender.error_ = std::current_exception();
-      return nullptr;
+      error_ = std::current_exception();
     }
   }
 
+  static void* borrow(void* context, std::size_t bytes, void* /*stream*/) noexcept {
+    Lender& lender = *static_cast<Lender*>(context);
+    Address address = 0;
+    lender.call_back([&] { address = lender.loans_.emplace_back(lender.place_->borrow(bytes)).second; });
+    return pointer(address);
+  }
+
+  static void make_room(void* context) noexcept {
+    Lender& lender = *static_cast<Lender*>(context);
+    lender.call_back([&] { lender.place_->make_room(); });
+  }
+
   const Place* place_;
-  tuned_allocator allocator_{sizeof allocator_, this, borrow, nullptr};
+  tuned_allocator allocator_;
   std::vector<std::pair<nb::object, Address>> loans_;
   std::exception_ptr error_;
 };

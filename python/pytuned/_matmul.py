@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,7 +13,20 @@ from ._place import Array, DType, Place
 from ._prepared import Prepared
 from ._values import TYPE_CODES, TYPE_NAMES, UINT64_MAX, factor, integer, position, text
 
-ZERO, ONE = 0, 1  # Python has one object for each, so that `is` finds a default
+
+class Keywords(NamedTuple):
+    """Those of `matmul` that most calls leave alone."""
+
+    alpha: float = 1
+    beta: float | None = None
+    addend: Array | None = None
+    modulus: int | None = None
+    a_bits: int | None = None
+    b_bits: int | None = None
+    c_bits: int | None = None
+    precision: str = "full"
+    variant: str | None = None
+    workspace: Array | None = None
 
 
 @functools.cache
@@ -48,53 +62,38 @@ def _memory(place: Place, workspace: Array) -> tuple[int, int]:
     return layout.address, layout.size() * layout.item_bytes
 
 
-def _options(
-    alpha: float,
-    beta: float,
-    modulus: int | None,
-    a_bits: int | None,
-    b_bits: int | None,
-    c_bits: int | None,
-    precision: str,
-    variant: str | None,
-    workspace: tuple[int, int],
-) -> _native.Options:
-    return (
-        factor("alpha", alpha),
-        factor("beta", beta),
-        0 if modulus is None else integer("modulus", modulus, 0, UINT64_MAX),
-        0 if a_bits is None else integer("a_bits", a_bits, 1, 64),
-        0 if b_bits is None else integer("b_bits", b_bits, 1, 64),
-        0 if c_bits is None else integer("c_bits", c_bits, 1, 64),
-        position("precision", precision, ("full", "tf32", "emulated")),
-        text("variant", variant),
-        *workspace,
-    )
+def _options(place: Place, given: Keywords, has_out: bool) -> _native.MatmulOptions:
+    options = _native.MatmulOptions()
+    options.alpha = factor("alpha", given.alpha)
+    options.beta = int(given.addend is not None) if given.beta is None else factor("beta", given.beta)
+    if options.beta != 0 and given.addend is None and not has_out:
+        raise ValueError(f"beta is {given.beta}, but there is neither out nor addend")
+    if given.modulus is not None:
+        options.modulus = integer("modulus", given.modulus, 1, UINT64_MAX)
+    for name in ("a_bits", "b_bits", "c_bits"):
+        if (bits := getattr(given, name)) is not None:
+            setattr(options, name, integer(name, bits, 1, 64))
+    options.precision = position("precision", given.precision, ("full", "tf32", "emulated"))
+    options.variant = text("variant", given.variant)
+    if given.workspace is not None:
+        options.workspace, options.workspace_bytes = _memory(place, given.workspace)
+    return options
 
 
 def lower(
     a: Array | Prepared,
     b: Array | Prepared,
-    out: Array | None = None,
-    dtype: DType | None = None,
-    alpha: float = ONE,
-    beta: float = ZERO,
-    addend: Array | None = None,
-    modulus: int | None = None,
-    a_bits: int | None = None,
-    b_bits: int | None = None,
-    c_bits: int | None = None,
-    precision: str = "full",
-    variant: str | None = None,
-    workspace: Array | None = None,
+    out: Array | None,
+    dtype: DType | None,
+    keywords: Keywords | None,
     writes: bool = False,
 ) -> _native.Matmul:
     """The caller keeps the arguments alive for as long as it uses the result."""
-    a_handle = b_handle = options = None
+    a_handle = b_handle = options = addend = None
     if type(a) is Prepared:
-        a, a_handle = a.array, a._handle
+        a, a_handle = a.array, a._current_handle()
     if type(b) is Prepared:
-        b, b_handle = b.array, b._handle
+        b, b_handle = b.array, b._current_handle()
     place = place_of("a", a)
     if place_of("b", b) is not place:
         check_place("b", b, "a", place)
@@ -104,14 +103,10 @@ def lower(
             place.begin_write("out", out)
     left, right = place.layout("a", a), place.layout("b", b)
     code = _promoted(left.dtype, right.dtype) if out is None and dtype is None else _result_type(place, out, dtype)
-    # Most calls have no options, and checking them all would take as long as a launch.
-    has_defaults = alpha is ONE and beta is ZERO and precision == "full" and variant is None
-    if not (has_defaults and modulus is a_bits is b_bits is c_bits is workspace is None):
-        memory = (0, 0) if workspace is None else _memory(place, workspace)
-        options = _options(alpha, beta, modulus, a_bits, b_bits, c_bits, precision, variant, memory)
-    if addend is not None:
-        addend = np.asarray(addend) if isinstance(addend, np.generic) else addend
-        _check_addend(place, addend, code)
-    elif out is None and beta != 0:
-        raise ValueError(f"beta is {beta}, but there is neither out nor addend")
+
+    if keywords is not None:
+        options = _options(place, keywords, out is not None)
+        if (addend := keywords.addend) is not None:
+            addend = np.asarray(addend) if isinstance(addend, np.generic) else addend
+            _check_addend(place, addend, code)
     return _native.Matmul(place, (a, left, a_handle), (b, right, b_handle), out, addend, code, place.stream(), options)

@@ -44,9 +44,15 @@ class Multiply:
                 if name not in outputs:
                     self._place.assign(self._new[name], given[name])
 
-        number = 0 if modulus is None else integer("modulus", modulus, 0, UINT64_MAX)
-        options = number, self._place.stream(), text("variant", variant)
-        self._call = _native.Multiply(layouts["x"], layouts["y"], [layouts[name] for name in outputs], options)
+        self._call = _native.Multiply(
+            layouts["x"],
+            layouts["y"],
+            [layouts[name] for name in outputs],
+            modulus=0 if modulus is None else integer("modulus", modulus, 1, UINT64_MAX),
+            variant=text("variant", variant),
+            device=self._place.device,
+            stream=self._place.stream(),
+        )
 
     def _checked_layout(self, name: str, array: Array) -> Layout:
         check_place(name, array, "x", self._place)

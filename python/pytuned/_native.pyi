@@ -3,13 +3,34 @@ from typing import TypeAlias
 
 from ._place import Array, Place
 
-# alpha, beta, modulus, a_bits, b_bits, c_bits, precision, variant, workspace, workspace_bytes
-Options: TypeAlias = tuple[float, float, int, int, int, int, int, str, int, int]
 Operand: TypeAlias = tuple[Array, Layout, Prepared | None]
-# mode, database, shipped, variant, workspace_limit_bytes, check, log, stored_cubins
-Settings: TypeAlias = tuple[int, bytes, list[bytes], str, int | None, bool | None, bool | None, bool | None]
 # origin, variant, device, reason, time_us, workspace_bytes
 Choice: TypeAlias = tuple[int, str, str, str, float, int]
+
+TYPE_NAMES: dict[int, str]  # by tuned_dtype
+
+class Settings:
+    mode: int
+    database: bytes
+    shipped: list[bytes]
+    variant: str
+    workspace_limit_bytes: int | None
+    check: bool | None
+    log: bool | None
+    stored_cubins: bool | None
+    threads: int
+
+class MatmulOptions:
+    alpha: float
+    beta: float
+    modulus: int
+    a_bits: int
+    b_bits: int
+    c_bits: int
+    precision: int
+    variant: str
+    workspace: int
+    workspace_bytes: int
 
 class Error(RuntimeError):
     code: str
@@ -30,8 +51,7 @@ class Layout:
     def may_overlap_itself(self) -> bool: ...
 
 class Runtime:
-    @staticmethod
-    def create(settings: Settings, /) -> Runtime: ...
+    def __init__(self, settings: Settings = ..., /) -> None: ...
     def configure(self, settings: Settings, /) -> None: ...
     def calibrate(self, workload: str, device: int, force: bool, exhaustive: bool, /) -> None: ...
     def misses(self) -> str: ...
@@ -53,7 +73,7 @@ class Matmul:
         addend: Array | None,
         dtype: int,
         stream: int,
-        options: Options | None,
+        options: MatmulOptions | None,
         /,
     ) -> None: ...
     def run(self, runtime: Runtime, /) -> Array: ...
@@ -61,8 +81,9 @@ class Matmul:
     def explain(self, runtime: Runtime, /) -> Choice: ...
 
 class Multiply:
-    # The options are modulus, stream and variant.
-    def __init__(self, x: Layout, y: Layout, outputs: list[Layout], options: tuple[int, int, str], /) -> None: ...
+    def __init__(
+        self, x: Layout, y: Layout, outputs: list[Layout], modulus: int, variant: str, device: int, stream: int
+    ) -> None: ...
     def run(self, runtime: Runtime, /) -> None: ...
     def explain(self, runtime: Runtime, /) -> Choice: ...
 

@@ -18,7 +18,10 @@ _BYTE = TYPE_CODES["uint8"]
 class Place(ABC):
     """A library and one of its devices. There is one object for each, and all arrays of a call must have the same."""
 
-    def __init__(self, description: str, dtypes: dict[int, DType], out_of_memory: type[Exception]) -> None:
+    serves_graphs = False  # whether what it lends under graph capture stays the graph's
+
+    def __init__(self, description: str, device: int, dtypes: dict[int, DType], out_of_memory: type[Exception]) -> None:
+        self.device = device
         self._description = description
         self._dtypes = dtypes
         self._codes = {dtype: code for code, dtype in dtypes.items()}
@@ -61,6 +64,22 @@ class Place(ABC):
     @abstractmethod
     def begin_write(self, name: str, array: Array) -> None:
         """Refuses an array that is read-only."""
+
+    def version(self, array: Array) -> int | None:
+        """A number that changes with the array's elements, if the library keeps one."""
+        return None
+
+    def is_capturing(self) -> bool:
+        """Whether the current stream is. Only a library with versions need tell."""
+        return False
+
+    def synchronize(self) -> None:
+        """Waits for the current stream. Only a library with versions need do so."""
+        return
+
+    def make_room(self) -> None:
+        """Gives the library's idle memory to the driver."""
+        return
 
     def borrow(self, size_bytes: int) -> tuple[object, int]:
         """Workspace for the current stream: what owns it, and its address, which is 0 if there is no room."""

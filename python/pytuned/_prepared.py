@@ -11,6 +11,8 @@ class Prepared:
         self._array = array
         self._place = place_of("the operand", array)
         self._handle = _native.Prepared(self._place.layout("the operand", array))
+        self._version = self._place.version(array)
+        self._rows: int = array.shape[-2]
 
     @property
     def array(self) -> Array:
@@ -24,10 +26,25 @@ class Prepared:
     def refresh_rows(self, first: int, count: int) -> None:
         """Packs these rows again, on the current stream, after they have changed."""
         self._handle.refresh_rows(*_range(first, count), self._place.stream())
+        self._note_refresh()
 
     def refresh_cols(self, first: int, count: int) -> None:
         """Packs these columns again, on the current stream, after they have changed."""
         self._handle.refresh_cols(*_range(first, count), self._place.stream())
+        self._note_refresh()
+
+    def _note_refresh(self) -> None:
+        if not self._place.is_capturing():  # a captured refresh has not happened
+            self._version = self._place.version(self._array)
+
+    def _current_handle(self) -> _native.Prepared:
+        """Packs all again if the array's library knows of a change that no refresh has followed."""
+        if (version := self._place.version(self._array)) != self._version:
+            self._handle.refresh_rows(0, self._rows, self._place.stream())
+            if not self._place.is_capturing():
+                self._place.synchronize()  # so that any stream may use it, as after the first packing
+                self._version = version
+        return self._handle
 
 
 def _range(first: int, count: int) -> tuple[int, int]:

@@ -8,17 +8,17 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from . import _native
 from ._choice import Choice, choice_of
-from ._matmul import lower
+from ._matmul import Keywords, lower
 from ._multiply import Multiply, halves
 from ._place import Array, DType, scalar_if_0d
 from ._prepared import Prepared
 from ._settings import Path, Settings, native_settings
-from ._values import integer
+from ._values import CPU, integer
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
-_CPU = -1  # TUNED_CPU
+_ONE = 1  # Python has one object for it, so that `is` finds the default
 
 
 def _as_json(value: Any) -> int | str:
@@ -31,14 +31,14 @@ def _as_json(value: Any) -> int | str:
 def _query(a: Array | Prepared, b: Array | Prepared, keywords: dict[str, Any]) -> _native.Matmul:
     if unknown := keywords.keys() - (Runtime.matmul.__kwdefaults__ or {}).keys():
         raise TypeError(f"matmul has no keyword {min(unknown)!r}")
-    return lower(a, b, **keywords)
+    return lower(a, b, keywords.pop("out", None), keywords.pop("dtype", None), Keywords(**keywords))
 
 
 class Runtime:
     """Settings, databases and the plans found so far. The package's functions are the default runtime's methods."""
 
     def __init__(self, **settings: Unpack[Settings]) -> None:
-        self._handle = _native.Runtime.create(native_settings(settings))
+        self._handle = _native.Runtime(native_settings(settings))
 
     def matmul(
         self,
@@ -48,7 +48,7 @@ class Runtime:
         out: Array | None = None,
         dtype: DType | None = None,
         alpha: float = 1,
-        beta: float = 0,
+        beta: float | None = None,
         addend: Array | None = None,
         modulus: int | None = None,
         a_bits: int | None = None,
@@ -61,12 +61,16 @@ class Runtime:
         """alpha a @ b + beta addend, with the shapes of `numpy.matmul`. On a GPU it is queued on the current stream.
 
         An integer result is the true one, wrapped into its type, or its remainder by `modulus` or by 2**`c_bits`.
-        The addend is `out` unless it is given. `a_bits` and `b_bits` promise that the values fit so many bits.
+        `beta` is 1 with an `addend` and 0 without; the addend is `out` unless it is given.
+        `a_bits` and `b_bits` are hints that the values fit so many bits: a wrong one costs time, never a bit.
         `variant` forces a strategy or a variant. `workspace` is an array to use in place of a new one.
         """
-        result = lower(
-            a, b, out, dtype, alpha, beta, addend, modulus, a_bits, b_bits, c_bits, precision, variant, workspace, True
-        ).run(self._handle)
+        keywords = None
+        # Most calls have none, and checking them all would take as long as a launch.
+        has_none = beta is addend is modulus is a_bits is b_bits is c_bits is variant is workspace is None
+        if not (has_none and alpha is _ONE and precision == "full"):
+            keywords = Keywords(alpha, beta, addend, modulus, a_bits, b_bits, c_bits, precision, variant, workspace)
+        result = lower(a, b, out, dtype, keywords, True).run(self._handle)
         return scalar_if_0d(result) if out is None and not result.ndim else result
 
     def explain(self, a: Array | Prepared, b: Array | Prepared, **keywords: Any) -> Choice:
@@ -121,7 +125,7 @@ class Runtime:
         exhaustive: bool = False,
     ) -> None:
         """Tunes the problems that are missing, and loads every winner. The workload is a JSON file, or its entries."""
-        number = _CPU if device == "cpu" else integer("device", device, 0, 2**31 - 1)
+        number = CPU if device == "cpu" else integer("device", device, 0, 2**31 - 1)
         if isinstance(workload, (str, os.PathLike)):
             entries = _native.load_workload(os.fsencode(workload))
         else:

@@ -21,6 +21,7 @@ class Settings(TypedDict, total=False):
     check: bool | None
     log: bool | None
     stored_cubins: bool | None
+    threads: int | None
 
 
 def _switch(on: bool | None) -> bool | None:
@@ -30,14 +31,17 @@ def _switch(on: bool | None) -> bool | None:
 def native_settings(given: Settings) -> _native.Settings:
     if unknown := given.keys() - Settings.__annotations__.keys():
         raise TypeError(f"there is no setting {min(unknown)!r}; there are {', '.join(Settings.__annotations__)}")
-    shipped, limit_bytes = given.get("shipped") or (), given.get("workspace_limit_bytes")
-    return (
-        position("mode", given.get("mode"), (None, "tune", "lookup", "strict")),
-        os.fsencode(given.get("database") or ""),
-        [os.fsencode(path) for path in ([shipped] if isinstance(shipped, (str, os.PathLike)) else shipped)],
-        text("variant", given.get("variant")),
-        None if limit_bytes is None else integer("workspace_limit_bytes", limit_bytes, 0, INT64_MAX),
-        _switch(given.get("check")),
-        _switch(given.get("log")),
-        _switch(given.get("stored_cubins")),
-    )
+    native = _native.Settings()
+    native.mode = position("mode", given.get("mode"), (None, "tune", "lookup", "strict"))
+    native.database = os.fsencode(given.get("database") or "")
+    shipped = given.get("shipped") or ()
+    native.shipped = [os.fsencode(path) for path in ([shipped] if isinstance(shipped, (str, os.PathLike)) else shipped)]
+    native.variant = text("variant", given.get("variant"))
+    native.check = _switch(given.get("check"))
+    native.log = _switch(given.get("log"))
+    native.stored_cubins = _switch(given.get("stored_cubins"))
+    if (limit_bytes := given.get("workspace_limit_bytes")) is not None:
+        native.workspace_limit_bytes = integer("workspace_limit_bytes", limit_bytes, 0, INT64_MAX)
+    if (threads := given.get("threads")) is not None:
+        native.threads = integer("threads", threads, 1, INT64_MAX)
+    return native

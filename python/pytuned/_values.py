@@ -4,10 +4,12 @@ import operator
 from collections.abc import Sequence
 from typing import Any
 
-_INTEGERS = ("int8", "uint8", "int16", "uint16", "int32", "uint32", "int64", "uint64")
-# By their values in tuned_dtype.
-TYPE_NAMES = dict(enumerate((*_INTEGERS, "float16", "bfloat16", "float32", "float64"), start=1))
+from . import _native
+
+TYPE_NAMES = _native.TYPE_NAMES
 TYPE_CODES = {name: code for code, name in TYPE_NAMES.items()}
+
+CPU = -1  # TUNED_CPU
 
 INT64_MIN = -(2**63)
 INT64_MAX = 2**63 - 1

@@ -117,3 +117,44 @@ def test_an_error_has_its_code():
 def test_a_query_takes_the_keywords_of_matmul_alone():
     with pytest.raises(TypeError, match="matmul has no keyword 'writes'"):
         pytuned.explain(np.ones(2), np.ones(2), writes=True)
+
+
+@pytest.mark.parametrize("function", [pytuned.matmul, pytuned.multiply, pytuned.explain, pytuned.explain_multiply])
+def test_a_modulus_of_zero_is_refused(function):
+    with pytest.raises(ValueError, match="modulus must be from 1"):
+        function(*np.ones((2, 2, 2), "int32"), modulus=0)
+
+
+@pytest.mark.parametrize("function", [pytuned.matmul, pytuned.multiply])
+def test_a_subclass_is_refused_only_if_it_has_its_own_arithmetic(function):
+    class Field(np.ndarray):
+        def __array_ufunc__(self, *arguments, **keywords):
+            return NotImplemented
+
+    class Labelled(np.ndarray):
+        pass
+
+    plain = np.full((1, 1), 3)
+    for arguments, out in (((plain.view(Field), plain), None), ((plain, plain), plain.view(Field))):
+        with pytest.raises(TypeError, match="its own __array_ufunc__"):
+            function(*arguments, out=out)
+    assert function(plain.view(Labelled), plain) == 9
+
+
+def test_a_tensor_without_memory_is_refused(torch):
+    class Wrapper(torch.Tensor):
+        @staticmethod
+        def __new__(cls):
+            return torch.Tensor._make_wrapper_subclass(cls, (4, 8), (8, 1), storage_offset=32, dtype=torch.int64)
+
+        @classmethod
+        def __torch_dispatch__(cls, *arguments, **keywords):
+            return NotImplemented
+
+    plain = torch.ones(8, 8, dtype=torch.int64)
+    freed = plain.clone()[4:]
+    freed.untyped_storage().resize_(0)
+    for hollow in (Wrapper(), freed):
+        with pytest.raises(TypeError, match=r"its own __torch_dispatch__|no memory"):
+            pytuned.matmul(hollow, plain)
+    assert pytuned.matmul(torch.nn.Parameter(plain, requires_grad=False), plain)[0, 0] == 8

@@ -2,7 +2,7 @@ import itertools
 
 import numpy as np
 import pytest
-from arrays import INTEGERS, Torch, assert_same, exact, scattered, values
+from arrays import INTEGERS, Torch, assert_same, exact, host, scattered, values
 
 import pytuned
 
@@ -132,3 +132,10 @@ def test_batches_collapse_into_few_calls():
     for order in [(0, 1, 2, 3, 4), (2, 0, 1, 3, 4)]:
         assert calls(a.transpose(order), b, out=out.transpose(order)) == 1
     assert calls(a, np.ones((2, 1, 1, 6, 7), "int8")) == 2
+
+
+def test_an_addend_counts_unless_beta_says_otherwise(xp):
+    a, b, addend = (xp.asarray(np.array([[value]])) for value in (2, 3, 10))
+    assert host(pytuned.matmul(a, b, addend=addend)) == 16
+    assert host(pytuned.matmul(a, b, addend=addend, beta=0)) == 6
+    assert host(pytuned.matmul(a, b, out=addend, alpha=2)) == 12

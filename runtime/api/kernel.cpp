@@ -1,7 +1,6 @@
 #include <tuned/kernel.h>
 
-#include "api/choice.hpp"
-#include "api/runtime.hpp"
+#include "api/call.hpp"
 #include "base/text_file.hpp"
 #include "custom/operation.hpp"
 
@@ -47,8 +46,7 @@ Parameter parameter_of(const tuned_parameter& given) {
     fail(kInvalid, "the role {} is unknown", given.role);
   const auto role = static_cast<tuned_role>(given.role);
   if (given.dtype == 0) return {role, std::nullopt, given.bytes};
-  if (given.dtype < TUNED_INT8 || given.dtype > TUNED_FLOAT64) fail(kInvalid, "the dtype {} is unknown", given.dtype);
-  const auto type = static_cast<DType>(given.dtype);
+  const DType type = dtype_of_code(given.dtype, "a parameter");
   return {role, type, static_cast<std::size_t>(size_bytes(type))};
 }
 
@@ -105,20 +103,26 @@ class KernelCall {
   static bool empty() { return false; }
   [[nodiscard]] Stream stream() const { return options_.stream; }
 
-  [[nodiscard]] int device() const {
-    Placement placement;
+  [[nodiscard]] Placement placement() const {
+    Placement placement(stream());
     for (std::size_t index = 0; index < arguments_.values.size(); ++index) {
       const tuned_argument& argument = arguments_.values[index];
       if (!declaration_.parameters[index].is_buffer() || argument.bytes == 0) continue;
       const cuda::Location location = cuda::locate(argument.data);
-      if (location.space == cuda::Location::Space::host) {
+      if (location.space == cuda::Location::Space::host || location.space == cuda::Location::Space::pinned) {
         fail(kInvalid, "argument {} of {} is in host memory; a kernel's buffers are on a GPU", index,
              declaration_.name);
       }
       placement.add("a buffer", location);
     }
-    return placement.device(stream());
+    return placement;
   }
+
+  void run(Dispatcher& dispatcher, Device& device) const {
+    static_cast<void>(dispatcher.run(device, bind()));  // it has no operand to pack
+  }
+
+  Choice explain(Dispatcher& dispatcher, Device& device) const { return dispatcher.explain(device, bind()); }
 
   [[nodiscard]] Call bind() const {
     Call call;
@@ -158,26 +162,19 @@ void tuned_kernel_destroy(tuned_kernel* kernel) { delete kernel; }
 
 tuned_status tuned_kernel_launch(tuned_runtime* runtime, const tuned_kernel* kernel, const tuned_argument* arguments,
                                  size_t count, const tuned_launch_options* options) {
-  return guarded([&] {
-    const custom::KernelCall call(kernel, arguments, count, options);
-    const DeviceScope scope(call.device(), call.stream());
-    static_cast<void>(dispatcher_of(runtime)->run(scope.device(), call.bind()));  // it has no operand to pack
-  });
+  return guarded([&] { run_call(runtime, custom::KernelCall(kernel, arguments, count, options)); });
 }
 
 tuned_status tuned_kernel_calibrate(tuned_runtime* runtime, const tuned_kernel* kernel, const tuned_argument* arguments,
                                     size_t count, const tuned_launch_options* options) {
   return guarded([&] {
     const custom::KernelCall call(kernel, arguments, count, options);
-    const DeviceScope scope(call.device(), call.stream());
-    call.calibrate(*dispatcher_of(runtime), scope.device());
+    on_device(runtime, call.placement(),
+              [&](Dispatcher& dispatcher, Device& device) { call.calibrate(dispatcher, device); });
   });
 }
 
 tuned_status tuned_kernel_explain(tuned_runtime* runtime, const tuned_kernel* kernel, const tuned_argument* arguments,
                                   size_t count, const tuned_launch_options* options, tuned_choice* choice) {
-  return guarded([&] {
-    const custom::KernelCall call(kernel, arguments, count, options);
-    report_choice(call, choice, [&](Device& device) { return dispatcher_of(runtime)->explain(device, call.bind()); });
-  });
+  return guarded([&] { explain_call(runtime, custom::KernelCall(kernel, arguments, count, options), choice); });
 }

@@ -1,18 +1,11 @@
-#include "api/choice.hpp"
+#include "api/call.hpp"
 #include "api/matmul_call.hpp"
-#include "api/placement.hpp"
-#include "api/runtime.hpp"
 
 using namespace tuned::internal;
 
 [[gnu::flatten]] tuned_status tuned_matmul(tuned_runtime* runtime, const tuned_matrix* a, const tuned_matrix* b,
                                            const tuned_matrix* c, const tuned_matmul_options* options) {
-  return guarded([&] {
-    const MatmulCall call(a, b, c, options);
-    if (call.empty()) return;
-    const DeviceScope scope(call.device(), call.stream());
-    call.run(*dispatcher_of(runtime), scope.device());
-  });
+  return guarded([&] { run_call(runtime, MatmulCall(a, b, c, options)); });
 }
 
 tuned_status tuned_matmul_workspace_bytes(tuned_runtime* runtime, const tuned_matrix* a, const tuned_matrix* b,
@@ -20,20 +13,12 @@ tuned_status tuned_matmul_workspace_bytes(tuned_runtime* runtime, const tuned_ma
   return guarded([&] {
     non_null(bytes, "the place for the size");
     const MatmulCall call(a, b, c, options);
-    Choice choice;
-    if (!call.empty()) {
-      const DeviceScope scope(call.device(), call.stream());
-      choice = call.ask(&Dispatcher::choose, *dispatcher_of(runtime), scope.device());
-    }
-    *bytes = static_cast<size_t>(choice.workspace_bytes);
+    const auto choose = [&](Dispatcher& dispatcher, Device& device) { return call.choose(dispatcher, device); };
+    *bytes = call.empty() ? 0 : static_cast<size_t>(on_device(runtime, call.placement(), choose).workspace_bytes);
   });
 }
 
 tuned_status tuned_matmul_explain(tuned_runtime* runtime, const tuned_matrix* a, const tuned_matrix* b,
                                   const tuned_matrix* c, const tuned_matmul_options* options, tuned_choice* choice) {
-  return guarded([&] {
-    const MatmulCall call(a, b, c, options);
-    report_choice(call, choice,
-                  [&](Device& device) { return call.ask(&Dispatcher::explain, *dispatcher_of(runtime), device); });
-  });
+  return guarded([&] { explain_call(runtime, MatmulCall(a, b, c, options), choice); });
 }

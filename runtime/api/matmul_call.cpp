@@ -99,23 +99,28 @@ MatmulCall::MatmulCall(const GivenMatrix& a, const GivenMatrix& b, const GivenMa
       request_(request_of(a, b, c, options)),
       canonical_(canonicalize(request_)) {
   check_workspace(request_, options.workspace, options.workspace_bytes);
-  if (options.allocator != nullptr &&
-      read_struct(options.allocator, "the allocator", offsetof(tuned_allocator, make_room)).borrow == nullptr) {
-    fail(kInvalid, "the allocator has no borrow function");
+  if (options.allocator != nullptr) {
+    allocator_ = read_struct(options.allocator, "the allocator", offsetof(tuned_allocator, make_room));
+    if (allocator_->borrow == nullptr) fail(kInvalid, "the allocator has no borrow function");
   }
 }
 
-int MatmulCall::device() const {
-  Placement placement;
+Placement MatmulCall::placement() const {
+  Placement placement(stream(), options_.operands_device);
   for_each_operand(request_, [&](std::string_view name, const Operand& operand) {
-    if (!operand.empty()) placement.add(name, cuda::locate(operand.view.data));
+    if (!operand.empty()) placement.add(name, operand.view.data);
   });
-  if (options_.workspace_bytes != 0) placement.add("the workspace", cuda::locate(options_.workspace));
-  return placement.device(stream());
+  if (options_.workspace_bytes != 0) placement.add("the workspace", options_.workspace);
+  return placement;
 }
 
-Call MatmulCall::bind(const Canonical& canonical) const {
-  Call call{canonical.problem, &canonical.arguments, stream(), {}, {}, {}, options_.allocator};
+Call MatmulCall::bind(const Canonical& canonical, const Dispatcher& dispatcher) const {
+  Call call{.problem = canonical.problem,
+            .arguments = &canonical.arguments,
+            .stream = stream(),
+            .allocator = allocator_ ? &*allocator_ : nullptr,
+            .footprint_bytes = small_footprint_bytes(canonical),
+            .checks = dispatcher.settings().check};
   if (options_.variant != nullptr) call.variant = options_.variant;
   if (options_.workspace != nullptr)
     call.workspace.emplace(static_cast<std::byte*>(options_.workspace), options_.workspace_bytes);
@@ -138,17 +143,17 @@ void MatmulCall::run(Dispatcher& dispatcher, Device& device) const {
 
 void MatmulCall::run_product(Dispatcher& dispatcher, Device& device, const Request& request,
                              const Canonical& canonical) const {
-  if (dispatcher.run(device, bind(canonical))) return;
+  if (dispatcher.run(device, bind(canonical, dispatcher))) return;
   const Canonical plain = canonicalize(unprepared(request)).value();
-  Call call = bind(plain);
+  Call call = bind(plain, dispatcher);
   call.stands_in = true;
   run_unprepared(dispatcher, device, call);
 }
 
 void MatmulCall::run_through_temporary(Dispatcher& dispatcher, Device& device) const {
   const Operand& c = request_.c;
-  const int64_t bytes = c.rows * c.cols * c.batch * size_bytes(c.type);
-  const Loan temporary = try_borrow(device, bytes, stream(), options_.allocator);
+  const int64_t bytes = c.dense_bytes();
+  const Loan temporary = try_borrow(device, bytes, stream(), allocator_ ? &*allocator_ : nullptr);
   if (!temporary) {
     fail(ErrorCode::out_of_memory, "c shares memory with an input, and {} has no room for a temporary of {} bytes",
          device.info().name, bytes);
@@ -157,15 +162,14 @@ void MatmulCall::run_through_temporary(Dispatcher& dispatcher, Device& device) c
   run_product(dispatcher, device, product, canonicalize(product).value());
 
   const Canonical copy = canonicalize(copy_request(c, product.c)).value();
-  Call call = bind(copy);
+  Call call = bind(copy, dispatcher);
   call.variant = {};
   run_unprepared(dispatcher, device, call);
 }
 
-Choice MatmulCall::ask(Query query, Dispatcher& dispatcher, Device& device) const {
-  const std::optional<Canonical> posed =
-      needs_temporary(*canonical_) ? canonicalize(redirected(request_, matmul::placeholder_address())) : canonical_;
-  return (dispatcher.*query)(device, bind(*posed));
+Canonical MatmulCall::posed() const {
+  if (!needs_temporary(*canonical_)) return *canonical_;
+  return canonicalize(redirected(request_, matmul::placeholder_address())).value();
 }
 
 }  // namespace tuned::internal

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "api/operands.hpp"
+#include "api/placement.hpp"
 #include "dispatch/dispatcher.hpp"
 #include "matmul/call/request.hpp"
 
@@ -19,25 +20,31 @@ class MatmulCall {
 
   /// Whether the output is empty. The other methods are for calls where it is not.
   [[nodiscard]] bool empty() const { return !canonical_; }
-  /// A GPU's number, or TUNED_CPU. Throws invalid_argument if the operands lie apart.
-  [[nodiscard]] int device() const;
-  [[nodiscard]] Stream stream() const { return options_.stream; }
+  /// Throws invalid_argument if the operands lie apart.
+  [[nodiscard]] Placement placement() const;
 
   void run(Dispatcher& dispatcher, Device& device) const;
 
-  using Query = Choice (Dispatcher::*)(Device&, const Call&);
-  /// Puts to the dispatcher the very problem that `run` would.
-  Choice ask(Query query, Dispatcher& dispatcher, Device& device) const;
+  /// These put to the dispatcher the very problem that `run` would.
+  Choice choose(Dispatcher& dispatcher, Device& device) const {
+    return dispatcher.choose(device, bind(posed(), dispatcher));
+  }
+  Choice explain(Dispatcher& dispatcher, Device& device) const {
+    return dispatcher.explain(device, bind(posed(), dispatcher));
+  }
 
  private:
   MatmulCall(const GivenMatrix& a, const GivenMatrix& b, const GivenMatrix& c, const tuned_matmul_options& options);
 
-  [[nodiscard]] Call bind(const matmul::Canonical& canonical) const;
+  [[nodiscard]] Stream stream() const { return options_.stream; }
+  [[nodiscard]] matmul::Canonical posed() const;
+  [[nodiscard]] Call bind(const matmul::Canonical& canonical, const Dispatcher& dispatcher) const;
   void run_product(Dispatcher& dispatcher, Device& device, const matmul::Request& request,
                    const matmul::Canonical& canonical) const;
   void run_through_temporary(Dispatcher& dispatcher, Device& device) const;
 
   tuned_matmul_options options_;
+  std::optional<tuned_allocator> allocator_;
   tuned_prepared* a_prepared_;
   tuned_prepared* b_prepared_;
   matmul::Request request_;

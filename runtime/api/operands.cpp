@@ -21,9 +21,13 @@ matmul::Range checked_range(std::string_view unit, int64_t first, int64_t count,
 
 void refresh(tuned_prepared& prepared, matmul::Range rows, matmul::Range cols, Stream stream) {
   if (prepared.operand.empty() || rows.first == rows.end || cols.first == cols.end) return;
-  Placement placement;
-  placement.add("the prepared operand", cuda::locate(prepared.operand.view.data));
-  const DeviceScope scope(placement.device(stream), stream);
+  cuda::Location location = cuda::locate(prepared.operand.view.data);
+  const bool serves_gpu = prepared.as_given.has_form_on_gpu() || prepared.transposed.has_form_on_gpu();
+  if (serves_gpu && location.space != cuda::Location::Space::device) location.space = cuda::Location::Space::managed;
+  Placement placement(stream);
+  placement.add("the prepared operand", location);
+  const DeviceScope scope(placement.device(), stream);
+  placement.wait_for_stream();
   prepared.as_given.refresh(scope.device(), rows, cols, stream);
   prepared.transposed.refresh(scope.device(), cols, rows, stream);
 }
@@ -33,11 +37,8 @@ void refresh(tuned_prepared& prepared, matmul::Range rows, matmul::Range cols, S
 GivenMatrix tuned::internal::read_matrix(const tuned_matrix* matrix, std::string_view name) {
   const tuned_matrix given = read_struct(matrix, name, offsetof(tuned_matrix, prepared));
   if (given.prepared != nullptr) return {given.prepared->operand, given.prepared};
-  if (given.dtype < TUNED_INT8 || given.dtype > TUNED_FLOAT64) {
-    fail(ErrorCode::invalid_argument, "{} has the unknown dtype {}", name, given.dtype);
-  }
   const matmul::View view{const_cast<void*>(given.data), given.row_stride, given.col_stride, given.batch_stride};
-  return {{static_cast<DType>(given.dtype), view, given.rows, given.cols, given.batch}};
+  return {{dtype_of_code(given.dtype, name), view, given.rows, given.cols, given.batch}};
 }
 
 tuned_status tuned_prepare(const tuned_matrix* matrix, tuned_prepared** prepared) {
@@ -46,7 +47,7 @@ tuned_status tuned_prepare(const tuned_matrix* matrix, tuned_prepared** prepared
     matmul::Operand operand = read_matrix(matrix, "the matrix").operand;
     matmul::check_operand("the matrix", operand);
     operand.prepared = true;
-    *prepared = new tuned_prepared{operand};
+    *prepared = new tuned_prepared(operand);
   });
 }
 

@@ -8,9 +8,12 @@
 #include "matmul/call/request.hpp"
 
 struct tuned_prepared {
+  explicit tuned_prepared(const tuned::internal::matmul::Operand& given)
+      : operand(given), as_given(given.dense_bytes()), transposed(given.dense_bytes()) {}
+
   tuned::internal::matmul::Operand operand;
-  tuned::internal::matmul::PackedForms as_given{};
-  tuned::internal::matmul::PackedForms transposed{};  ///< for calls whose canonical form is their transpose
+  tuned::internal::matmul::PackedForms as_given;
+  tuned::internal::matmul::PackedForms transposed;  ///< for calls whose canonical form is their transpose
 };
 
 namespace tuned::internal {

@@ -12,10 +12,24 @@ std::string place_text(int device) { return device == TUNED_CPU ? "in host memor
 
 }  // namespace
 
+Placement::Placement(Stream stream, const std::int32_t* stated_device)
+    : stream_(stream), is_stated_(stated_device != nullptr) {
+  if (is_stated_) device_ = *stated_device;
+}
+
 void Placement::add(std::string_view name, cuda::Location location) {
   using Space = cuda::Location::Space;
   if (location.space == Space::managed) return;
-  const int device = location.space == Space::host ? TUNED_CPU : location.ordinal;
+  if (location.space == Space::pinned || location.space == Space::unknown) {
+    if (cuda::is_capturing(stream_)) return;
+    if (location.space == Space::unknown) {
+      fail(ErrorCode::invalid_argument,
+           "{} is at an address that neither the CPU nor the driver knows; it may have been freed, or be a graph's own",
+           name);
+    }
+    has_pinned_ = true;
+  }
+  const int device = location.space == Space::device ? location.ordinal : TUNED_CPU;
   if (!device_) {
     first_name_ = name;
     device_ = device;
@@ -25,7 +39,18 @@ void Placement::add(std::string_view name, cuda::Location location) {
   }
 }
 
-int Placement::device(Stream stream) const { return device_ ? *device_ : cuda::current_ordinal(stream); }
+int Placement::device() const {
+  if (!device_) return cuda::current_ordinal(stream_);
+  if (*device_ == TUNED_CPU && stream_matters() && cuda::is_capturing(stream_)) {
+    fail(ErrorCode::invalid_argument,
+         "the operands are in host memory, but the stream is being captured; a graph needs device or pinned memory");
+  }
+  return *device_;
+}
+
+void Placement::wait_for_stream() const {
+  if (device_ == TUNED_CPU && stream_matters()) cuda::wait_for(stream_);
+}
 
 DeviceScope::DeviceScope(int device, Stream stream) {
   if (device < TUNED_CPU) {
@@ -34,6 +59,9 @@ DeviceScope::DeviceScope(int device, Stream stream) {
   if (device != TUNED_CPU) gpu_.emplace(device, stream);
 }
 
-Device& DeviceScope::device() const { return gpu_ ? gpu_->device() : cpu::device(); }
+Device& DeviceScope::device(int threads) const {
+  if (gpu_) return gpu_->device();
+  return threads != 0 ? cpu::device(threads) : cpu::device();
+}
 
 }  // namespace tuned::internal

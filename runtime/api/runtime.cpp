@@ -6,6 +6,7 @@
 #include "api/operations.hpp"
 #include "api/placement.hpp"
 #include "api/structs.hpp"
+#include "base/interrupt.hpp"
 #include "base/mutex.hpp"
 #include "cpu/cpu.hpp"
 #include "dispatch/forced.hpp"
@@ -93,8 +94,10 @@ tuned_status tuned_calibrate(tuned_runtime* runtime, const char* workload_json,
     const auto entries = parse_workload(non_null(workload_json, "the workload"), built_in_operations());
     const DeviceScope scope(given.device);
     const std::shared_ptr<Dispatcher> dispatcher = dispatcher_of(runtime);
+    const Interruptible interruptible(dispatcher->settings().interrupted);
     for (const WorkloadEntry& entry : entries) {
-      dispatcher->calibrate(scope.device(), entry.problem,
+      check_interrupt();
+      dispatcher->calibrate(scope.device(dispatcher->settings().threads), entry.problem,
                             {.force = given.force != 0, .exhaustive = given.exhaustive != 0});
     }
   });

@@ -28,19 +28,41 @@ enum class DType : std::uint8_t {
 inline constexpr std::array kIntegerTypes{DType::int8,  DType::uint8,  DType::int16, DType::uint16,
                                           DType::int32, DType::uint32, DType::int64, DType::uint64};
 
-constexpr bool is_integer(DType type) { return type <= DType::uint64; }
-constexpr bool is_signed(DType type) { return !is_integer(type) || static_cast<int>(type) % 2 == 1; }
+/// All that tells one type from another.
+struct TypeRow {
+  DType type;
+  std::string_view name;
+  std::string_view short_name;  ///< as in kernel templates
+  int bytes;
+  bool is_signed;
+  int mantissa_bits;  ///< of a float, with the implicit one; 0 for an integer
+};
 
-constexpr int size_bytes(DType type) {
-  if (is_integer(type)) return 1 << (static_cast<int>(type) - 1) / 2;
-  return type == DType::float64 ? 8 : type == DType::float32 ? 4 : 2;
-}
+/// In the order of the codes, from 1.
+inline constexpr std::array<TypeRow, 12> kTypes{{
+    {DType::int8, "int8", "i8", 1, true, 0},
+    {DType::uint8, "uint8", "u8", 1, false, 0},
+    {DType::int16, "int16", "i16", 2, true, 0},
+    {DType::uint16, "uint16", "u16", 2, false, 0},
+    {DType::int32, "int32", "i32", 4, true, 0},
+    {DType::uint32, "uint32", "u32", 4, false, 0},
+    {DType::int64, "int64", "i64", 8, true, 0},
+    {DType::uint64, "uint64", "u64", 8, false, 0},
+    {DType::float16, "float16", "f16", 2, true, 11},
+    {DType::bfloat16, "bfloat16", "bf16", 2, true, 8},
+    {DType::float32, "float32", "f32", 4, true, 24},
+    {DType::float64, "float64", "f64", 8, true, 53},
+}};
+
+constexpr const TypeRow& row_of(DType type) { return kTypes[static_cast<std::size_t>(type) - 1]; }
+
+constexpr int mantissa_bits(DType type) { return row_of(type).mantissa_bits; }
+constexpr bool is_integer(DType type) { return mantissa_bits(type) == 0; }
+constexpr bool is_signed(DType type) { return row_of(type).is_signed; }
+constexpr int size_bytes(DType type) { return row_of(type).bytes; }
 constexpr int size_bits(DType type) { return 8 * size_bytes(type); }
-
-/// The significant bits of a float type, with the implicit one.
-constexpr int mantissa_bits(DType type) {
-  return type == DType::float64 ? 53 : type == DType::float32 ? 24 : type == DType::float16 ? 11 : 8;
-}
+constexpr std::string_view name_of(DType type) { return row_of(type).name; }
+constexpr std::string_view short_name_of(DType type) { return row_of(type).short_name; }
 
 /// The narrowest integer type of at least `bits` bits, for bits <= 64.
 constexpr DType integer_type(int bits, bool with_sign) {
@@ -50,10 +72,9 @@ constexpr DType integer_type(int bits, bool with_sign) {
   return DType::uint64;
 }
 
-/// "int32".
-std::string_view name_of(DType type);
-/// "i32": the type's name in kernel templates.
-std::string_view short_name_of(DType type);
+/// The type with a code of tuned_dtype. The error for an unknown one names its owner.
+DType dtype_of_code(std::int32_t code, std::string_view owner);
+
 /// Takes either name, in any letter case. The error for an unknown one lists those that exist.
 DType parse_dtype(std::string_view text);
 

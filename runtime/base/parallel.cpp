@@ -1,15 +1,16 @@
 #include "base/parallel.hpp"
 
-#include <pthread.h>
-#include <sched.h>
-
 #include <algorithm>
 #include <atomic>
+#include <chrono>
+#include <condition_variable>
 #include <exception>
 #include <mutex>
 #include <vector>
 
 #include "base/error.hpp"
+#include "base/interrupt.hpp"
+#include "base/process.hpp"
 
 namespace tuned::internal {
 namespace {
@@ -17,73 +18,81 @@ namespace {
 constexpr std::size_t kStackBytes = std::size_t{64} << 20;
 constexpr int kMostJobs = 16;  // NVRTC gains little from more
 
-struct Queue {
-  std::size_t count;
-  const std::function<void(std::size_t)>* job;
-  std::atomic<std::size_t> next{0};
-  std::once_flag failed{};
-  std::exception_ptr failure{};
+class Queue {
+ public:
+  Queue(std::size_t count, const std::function<void(std::size_t)>& job) : count_(count), job_(&job) {}
+
+  static void* drain(void* opaque) {
+    Queue& queue = *static_cast<Queue*>(opaque);
+    for (std::size_t index = queue.next_++; index < queue.count_; index = queue.next_++) {
+      queue.attempt([&] { (*queue.job_)(index); });
+    }
+    const std::scoped_lock lock(queue.mutex_);
+    queue.is_drained_ = true;
+    queue.drained_.notify_one();
+    return nullptr;
+  }
 
   template <class Work>
   void attempt(const Work& work) {
     try {
       work();
+    } catch (const Error& error) {
+      if (error.code() == ErrorCode::interrupted) next_ = count_;
+      note_failure();
     } catch (...) {
-      std::call_once(failed, [&] { failure = std::current_exception(); });
+      note_failure();
     }
   }
+
+  /// Until there is no job left to start.
+  void wait() {
+    while (next_ < count_) {
+      attempt(check_interrupt);
+      std::unique_lock lock(mutex_);
+      drained_.wait_for(lock, std::chrono::milliseconds(50), [&] { return is_drained_; });
+    }
+  }
+
+  void rethrow() const {
+    if (failure_) std::rethrow_exception(failure_);
+  }
+
+ private:
+  void note_failure() {
+    const std::scoped_lock lock(mutex_);
+    if (!failure_) failure_ = std::current_exception();
+  }
+
+  std::size_t count_;
+  const std::function<void(std::size_t)>* job_;
+  std::atomic<std::size_t> next_{0};
+  std::mutex mutex_;
+  std::condition_variable drained_;
+  bool is_drained_ = false;
+  std::exception_ptr failure_;
 };
-
-void* drain(void* opaque) {
-  Queue& queue = *static_cast<Queue*>(opaque);
-  for (std::size_t index = queue.next++; index < queue.count; index = queue.next++) {
-    queue.attempt([&] { (*queue.job)(index); });
-  }
-  return nullptr;
-}
-
-/// As many of the wanted threads as the system grants.
-std::vector<pthread_t> start_draining(Queue& queue, std::size_t wanted) {
-  std::vector<pthread_t> threads;
-  threads.reserve(wanted);
-  const SignalsBlocked blocked;
-  pthread_attr_t attributes;
-  pthread_attr_init(&attributes);
-  pthread_attr_setstacksize(&attributes, kStackBytes);
-  for (pthread_t thread{}; threads.size() < wanted && pthread_create(&thread, &attributes, drain, &queue) == 0;) {
-    threads.push_back(thread);
-  }
-  pthread_attr_destroy(&attributes);
-  return threads;
-}
 
 }  // namespace
 
-int available_cores() {
-  cpu_set_t cores;
-  return sched_getaffinity(0, sizeof cores, &cores) == 0 ? std::max(CPU_COUNT(&cores), 1) : 1;
-}
+int parallel_jobs(int threads) { return std::min(threads, kMostJobs); }
 
-int parallel_jobs() { return std::min(available_cores(), kMostJobs); }
-
-void run_in_parallel(std::size_t count, const std::function<void(std::size_t)>& job,
+void run_in_parallel(std::size_t count, const std::function<void(std::size_t)>& job, int threads,
                      const std::function<void()>& meanwhile) {
-  Queue queue{count, &job};
-  const std::vector<pthread_t> threads = start_draining(queue, std::min<std::size_t>(count, parallel_jobs()));
+  Queue queue(count, job);
+  const std::size_t wanted = std::min<std::size_t>(count, parallel_jobs(threads));
+  std::vector<pthread_t> started;
+  started.reserve(wanted);
+  while (started.size() < wanted) {
+    const std::optional<pthread_t> thread = start_thread(Queue::drain, &queue, kStackBytes);
+    if (!thread) break;
+    started.push_back(*thread);
+  }
+  if (count != 0 && started.empty()) fail(ErrorCode::out_of_memory, "no thread could be started");
   queue.attempt(meanwhile);
-  for (const pthread_t thread : threads) pthread_join(thread, nullptr);
-
-  if (queue.next < count) fail(ErrorCode::out_of_memory, "no thread could be started");
-  if (queue.failure) std::rethrow_exception(queue.failure);
+  queue.wait();
+  for (const pthread_t thread : started) pthread_join(thread, nullptr);
+  queue.rethrow();
 }
-
-SignalsBlocked::SignalsBlocked() {
-  sigset_t blocked;
-  sigfillset(&blocked);
-  for (const int fault : {SIGSEGV, SIGBUS, SIGFPE, SIGILL}) sigdelset(&blocked, fault);
-  pthread_sigmask(SIG_BLOCK, &blocked, &before_);
-}
-
-SignalsBlocked::~SignalsBlocked() { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
 
 }  // namespace tuned::internal

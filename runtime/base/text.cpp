@@ -1,5 +1,7 @@
 #include "base/text.hpp"
 
+#include <charconv>
+
 namespace tuned::internal {
 
 std::string_view trim(std::string_view text) {
@@ -26,6 +28,21 @@ std::vector<std::string_view> split(std::string_view text, char separator) {
   }
   pieces.push_back(text);
   return pieces;
+}
+
+std::optional<std::int64_t> leading_number(std::string_view text) {
+  std::int64_t value = 0;
+  if (std::from_chars(text.data(), text.data() + text.size(), value).ec != std::errc{}) return std::nullopt;
+  return value;
+}
+
+std::string_view value_on_line(std::string_view text, std::string_view key) {
+  for (const std::string_view line : split(text, '\n')) {
+    if (!line.starts_with(key)) continue;
+    const std::string_view rest = trim(line.substr(key.size()));
+    return rest.starts_with(':') ? trim(rest.substr(1)) : rest;
+  }
+  return {};
 }
 
 void append_item(std::string& list, std::string_view item, std::string_view separator) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -12,6 +14,12 @@ std::string_view trim(std::string_view text);
 std::string lower_case(std::string_view text);
 /// The pieces between separators, empty ones too; none for an empty text.
 std::vector<std::string_view> split(std::string_view text, char separator);
+/// The number that a text begins with.
+std::optional<std::int64_t> leading_number(std::string_view text);
+
+/// The value on the first line of the form "key: value" or "key value"; empty if there is none.
+std::string_view value_on_line(std::string_view text, std::string_view key);
+
 /// Adds an item to a list, after the separator unless it is the first.
 void append_item(std::string& list, std::string_view item, std::string_view separator = ", ");
 

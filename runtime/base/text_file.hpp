@@ -9,8 +9,11 @@ namespace tuned::internal {
 /// Throws invalid_argument with the system's reason.
 std::string read_bytes(const std::string& path, std::size_t most_bytes);
 
-/// The bytes of a text file as UTF-8 without a byte-order mark. UTF-16 and UTF-32 are known by their mark, or else by
-/// the zero bytes of a first character in ASCII. Throws invalid_argument for what is no text.
+/// The start of a file of /proc or /sys; empty if it cannot be read.
+std::string read_system_file(const std::string& path);
+
+/// The bytes of a text file in UTF-8, UTF-16 or UTF-32, as UTF-8 without a byte-order mark.
+/// Throws invalid_argument for what is no text.
 std::string to_utf8(std::string_view bytes);
 
 }  // namespace tuned::internal

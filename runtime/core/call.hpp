@@ -22,7 +22,9 @@ class PreparedOperand {
 
   /// The operand as `program` wants it in `slot`, packed now if this is the first use of that format.
   /// Null if it cannot be packed now: there is no room, or the call's stream is being captured.
-  virtual std::byte* packed(const std::shared_ptr<const Program>& program, std::size_t slot, const Call& call) = 0;
+  /// The caller holds it until its work is queued.
+  virtual std::shared_ptr<std::byte> packed(const std::shared_ptr<const Program>& program, std::size_t slot,
+                                            const Call& call) = 0;
 };
 
 /// One validated call of an operation: its problem, and all that binds at run time.
@@ -35,6 +37,10 @@ struct Call {
   std::array<PreparedOperand*, kPackedSlots> prepared{};
   const tuned_allocator* allocator = nullptr;  ///< the caller's, in place of the pool
   bool stands_in = false;  ///< for a call whose operand could not be packed: it is no miss, and is never tuned
+  /// The memory that its operands span, if they repeat their elements so often that dense ones would take far more.
+  /// It is then not tuned, and its workspace is of that order.
+  std::optional<int64_t> footprint_bytes{};
+  bool checks = false;  ///< TUNED_CHECK is on
 };
 
 }  // namespace tuned::internal

@@ -10,6 +10,7 @@ namespace tuned::internal {
 struct Axis {
   std::string_view name;
   std::vector<int> values;
+  int usual = values.front();  ///< completes a variant that was stored before the axis existed
 };
 
 /// A value for each axis of a strategy, in the order of the axes. The names are the strategy's own, and outlive it.

@@ -66,7 +66,7 @@ class Device {
   /// Memory for the work that is queued on a stream between these two calls; null if there is no room.
   virtual std::byte* borrow(int64_t bytes, Stream stream) = 0;
   virtual void give_back(std::byte* memory, Stream stream) noexcept = 0;
-  /// Releases what was given back. Needs no current context.
+  /// Releases what was given back, and what dead graphs held. Needs no current context.
   virtual void trim() = 0;
   /// What could be allocated or borrowed now.
   virtual int64_t free_bytes() = 0;
@@ -85,6 +85,9 @@ class Device {
   virtual void synchronize(Stream stream) = 0;
   /// Whether work on the stream goes into a graph, so that nothing may wait for it.
   virtual bool is_capturing(Stream stream) = 0;
+  /// Shares in something for as long as the graph lives into which the stream is being captured, or a copy of it.
+  virtual void keep_for_graph(Stream /*stream*/, const std::shared_ptr<void>& /*kept*/) {}
+
   virtual std::unique_ptr<SideStream> open_side_stream() = 0;
 };
 

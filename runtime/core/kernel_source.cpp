@@ -67,6 +67,16 @@ tuned_{0}(const __grid_constant__ Kernel::Arguments arguments) {{ Kernel::run(ar
   return {fmt::format("tuned_{}", stem), fmt::format(kUnit, stem, pascal_case(stem), fields_, path)};
 }
 
+std::string without_layout(std::string_view text) {
+  std::string code;
+  for (const std::string_view line : split(text, '\n')) {
+    for (const std::string_view word : split(line.substr(0, line.find("//")), ' ')) {
+      if (!word.empty()) append_item(code, word, " ");
+    }
+  }
+  return code;
+}
+
 std::vector<std::string_view> included_templates(const KernelSource& source) {
   std::vector<std::string_view> found;
   collect_includes(source.text, found);

@@ -35,6 +35,9 @@ class KernelConfig {
   std::string fields_;
 };
 
+/// A template without its `//` comments, and with one space for each run of white space: what decides its machine code.
+std::string without_layout(std::string_view text);
+
 /// The text of every kernel template that a source includes, directly or not: with it, all that the compiler reads.
 std::vector<std::string_view> included_templates(const KernelSource& source);
 

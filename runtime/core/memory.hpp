@@ -34,20 +34,12 @@ using Loan = std::unique_ptr<std::byte, GiveBackMemory>;
 
 /// These are empty if there is no room.
 inline Allocation try_allocate(Device& device, int64_t bytes) { return {device.allocate(bytes), {&device}}; }
-inline Loan try_borrow(Device& device, int64_t bytes, Stream stream, const tuned_allocator* allocator = nullptr) {
-  // A graph would go on using an allocator's memory after it was given back. What the device lends, a graph owns.
-  if (allocator == nullptr || device.is_capturing(stream)) return {device.borrow(bytes, stream), {&device, stream}};
-  auto block_bytes = static_cast<std::size_t>(bytes) + kSlotAlignment - 1;
-  void* const block = allocator->borrow(allocator->context, block_bytes, stream);
-  void* aligned = block;
-  if (block != nullptr) std::align(kSlotAlignment, static_cast<std::size_t>(bytes), aligned, block_bytes);
-  return {static_cast<std::byte*>(aligned), {&device, stream, allocator, block}};
-}
+Loan try_borrow(Device& device, int64_t bytes, Stream stream, const tuned_allocator* allocator = nullptr);
 
-inline Allocation allocate(Device& device, int64_t bytes) {
-  Allocation memory = try_allocate(device, bytes);
-  if (!memory) fail(ErrorCode::out_of_memory, "{} has no room for {} bytes", device.info().name, bytes);
-  return memory;
-}
+/// Unless so much is free already, asks the caller's allocator, if there is one, to give its idle memory to the driver.
+void make_room(Device& device, int64_t bytes, const tuned_allocator* allocator);
+
+/// Throws out_of_memory.
+Allocation allocate(Device& device, int64_t bytes);
 
 }  // namespace tuned::internal

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <compare>
 #include <cstddef>
 #include <cstring>
 #include <map>
@@ -36,7 +37,7 @@ class Kind {
     return own;
   }
 
-  bool operator==(const Kind&) const = default;
+  auto operator<=>(const Kind&) const = default;
 
  private:
   std::array<std::byte, 24> bytes_{};
@@ -48,7 +49,7 @@ struct Problem {
   Kind kind;
   Extents extents{1, 1, 1, 1};
 
-  bool operator==(const Problem&) const = default;
+  auto operator<=>(const Problem&) const = default;
 };
 
 /// A problem as text, by lower-case key: one entry of a workload, without its "op".

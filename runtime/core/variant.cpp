@@ -44,6 +44,30 @@ Config::Setting parse_setting(const Strategy& strategy, std::string_view text) {
   return {axis.name, find_value(axis, trim(sides[1]))};
 }
 
+Variant read_variant(const Operation& operation, std::string_view text, bool is_stored) {
+  text = trim(text);
+  const std::size_t brace = text.find('{');
+  Variant variant{&find_strategy(operation, trim(text.substr(0, brace))), {}};
+  if (brace == std::string_view::npos) return variant;
+  if (!text.ends_with('}')) fail(ErrorCode::invalid_argument, "the variant '{}' lacks its closing brace", text);
+
+  std::vector<Config::Setting> given;
+  for (const std::string_view setting : split(trim(text.substr(brace + 1, text.size() - brace - 2)), ',')) {
+    const std::string_view name = trim(setting.substr(0, setting.find('=')));
+    if (is_stored && std::ranges::count(variant.strategy->axes(), name, &Axis::name) == 0) continue;
+    given.push_back(parse_setting(*variant.strategy, setting));
+  }
+  for (const Axis& axis : variant.strategy->axes()) {
+    if (std::ranges::count(given, axis.name, &Config::Setting::name) > 1) {
+      fail(ErrorCode::invalid_argument, "the variant '{}' sets {} twice", text, axis.name);
+    }
+    const auto setting = std::ranges::find(given, axis.name, &Config::Setting::name);
+    if (setting != given.end() || is_stored)
+      variant.config.set(axis.name, setting != given.end() ? setting->value : axis.usual);
+  }
+  return variant;
+}
+
 /// Adds the accepted variants that agree with `variant` on the axes before `index`.
 void enumerate(Variant& variant, std::size_t index, const Variant& pattern, const Problem& problem,
                const DeviceInfo& device, std::vector<Estimate>& found) {
@@ -104,24 +128,11 @@ std::string to_string(const Variant& variant) {
 }
 
 Variant parse_variant(const Operation& operation, std::string_view text) {
-  text = trim(text);
-  const std::size_t brace = text.find('{');
-  Variant variant{&find_strategy(operation, trim(text.substr(0, brace))), {}};
-  if (brace == std::string_view::npos) return variant;
-  if (!text.ends_with('}')) fail(ErrorCode::invalid_argument, "the variant '{}' lacks its closing brace", text);
+  return read_variant(operation, text, false);
+}
 
-  std::vector<Config::Setting> given;
-  for (const std::string_view setting : split(trim(text.substr(brace + 1, text.size() - brace - 2)), ',')) {
-    given.push_back(parse_setting(*variant.strategy, setting));
-  }
-  for (const Axis& axis : variant.strategy->axes()) {
-    if (std::ranges::count(given, axis.name, &Config::Setting::name) > 1) {
-      fail(ErrorCode::invalid_argument, "the variant '{}' sets {} twice", text, axis.name);
-    }
-    const auto setting = std::ranges::find(given, axis.name, &Config::Setting::name);
-    if (setting != given.end()) variant.config.set(axis.name, setting->value);
-  }
-  return variant;
+Variant parse_stored_variant(const Operation& operation, std::string_view text) {
+  return read_variant(operation, text, true);
 }
 
 bool is_complete(const Variant& variant) { return variant.config.settings().size() == variant.strategy->axes().size(); }

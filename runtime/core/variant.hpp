@@ -22,6 +22,10 @@ std::string to_string(const Variant& variant);
 /// Throws invalid_argument, naming the choices, unless the strategy, the axes and their values all exist.
 Variant parse_variant(const Operation& operation, std::string_view text);
 
+/// Reads a variant that another release may have written: axes that are gone are dropped, and new ones get their usual
+/// values. Throws invalid_argument if the strategy or one of the values is gone.
+Variant parse_stored_variant(const Operation& operation, std::string_view text);
+
 /// Whether the config sets every axis.
 bool is_complete(const Variant& variant);
 /// Whether `variant` has the strategy of `pattern`, and every value that it sets.

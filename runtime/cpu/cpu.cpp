@@ -1,10 +1,13 @@
 #include "cpu/cpu.hpp"
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <cstdlib>
 #include <cstring>
+#include <memory>
 
+#include "base/resources.hpp"
 #include "cpu/host.hpp"
 #include "cpu/host_side_stream.hpp"
 
@@ -16,6 +19,8 @@ constexpr int64_t kCheckedBytes = int64_t{64} << 20;
 /// A larger loan goes back to the system at once.
 constexpr int64_t kMostKeptBytes = int64_t{1} << 30;
 
+constexpr int kMostThreads = 1024;
+
 /// What precedes the memory of a loan.
 struct alignas(kSlotAlignment) LoanHeader {
   int64_t capacity_bytes;
@@ -26,6 +31,8 @@ struct alignas(kSlotAlignment) LoanHeader {
 
 class Host final : public Device {
  public:
+  explicit Host(int threads) : info_(describe_host(threads)) {}
+
   [[nodiscard]] const DeviceInfo& info() const override { return info_; }
   [[nodiscard]] uint64_t id() const override { return 0; }
   KernelLoader* kernels() override { return nullptr; }
@@ -86,16 +93,25 @@ class Host final : public Device {
   std::unique_ptr<SideStream> open_side_stream() override { return std::make_unique<HostSideStream>(); }
 
  private:
-  DeviceInfo info_ = describe_host();
+  DeviceInfo info_;
   /// Loans that came back, with their pages mapped. There is no lock that a fork could leave held.
-  std::array<std::atomic<LoanHeader*>, 32> spares_{};
+  static constinit inline std::array<std::atomic<LoanHeader*>, 32> spares_{};
 };
 
 }  // namespace
 
+Device& device(int threads) {
+  static constinit std::array<std::atomic<Host*>, kMostThreads + 1> hosts{};  // leaked: destructors may still multiply
+  std::atomic<Host*>& slot = hosts.at(std::min(threads, kMostThreads));
+  Host* existing = slot;
+  if (existing != nullptr) return *existing;
+  auto fresh = std::make_unique<Host>(std::min(threads, kMostThreads));
+  return slot.compare_exchange_strong(existing, fresh.get()) ? *fresh.release() : *existing;
+}
+
 Device& device() {
-  static Host& host = *new Host;  // never destroyed: destructors of statics may still multiply
-  return host;
+  static const int threads = available_cores();
+  return device(threads);
 }
 
 }  // namespace tuned::internal::cpu

@@ -1,16 +1,13 @@
 #include "cpu/parallel_for.hpp"
-
-#include <pthread.h>
+#include "base/interrupt.hpp"
+#include "base/process.hpp"
 
 #include <algorithm>
 #include <atomic>
 #include <cfenv>
 #include <condition_variable>
 #include <exception>
-#include <memory>
 #include <mutex>
-
-#include "base/parallel.hpp"
 
 namespace tuned::internal::cpu {
 namespace {
@@ -38,7 +35,7 @@ class Pool {
  public:
   void run(Job& job) {
     std::unique_lock lock(mutex_);
-    while (threads_ < job.seats - 1 && start_thread()) ++threads_;
+    while (threads_ < job.seats - 1 && add_thread()) ++threads_;
     job.next = jobs_;
     jobs_ = &job;
     lock.unlock();
@@ -54,13 +51,8 @@ class Pool {
   }
 
  private:
-  bool start_thread() {
-    const SignalsBlocked blocked;
-    pthread_t thread{};
-    const auto enter = [](void* pool) -> void* { static_cast<Pool*>(pool)->serve(); };
-    const bool started = pthread_create(&thread, nullptr, enter, this) == 0;
-    if (started) pthread_detach(thread);
-    return started;
+  bool add_thread() {
+    return start_detached_thread([](void* pool) -> void* { static_cast<Pool*>(pool)->serve(); }, this);
   }
 
   [[noreturn]] void serve() {
@@ -84,7 +76,10 @@ class Pool {
 
   void work_on(Job& job, int seat) {
     try {
-      for (int64_t index = job.next_index++; index < job.count; index = job.next_index++) job.body(index, seat);
+      for (int64_t index = job.next_index++; index < job.count; index = job.next_index++) {
+        job.body(index, seat);
+        check_interrupt();
+      }
     } catch (...) {
       job.next_index = job.count;
       const std::scoped_lock lock(mutex_);
@@ -99,18 +94,6 @@ class Pool {
   int threads_ = 0;
 };
 
-/// The child of a fork has none of the threads, and the mutex may be held: it abandons the pool and makes its own.
-Pool& pool() {
-  static std::atomic<Pool*> current{nullptr};
-  static std::once_flag registered;
-  std::call_once(registered, [] { pthread_atfork(nullptr, nullptr, [] { current = nullptr; }); });
-
-  Pool* existing = current;
-  if (existing != nullptr) return *existing;
-  auto fresh = std::make_unique<Pool>();
-  return current.compare_exchange_strong(existing, fresh.get()) ? *fresh.release() : *existing;
-}
-
 }  // namespace
 
 int threads_for(double time_us, int processors) {
@@ -119,12 +102,15 @@ int threads_for(double time_us, int processors) {
 
 void parallel_for(int64_t count, int threads, LoopBody body) {
   if (count <= 1 || threads <= 1) {
-    for (int64_t index = 0; index < count; ++index) body(index, 0);
+    for (int64_t index = 0; index < count; ++index) {
+      if (index != 0) check_interrupt();
+      body(index, 0);
+    }
     return;
   }
   Job job{count, static_cast<int>(std::min<int64_t>(threads, count)), body};
   std::fegetenv(&job.environment);
-  pool().run(job);
+  of_this_process<Pool>().run(job);
   if (job.failure) std::rethrow_exception(job.failure);
 }
 

@@ -17,6 +17,8 @@ int gpu_count() { fail_without_toolkit(ErrorCode::no_device); }
 DeviceInfo describe_gpu(int /*ordinal*/) { fail_without_toolkit(ErrorCode::no_device); }
 Location locate(const void* /*pointer*/) { return {}; }
 int current_ordinal(Stream /*stream*/) { return 0; }
+bool is_capturing(Stream /*stream*/) { return false; }
+void wait_for(Stream /*stream*/) {}
 void trim_pools() {}
 
 GpuScope::GpuScope(int /*ordinal*/, Stream /*stream*/) { fail_without_toolkit(ErrorCode::no_device); }

@@ -14,16 +14,27 @@ int gpu_count();
 DeviceInfo describe_gpu(int ordinal);
 
 struct Location {
-  enum class Space : std::uint8_t { host, device, managed };
-
-  Space space = Space::host;  ///< pinned memory is host memory
-  int ordinal = 0;            ///< of device memory
+  enum class Space : std::uint8_t {
+    host,
+    pinned,  ///< host memory that a GPU can reach too
+    device,
+    managed,
+    unknown,  ///< the driver does not know it, and the CPU cannot read it: a graph's own allocation, or a wild pointer
+  };
+  Space space = Space::host;
+  int ordinal = 0;  ///< of device memory
 };
 
 /// Where memory is. While nobody has initialised CUDA, all is host memory, and CUDA is left alone.
 Location locate(const void* pointer);
 /// The GPU of a stream, or else of the thread's current context, or else 0.
 int current_ordinal(Stream stream);
+/// Whether CUDA has started, and work on the stream goes into a graph.
+bool is_capturing(Stream stream);
+
+/// Waits for the stream's work, if CUDA has started and the stream can have any.
+void wait_for(Stream stream);
+
 /// Gives the idle workspace of every context that was used back to the driver.
 void trim_pools();
 

@@ -79,7 +79,8 @@ Location locate(const void* pointer) {
         "locate a pointer");
   if (managed != 0) return {Location::Space::managed, ordinal};
   if (type == CU_MEMORYTYPE_DEVICE) return {Location::Space::device, ordinal};
-  return {};
+  if (type == CU_MEMORYTYPE_HOST) return {Location::Space::pinned};
+  return {is_out_of_reach(pointer) ? Location::Space::unknown : Location::Space::host};
 }
 
 }  // namespace tuned::internal::cuda

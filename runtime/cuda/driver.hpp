@@ -4,6 +4,7 @@
 #include <cuda.h>
 #include <cudaTypedefs.h>
 
+#include <cstddef>
 #include <string>
 
 namespace tuned::internal::cuda {
@@ -37,6 +38,11 @@ namespace tuned::internal::cuda {
   X(trim_pool, cuMemPoolTrimTo, , 11020)                                                       \
   X(allocate_from_pool, cuMemAllocFromPoolAsync, , 11020)                                      \
   X(free_to_pool, cuMemFreeAsync, , 11020)                                                     \
+  X(trim_graph_memory, cuDeviceGraphMemTrim, , 11040)                                          \
+  X(create_user_object, cuUserObjectCreate, , 11030)                                           \
+  X(release_user_object, cuUserObjectRelease, , 11030)                                         \
+  X(give_to_graph, cuGraphRetainUserObject, , 11030)                                           \
+  X(capture_info, cuStreamGetCaptureInfo, _v2, 11030)                                          \
   X(upload, cuMemcpyHtoDAsync, _v2, 3020)                                                      \
   X(download, cuMemcpyDtoHAsync, _v2, 3020)                                                    \
   X(copy, cuMemcpyDtoDAsync, _v2, 3020)                                                        \
@@ -82,6 +88,10 @@ inline void check(CUresult status, const char* action) {
 }
 
 inline CUdeviceptr address_of(const void* pointer) { return reinterpret_cast<CUdeviceptr>(pointer); }
+
+inline std::byte* pointer_to(CUdeviceptr address) {
+  return reinterpret_cast<std::byte*>(address);  // NOLINT(performance-no-int-to-ptr)
+}
 
 /// Lets this thread allocate, load and synchronise while it or another thread captures a graph.
 class RelaxedCapture {

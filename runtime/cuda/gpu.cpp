@@ -15,39 +15,13 @@
 namespace tuned::internal::cuda {
 namespace {
 
-/// How much idle workspace the pool keeps across a synchronisation: as much as the default workspace limit.
-constexpr cuuint64_t kKeptBytes = cuuint64_t{4} << 30;
-
 CUstream handle_of(Stream stream) { return static_cast<CUstream>(stream); }
-
-std::byte* pointer_to(CUdeviceptr address) {
-  return reinterpret_cast<std::byte*>(address);  // NOLINT(performance-no-int-to-ptr)
-}
-
-/// The program's own default pool is left alone.
-CUmemoryPool create_pool(int ordinal) {
-  CUmemPoolProps properties{};
-  properties.allocType = CU_MEM_ALLOCATION_TYPE_PINNED;
-  properties.location.type = CU_MEM_LOCATION_TYPE_DEVICE;
-  properties.location.id = ordinal;
-  CUmemoryPool pool = nullptr;
-  if (driver().create_pool(&pool, &properties) != CUDA_SUCCESS) return nullptr;
-  cuuint64_t kept = kKeptBytes;
-  driver().set_pool_attribute(pool, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, &kept);
-  return pool;
-}
 
 /// Launching a kernel early needs Hopper, and capturing such a launch needs the driver of CUDA 12.3.
 bool can_overlap_kernels(const DeviceInfo& info) {
   int version = 0;
   driver().driver_version(&version);
   return info.capability >= 90 && version >= 12030;
-}
-
-int64_t pool_bytes(CUmemoryPool pool, CUmemPool_attribute which) {
-  cuuint64_t bytes = 0;
-  if (pool != nullptr) driver().pool_attribute(pool, which, &bytes);
-  return static_cast<int64_t>(bytes);
 }
 
 }  // namespace
@@ -57,10 +31,8 @@ Gpu::Gpu(CUcontext context, uint64_t context_id, int ordinal)
       context_id_(context_id),
       ordinal_(ordinal),
       info_(describe_gpu(ordinal)),
-      overlaps_kernels_(can_overlap_kernels(info_)) {
-  const RelaxedCapture relaxed;
-  pool_ = create_pool(ordinal);
-}
+      overlaps_kernels_(can_overlap_kernels(info_)),
+      pool_(ordinal) {}
 
 bool Gpu::is_alive() const noexcept {
   unsigned long long id = 0;
@@ -98,24 +70,15 @@ void Gpu::free(std::byte* memory) noexcept {
 }
 
 std::byte* Gpu::borrow(int64_t bytes, Stream stream) {
-  if (pool_ == nullptr) return nullptr;
-  const RelaxedCapture relaxed;
-  CUdeviceptr address = 0;
-  const CUresult status =
-      driver().allocate_from_pool(&address, static_cast<std::size_t>(bytes), pool_, handle_of(stream));
-  if (status == CUDA_ERROR_OUT_OF_MEMORY) return nullptr;
-  check(status, "allocate workspace");
-  return pointer_to(address);
+  if (!is_capturing(stream)) return pool_.borrow(bytes, handle_of(stream));
+  // A graph allocates when it is launched, which is too late to take a plan that needs less.
+  return bytes <= free_bytes() ? pool_.borrow_for_graph(bytes, handle_of(stream)) : nullptr;
 }
 
-void Gpu::give_back(std::byte* memory, Stream stream) noexcept {
-  const RelaxedCapture relaxed;
-  driver().free_to_pool(address_of(memory), handle_of(stream));
-}
+void Gpu::give_back(std::byte* memory, Stream stream) noexcept { pool_.give_back(memory, handle_of(stream)); }
 
-void Gpu::trim() {
-  const RelaxedCapture relaxed;
-  if (pool_ != nullptr) driver().trim_pool(pool_, 0);
+void Gpu::keep_for_graph(Stream stream, const std::shared_ptr<void>& kept) {
+  pool_.keep_for_graph(handle_of(stream), kept);
 }
 
 int64_t Gpu::free_bytes() {
@@ -123,8 +86,7 @@ int64_t Gpu::free_bytes() {
   std::size_t unused = 0;
   std::size_t total = 0;
   check(driver().memory_info(&unused, &total), "tell its free memory");
-  return static_cast<int64_t>(unused) + pool_bytes(pool_, CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT) -
-         pool_bytes(pool_, CU_MEMPOOL_ATTR_USED_MEM_CURRENT);
+  return static_cast<int64_t>(unused) + pool_.idle_bytes();
 }
 
 void Gpu::upload(void* to, const void* from, int64_t bytes, Stream stream) {

@@ -4,6 +4,7 @@
 
 #include "core/device.hpp"
 #include "cuda/driver.hpp"
+#include "cuda/pool.hpp"
 
 namespace tuned::internal::cuda {
 
@@ -23,7 +24,7 @@ class Gpu final : public Device, public KernelLoader {
   void free(std::byte* memory) noexcept override;
   std::byte* borrow(int64_t bytes, Stream stream) override;
   void give_back(std::byte* memory, Stream stream) noexcept override;
-  void trim() override;
+  void trim() override { pool_.trim(); }
   int64_t free_bytes() override;
 
   void upload(void* to, const void* from, int64_t bytes, Stream stream) override;
@@ -32,6 +33,7 @@ class Gpu final : public Device, public KernelLoader {
   void copy(void* to, const void* from, int64_t bytes, Stream stream) override;
   void synchronize(Stream stream) override;
   bool is_capturing(Stream stream) override;
+  void keep_for_graph(Stream stream, const std::shared_ptr<void>& kept) override;
   std::unique_ptr<SideStream> open_side_stream() override;
 
   [[nodiscard]] std::string target() const override;
@@ -53,7 +55,7 @@ class Gpu final : public Device, public KernelLoader {
   int ordinal_;
   DeviceInfo info_;
   bool overlaps_kernels_;
-  CUmemoryPool pool_ = nullptr;  ///< null where the driver has no pools
+  Pool pool_;
   std::once_flag delay_loaded_;
   KernelHandle delay_ = nullptr;
   std::once_flag vendor_opened_;

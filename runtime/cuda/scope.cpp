@@ -96,6 +96,16 @@ int current_ordinal(Stream stream) {
   return gpu != nullptr ? gpu->ordinal() : 0;
 }
 
+bool is_capturing(Stream stream) {
+  Gpu* gpu = active_driver() != nullptr ? gpu_of(context_of(stream)) : nullptr;
+  return gpu != nullptr && gpu->is_capturing(stream);
+}
+
+void wait_for(Stream stream) {
+  Gpu* gpu = active_driver() != nullptr ? gpu_of(context_of(stream)) : nullptr;
+  if (gpu != nullptr) gpu->synchronize(stream);
+}
+
 void trim_pools() {
   if (is_lost_to_fork()) return;
   auto& [mutex, gpus] = all_gpus();

@@ -4,10 +4,7 @@
 #include <map>
 
 #include "core/memory.hpp"
-#include "dispatch/resolver.hpp"
-#include "dispatch/tune.hpp"
-#include "store/records.hpp"
-#include "tuning/timing_lock.hpp"
+#include "dispatch/router.hpp"
 
 namespace tuned::internal {
 namespace {
@@ -19,29 +16,30 @@ std::span<std::byte> aligned_part(std::span<std::byte> memory) {
   return {static_cast<std::byte*>(start), bytes};
 }
 
-RouteQuery query_of(const Call& call) {
+RouteQuery query_of(const Call& call, const Settings& settings) {
+  constexpr int64_t kModestBytes = int64_t{32} << 20;
   RouteQuery query{call};
-  if (call.workspace) query.workspace_limit_bytes = std::ssize(aligned_part(*call.workspace));
+  if (call.workspace) {
+    query.workspace_limit_bytes = std::ssize(aligned_part(*call.workspace));
+  } else if (call.footprint_bytes) {
+    query.workspace_limit_bytes = std::min(std::max(4 * *call.footprint_bytes, kModestBytes),
+                                           settings.workspace_limit_bytes.value_or(kDefaultWorkspaceBytes));
+  }
   return query;
-}
-
-bool serves(const Route& route, Device& device, const RouteQuery& query, const Clock& clock) {
-  const auto& limit_bytes = query.workspace_limit_bytes;
-  if (limit_bytes && route.program->plan().workspace_bytes > *limit_bytes) return false;
-  if (route.until_s && clock() >= *route.until_s) return false;
-  return !route.only_under_capture || device.is_capturing(query.call.stream);
 }
 
 enum class RunStatus : std::uint8_t { queued, not_packed, refused, no_workspace };
 
 RunStatus follow(const Route& route, const Call& call, std::byte* workspace) {
   Bindings bindings{call.arguments, workspace};
+  std::array<std::shared_ptr<std::byte>, kPackedSlots> packed;
   for (std::size_t slot = 0; slot < kPackedSlots; ++slot) {
     if (!route.program->plan().packings[slot]) continue;
     if (call.prepared[slot] == nullptr) {
       fail(ErrorCode::internal_error, "{} packs operand {}, which is not prepared", route.choice.variant, slot);
     }
-    bindings.packed[slot] = call.prepared[slot]->packed(route.program, slot, call);
+    packed[slot] = call.prepared[slot]->packed(route.program, slot, call);
+    bindings.packed[slot] = packed[slot].get();
     if (bindings.packed[slot] == nullptr) return RunStatus::not_packed;
   }
   if (!route.program->run(bindings, call.stream)) return RunStatus::refused;
@@ -57,56 +55,12 @@ RunStatus follow_with_workspace(const Route& route, Device& device, const Call& 
   return loan ? follow(route, call, loan.get()) : RunStatus::no_workspace;
 }
 
-/// Whether a vendor's algorithm won with another version of the library than is installed.
-bool has_outdated_vendor(const cache::Record& record, const Problem& problem, Device& device) {
-  if (best_own(record, problem, device.info()) == &record.winner()) return false;
-  return device.vendor() != nullptr && !has_mark_of(record.winner().fingerprint, *device.vendor());
-}
-
 }  // namespace
 
 struct Dispatcher::State {
-  State(Settings settings, Clock clock) : knowledge(std::move(settings), std::move(clock)) {}
+  State(Settings settings, Clock clock) : router(std::move(settings), std::move(clock)) {}
 
-  std::shared_ptr<const Route> route(Device& device, const RouteQuery& query) {
-    auto known = knowledge.table.find(query.key(device));
-    if (known && serves(*known, device, query, knowledge.clock)) return known;
-    return resolve(knowledge, device, query);
-  }
-
-  Calibration record_of(Device& device, const Problem& problem, const CalibrateOptions& options) {
-    ColdCall cold(knowledge, device);
-    cold.arguments = options.arguments;
-    std::optional<Stored> stored;
-    const auto is_stored = [&] {
-      stored = knowledge.store.find(problem, device.info());
-      if (!stored || !stored->fresh || options.force) return false;
-      if (knowledge.settings.mode != Mode::tune) return true;
-      return (stored->record.complete ||
-              is_cramped(stored->record, problem, device.info(), cold.workspace_limit_bytes())) &&
-             !has_outdated_vendor(stored->record, problem, device);
-    };
-    // A start-up that finds all stored needs no lock, and so makes no file. Whoever we wait for may tune the problem.
-    std::optional<TimingLock> lock;
-    if (!is_stored()) lock.emplace(device, knowledge.settings, TimingLock::Waiter::calibration);
-    if (!lock || is_stored()) {
-      // Another process may have stored it since this one settled for a guess.
-      knowledge.table.forget(problem, device.id());
-      knowledge.misses.forget(problem, device.id());
-      return {stored->record, false,
-              stored->origin == TUNED_ORIGIN_TUNED ? knowledge.store.write_fault() : std::nullopt};
-    }
-    search::Effort effort = search::kCalibrationEffort;
-    effort.exhaustive = options.exhaustive;
-    try {
-      return {tune(cold, problem, effort, stored, options), true, knowledge.store.write_fault()};
-    } catch (const Error& error) {
-      if (!prevents_search(error) || !stored || !stored->fresh || options.force) throw;
-      return {stored->record, false, std::nullopt};
-    }
-  }
-
-  Knowledge knowledge;
+  Router router;
   Mutex linked_mutex;
   /// The kernels of the plans that are not tuned, by device and sources.
   std::map<std::pair<uint64_t, std::string>, std::vector<KernelHandle>> linked;
@@ -119,12 +73,12 @@ Dispatcher::Dispatcher(Settings settings, Clock clock)
 
 Dispatcher::~Dispatcher() = default;
 
-const Settings& Dispatcher::settings() const { return state_->knowledge.settings; }
+const Settings& Dispatcher::settings() const { return state_->router.tuner().settings(); }
 
 bool Dispatcher::run(Device& device, const Call& call) {
-  RouteQuery query = query_of(call);
+  RouteQuery query = query_of(call, settings());
   while (true) {
-    const std::shared_ptr<const Route> route = state_->route(device, query);
+    const std::shared_ptr<const Route> route = state_->router.route(device, query);
     const RunStatus status = follow_with_workspace(*route, device, call);
     if (status == RunStatus::queued || status == RunStatus::not_packed) return status == RunStatus::queued;
     if (status == RunStatus::refused) {
@@ -138,16 +92,18 @@ bool Dispatcher::run(Device& device, const Call& call) {
   }
 }
 
-Choice Dispatcher::choose(Device& device, const Call& call) { return state_->route(device, query_of(call))->choice; }
+Choice Dispatcher::choose(Device& device, const Call& call) {
+  return state_->router.route(device, query_of(call, settings()))->choice;
+}
 
 Choice Dispatcher::explain(Device& device, const Call& call) {
-  RouteQuery query = query_of(call);
+  RouteQuery query = query_of(call, settings());
   query.only_explains = true;
-  return state_->route(device, query)->choice;
+  return state_->router.route(device, query)->choice;
 }
 
 Calibration Dispatcher::calibrate(Device& device, const Problem& problem, const CalibrateOptions& options) {
-  Calibration calibration = state_->record_of(device, problem, options);
+  Calibration calibration = state_->router.tuner().calibrate(device, problem, options);
   Call call;
   call.problem = problem;
   choose(device, call);
@@ -162,14 +118,14 @@ Program Dispatcher::link(Device& device, Plan plan) {
     const auto known = state_->linked.find(key);
     if (known != state_->linked.end()) return {device, std::move(plan), known->second};
   }
-  ColdCall cold(state_->knowledge, device);
-  Program program = cold.kernels.link(std::move(plan));
-  cold.kernels.keep_cubins(program.plan());
+  SideWork work = state_->router.tuner().begin_side_work(device);
+  Program program = work.kernels.link(std::move(plan));
+  work.kernels.keep_cubins(program.plan());
   const std::scoped_lock lock(state_->linked_mutex);
   state_->linked.emplace(std::move(key), program.kernels());
   return program;
 }
 
-std::vector<Miss> Dispatcher::misses() const { return state_->knowledge.misses.list(); }
+std::vector<Miss> Dispatcher::misses() const { return state_->router.misses().list(); }
 
 }  // namespace tuned::internal

@@ -3,9 +3,9 @@
 #include <memory>
 #include <vector>
 
+#include "base/clock.hpp"
 #include "core/call.hpp"
 #include "dispatch/choice.hpp"
-#include "settings/clock.hpp"
 #include "settings/settings.hpp"
 #include "store/misses.hpp"
 #include "tuning/calibration.hpp"

@@ -30,33 +30,48 @@ std::shared_ptr<const Route> PlanTable::find(const RouteKey& key) const {
 }
 
 void PlanTable::put(const RouteKey& key, std::shared_ptr<const Route> route, uint64_t generation) {
-  auto entry = std::make_unique<Entry>();
-  entry->variant = key.variant;
-  entry->route = std::move(route);
-  RouteKey lasting_key = key;
-  lasting_key.variant = entry->variant;
-
   const std::scoped_lock lock(mutex_);
   if (generation != generation_) return;
-  entries_.erase(key);
-  if (entries_.size() >= kCapacity) make_room();
-  entries_.emplace(lasting_key, std::move(entry));
+  if (const auto known = entries_.find(key); known != entries_.end()) {
+    known->second->route.swap(route);
+    return;
+  }
+  Entry& entry = slots_[free_slot()];
+  entry.variant = key.variant;
+  entry.key = key;
+  entry.key.variant = entry.variant;
+  entries_.emplace(entry.key, &entry);
+  entry.route.swap(route);
 }
 
 void PlanTable::forget(const Problem& problem, uint64_t device_id) {
   const std::scoped_lock lock(mutex_);
   ++generation_;
-  std::erase_if(entries_,
-                [&](const auto& row) { return row.first.problem == problem && row.first.device_id == device_id; });
+  for (Entry& entry : slots_) {
+    if (entry.route && entry.key.problem == problem && entry.key.device_id == device_id) {
+      entries_.erase(entry.key);
+      entry.route.reset();
+    }
+  }
 }
 
-/// Drops a quarter. The first pass spares what was used since the last sweep; the second spares nothing.
-void PlanTable::make_room() {
-  constexpr std::size_t kKept = kCapacity - kCapacity / 4;
-  while (entries_.size() > kKept) {
-    std::erase_if(entries_,
-                  [&](const auto& row) { return !std::exchange(row.second->used, false) && entries_.size() > kKept; });
+/// A program that cycles through more problems than fit would never find one again if the oldest were dropped. So most
+/// newcomers take turns in a few slots, and the other routes stay; a few go anywhere, so that the table does adapt.
+std::size_t PlanTable::free_slot() {
+  const std::size_t passing_slots = 1 + capacity_ / 32;
+  constexpr std::size_t kOneStaysOf = 16;
+  if (slots_.size() < capacity_) {
+    slots_.emplace_back();
+    return slots_.size() - 1;
   }
+  const std::size_t choices = random_.below(kOneStaysOf) == 0 ? capacity_ : passing_slots;
+  std::size_t slot = 0;
+  do {
+    slot = capacity_ - 1 - random_.below(choices);
+  } while (std::exchange(slots_[slot].used, false));
+  if (slots_[slot].route) entries_.erase(slots_[slot].key);
+  slots_[slot].route.reset();
+  return slot;
 }
 
 }  // namespace tuned::internal

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <deque>
 #include <memory>
 #include <optional>
 #include <string>
@@ -8,6 +9,7 @@
 #include <unordered_map>
 
 #include "base/mutex.hpp"
+#include "base/random.hpp"
 #include "core/problem.hpp"
 #include "core/program.hpp"
 #include "dispatch/choice.hpp"
@@ -21,7 +23,8 @@ struct Route {
   Choice choice;
   std::shared_ptr<CallCounter> missed_calls{};  ///< null if the problem is no miss
   bool only_under_capture = false;              ///< a call that is not captured tunes instead
-  std::optional<double> until_s{};              ///< when to look again, if what kept a better plan away may pass
+  bool is_cramped = false;          ///< by the free memory of the moment, so a call with an allocator looks again
+  std::optional<double> until_s{};  ///< when to look again, if what kept a better plan away may pass
 };
 
 /// What decides a route.
@@ -32,6 +35,7 @@ struct RouteKey {
   std::string_view variant;
   bool vendor_refused = false;
   bool stands_in = false;
+  bool has_footprint = false;
 
   bool operator==(const RouteKey&) const = default;
 };
@@ -40,10 +44,10 @@ struct RouteKey {
 /// No limit stands for the runtime's own.
 int64_t limit_class(std::optional<int64_t> limit_bytes);
 
-/// The routes in use. Once it is full, it drops those that were not used lately. Thread-safe.
+/// The routes in use. Once it is full, each new one takes the place of another. Thread-safe.
 class PlanTable {
  public:
-  static constexpr std::size_t kCapacity = 4096;
+  explicit PlanTable(std::size_t capacity) : capacity_(capacity) {}
 
   /// Null if there is none. It does not allocate.
   std::shared_ptr<const Route> find(const RouteKey& key) const;
@@ -61,14 +65,18 @@ class PlanTable {
   };
   struct Entry {
     std::string variant;  ///< what the key's view refers to
+    RouteKey key;
     std::shared_ptr<const Route> route;
-    bool used = false;
+    bool used = false;  ///< since it was last drawn to make way
   };
 
-  void make_room();
+  std::size_t free_slot();
 
+  std::size_t capacity_;
   mutable Mutex mutex_;
-  std::unordered_map<RouteKey, std::unique_ptr<Entry>, Hash> entries_;
+  std::deque<Entry> slots_;
+  std::unordered_map<RouteKey, Entry*, Hash> entries_;
+  Random random_;
   std::atomic<uint64_t> generation_{0};
 };
 

@@ -5,6 +5,7 @@
 #include "core/operation.hpp"
 #include "core/problem_text.hpp"
 #include "store/records.hpp"
+#include "tuning/tuner.hpp"
 
 namespace tuned::internal {
 
@@ -74,6 +75,10 @@ std::optional<Program> Selector::try_link(const Variant& variant) {
     note_obstacle(ErrorCode::out_of_memory, variant,
                   fmt::format("needs more than {} bytes of workspace", workspace_limit_bytes_));
     return std::nullopt;
+  }
+  if (plan->workspace_bytes > 0 && workspace_limit_bytes_ < kDefaultWorkspaceBytes) {
+    const auto roomy = variant.strategy->plan(problem_, device, variant.config, kDefaultWorkspaceBytes);
+    held_back_ = roomy && roomy->workspace_bytes > workspace_limit_bytes_;
   }
   if (link_failures_ >= kMostLinkFailures && !kernels_->missing(*plan).empty() &&
       variant != problem_.operation->fallback(problem_, device)) {

@@ -19,7 +19,10 @@ class Selector {
   /// From now on it passes over the variants that gave a wrong result in this search, unless their code has changed.
   void avoid_wrong_variants(const cache::Record& record);
   std::optional<Route> first_of(const Proposals& proposals);
-  [[nodiscard]] bool lacked_memory() const { return obstacle_ && obstacle_->code() == ErrorCode::out_of_memory; }
+  /// Whether it passed over a variant for lack of memory, or cut one into panels.
+  [[nodiscard]] bool lacked_memory() const {
+    return held_back_ || (obstacle_ && obstacle_->code() == ErrorCode::out_of_memory);
+  }
   /// For when nothing was taken. A lack of workspace is reported with `no_room`.
   [[noreturn]] void fail_for_obstacle(ErrorCode no_room) const;
 
@@ -37,6 +40,7 @@ class Selector {
   std::optional<Error> obstacle_;  ///< the first
   std::optional<Error> link_error_;
   int link_failures_ = 0;
+  bool held_back_ = false;
 };
 
 }  // namespace tuned::internal

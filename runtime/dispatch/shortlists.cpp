@@ -53,7 +53,7 @@ std::vector<Estimate> Shortlists::rank(const Problem& problem, const Device& dev
 }
 
 Shortlists::Shortlist Shortlists::of_corner(const Problem& corner, const Device& device) {
-  const Key key{std::bit_cast<Key::first_type>(corner), device.id()};
+  const Key key{corner, device.id()};
   {
     const std::scoped_lock lock(mutex_);
     if (const auto known = by_corner_.find(key); known != by_corner_.end()) return known->second;

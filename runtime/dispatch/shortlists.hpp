@@ -21,7 +21,7 @@ class Shortlists {
   std::vector<Estimate> rank(const Problem& problem, const Device& device);
 
  private:
-  using Key = std::pair<std::array<std::byte, sizeof(Problem)>, uint64_t>;
+  using Key = std::pair<Problem, uint64_t>;
   using Shortlist = std::shared_ptr<const std::vector<Variant>>;
 
   Shortlist of_corner(const Problem& corner, const Device& device);

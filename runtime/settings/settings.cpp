@@ -27,10 +27,10 @@ std::string default_database() {
   return std::string(cache::Database::kInMemory);
 }
 
-std::string resolve_database(const char* given) {
-  if (given != nullptr && *given != '\0') return given;
-  const std::string_view path = variable("TUNED_DB");
-  return path.empty() ? default_database() : std::string(path);
+void resolve_database(const char* given, Settings& settings) {
+  const std::string named(given != nullptr && *given != '\0' ? given : variable("TUNED_DB"));
+  settings.database_is_default = named.empty();
+  settings.database = named.empty() ? default_database() : with_home_folder(named);
 }
 
 std::vector<std::string> resolve_shipped(const tuned_settings& given) {
@@ -48,6 +48,7 @@ std::vector<std::string> resolve_shipped(const tuned_settings& given) {
     if (path == nullptr || *path == '\0') fail(ErrorCode::invalid_argument, "shipped database {} has no path", index);
     paths.emplace_back(path);
   }
+  for (std::string& path : paths) path = with_home_folder(path);
   return paths;
 }
 
@@ -99,10 +100,24 @@ void resolve_callbacks(const tuned_settings& given, Settings& settings) {
 
 }  // namespace
 
+int resolve_threads(std::int64_t given) {
+  if (given < 0) fail(ErrorCode::invalid_argument, "the setting threads is {}, but must be above 0", given);
+  if (const std::string_view own = trim(variable("TUNED_THREADS")); given == 0 && !own.empty()) {
+    given = leading_number(own).value_or(0);
+    if (given <= 0 || own.find_first_not_of("0123456789") != std::string_view::npos) {
+      fail(ErrorCode::invalid_argument, "TUNED_THREADS is '{}'; it takes a whole number above 0", own);
+    }
+  }
+  // OpenMP takes a list, whose first number is for the outermost loop. Any fault in it is OpenMP's to report.
+  if (given == 0) given = leading_number(trim(variable("OMP_NUM_THREADS"))).value_or(0);
+  const int cores = available_cores();
+  return given > 0 && given < cores ? static_cast<int>(given) : cores;
+}
+
 Settings resolve_settings(const tuned_settings& given) {
   Settings settings;
   resolve_callbacks(given, settings);  // first, so that their context is released whatever fails
-  settings.database = resolve_database(given.database);
+  resolve_database(given.database, settings);
   settings.shipped = resolve_shipped(given);
   settings.mode = resolve_mode(given.mode, !settings.shipped.empty());
   settings.variant = trim(given.variant != nullptr ? given.variant : variable("TUNED_VARIANT"));
@@ -115,7 +130,8 @@ Settings resolve_settings(const tuned_settings& given) {
       settings.log_sink ? given_switch("log", given.log).value_or(true) : resolve_switch("log", given.log, "TUNED_LOG");
   settings.stored_cubins = given_switch("stored_cubins", given.stored_cubins).value_or(true);
   if (const auto folder = variable("TUNED_LOCK_DIR"); !folder.empty())
-    settings.lock_folder = anchored(std::string(folder));
+    settings.lock_folder = anchored(with_home_folder(std::string(folder)));
+  settings.threads = resolve_threads(given.threads);
   return settings;
 }
 

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "base/resources.hpp"
 #include "settings/log.hpp"
 
 namespace tuned::internal {
@@ -16,6 +17,7 @@ enum class Mode : std::uint8_t { tune, lookup, strict };
 
 struct Settings {
   std::string database = ":memory:";
+  bool database_is_default = false;  ///< nobody named it, so it is a cache that the library looks after
   std::vector<std::string> shipped{};
   Mode mode = Mode::tune;
   std::string variant{};
@@ -25,13 +27,17 @@ struct Settings {
   LogSink log_sink{};
   bool stored_cubins = true;
   std::function<bool()> interrupted{};  ///< null if nothing interrupts
-  int threads = 0;                      ///< 0 leaves it to the machine
-  std::string lock_folder = "/tmp";     ///< not TMPDIR, which schedulers set for each job
+  int threads = available_cores();
+  std::string lock_folder = "/tmp";  ///< not TMPDIR, which schedulers set for each job
   double lock_patience_s = 30;
+  std::size_t most_routes = 32768;
   bool vital_database = false;  ///< a fault of the writable database is an error, not a warning
 };
 
 /// Takes what the caller left at zero from the environment, which is read nowhere else. Throws invalid_argument.
 Settings resolve_settings(const tuned_settings& given);
+
+/// The same for one setting: else TUNED_THREADS, else OMP_NUM_THREADS, and never more than the available cores.
+int resolve_threads(std::int64_t given = 0);
 
 }  // namespace tuned::internal

@@ -28,8 +28,11 @@ cache::Cubin cubin_of(CachedKernel& kernel) {
 
 }  // namespace
 
-KernelLinker::KernelLinker(Device& device, Store& store)
-    : device_(&device), store_(&store), cache_(&kernel_cache_of(device, store.serves_cubins())) {}
+KernelLinker::KernelLinker(Device& device, Store& store, int threads)
+    : device_(&device),
+      store_(&store),
+      cache_(&kernel_cache_of(device, store.serves_cubins())),
+      jobs_(parallel_jobs(threads)) {}
 
 std::vector<std::string> KernelLinker::missing(const Plan& plan) {
   std::vector<std::string> keys;
@@ -54,7 +57,7 @@ void KernelLinker::compile(std::span<const KernelSource> sources, const std::fun
   KernelLoader& loader = *device_->kernels();
   std::vector<std::optional<std::string>> complaints(jobs.size());
   const auto compile_job = [&](std::size_t job) { complaints[job] = compile_once(*jobs[job], loader); };
-  run_in_parallel(jobs.size(), compile_job, meanwhile);
+  run_in_parallel(jobs.size(), compile_job, jobs_, meanwhile);
   for (std::size_t job = 0; job < jobs.size(); ++job) {
     if (complaints[job]) failures_[jobs[job]] = *complaints[job];
   }

@@ -16,14 +16,17 @@ namespace tuned::internal {
 /// Gets kernels for one cold call, on its thread: from the process's cache, else a database, else the compiler.
 class KernelLinker {
  public:
-  KernelLinker(Device& device, Store& store);
+  KernelLinker(Device& device, Store& store, int threads);
+
+  /// How many kernels compile at once.
+  [[nodiscard]] int jobs() const { return jobs_; }
 
   [[nodiscard]] Device& device() const { return *device_; }
 
   /// The keys of the kernels that only the compiler can give.
   std::vector<std::string> missing(const Plan& plan);
   /// Compiles what is missing, in parallel. A kernel that fails is not tried again, and makes `link` throw.
-  /// This thread does `meanwhile` instead of waiting idly, and may use the supply in it.
+  /// This thread does `meanwhile` instead of waiting idly, and may use the linker in it.
   void compile(std::span<const KernelSource> sources, const std::function<void()>& meanwhile = [] {});
   /// Throws compile_error.
   Program link(Plan plan);
@@ -43,6 +46,7 @@ class KernelLinker {
   Device* device_;
   Store* store_;
   KernelCache* cache_;
+  int jobs_;
   std::set<const CachedKernel*> not_stored_;
   std::map<const CachedKernel*, std::string> failures_;
 };

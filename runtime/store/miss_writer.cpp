@@ -1,98 +1,65 @@
 #include "store/miss_writer.hpp"
 
 #include <fmt/core.h>
-#include <pthread.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <cstdlib>
-#include <set>
 
-#include "base/parallel.hpp"
+#include "base/process.hpp"
 #include "settings/log.hpp"
 
 namespace tuned::internal {
-namespace {
-
-bool start_thread(void* (*run)(void*)) {
-  const SignalsBlocked blocked;
-  pthread_t thread{};
-  const bool started = pthread_create(&thread, nullptr, run, nullptr) == 0;
-  if (started) pthread_detach(thread);
-  return started;
-}
-
-}  // namespace
-
-/// The writers that this process has started.
-struct MissWriter::Roster {
-  std::mutex mutex;  ///< held while saving, so that neither an exit nor a fork happens in the middle of it
-  std::set<MissWriter*> writers;
-  bool has_thread = false;
-  bool is_exiting = false;
-};
-
-MissWriter::Roster& MissWriter::roster() {
-  static auto* const roster = [] {
-    auto* const made = new Roster;  // leaked, since the thread may wake while the process exits
-    const auto in_child = [] {
-      Roster& inherited = MissWriter::roster();
-      inherited.writers.clear();
-      inherited.has_thread = false;
-      inherited.mutex.unlock();
-    };
-    pthread_atfork([] { MissWriter::roster().mutex.lock(); }, [] { MissWriter::roster().mutex.unlock(); }, in_child);
-    std::atexit(save_at_exit);
-    return made;
-  }();
-  return *roster;
-}
 
 MissWriter::MissWriter(Misses& misses, Store& store, const Settings& settings)
-    : misses_(&misses), store_(&store), settings_(&settings) {}
+    : misses_(&misses), store_(&store), settings_(&settings), chore_([this](Chore::Occasion occasion) {
+        const std::scoped_lock lock(mutex_);
+        occasion == Chore::Occasion::exit ? save(Occasion::exit) : tick();
+        return true;
+      }) {}
 
 MissWriter::~MissWriter() {
-  if (started_by_ != getpid()) return;
-  const std::scoped_lock lock(roster().mutex);
-  roster().writers.erase(this);
-  save(Occasion::destruction);
+  const std::scoped_lock lock(mutex_);
+  if (started_in_ == process_generation()) save(Occasion::at_once);
 }
 
-void MissWriter::start() {
-  if (settings_->database == cache::Database::kInMemory && !settings_->log) return;
-  const pid_t process = getpid();
-  const pid_t earlier = started_by_.exchange(process);
-  if (earlier == process) return;
+std::shared_ptr<CallCounter> MissWriter::counter(const Problem& problem, const Device& device) {
+  if (settings_->database == cache::Database::kInMemory && !settings_->log) return misses_->counter(problem, device);
+  if (started_in_ != process_generation()) start_in_this_process();
+  std::shared_ptr<CallCounter> calls = misses_->counter(problem, device);
+  has_news_ = true;
+  if (!saves_at_once_ || *calls != 0) return calls;
 
-  Roster& all = roster();
-  const std::scoped_lock lock(all.mutex);
-  if (earlier != 0) misses_->save([](const Misses::Unsaved&) { return true; });
-  if (all.is_exiting) return;
-  all.writers.insert(this);
-  all.has_thread = all.has_thread || start_thread([](void*) -> void* {
-                     keep_saving();
-                     return nullptr;
-                   });
-}
-
-void MissWriter::keep_saving() {
-  constexpr unsigned kLongestPauseS = 30;
-  Roster& all = roster();
-  for (unsigned pause_s = 1;; pause_s = std::min(2 * pause_s, kLongestPauseS)) {
-    sleep(pause_s);
-    const std::scoped_lock lock(all.mutex);
-    all.has_thread = !all.writers.empty();
-    if (!all.has_thread) return;
-    for (MissWriter* writer : all.writers) writer->save(Occasion::now_and_then);
+  // Each write waits for the disk. Among thousands of new shapes, most are left to the next.
+  constexpr double kFreeWaitS = 2;
+  constexpr double kShareOfTime = 0.1;
+  const std::scoped_lock lock(mutex_);
+  const double start_s = steady_seconds();
+  if (waited_s_ <= kFreeWaitS + kShareOfTime * (start_s - started_s_)) {
+    ++*calls;  // the call that is about to run, which will count itself
+    save(Occasion::at_once);
+    --*calls;
+    waited_s_ += steady_seconds() - start_s;
   }
+  return calls;
 }
 
-void MissWriter::save_at_exit() {
-  Roster& all = roster();
-  const std::scoped_lock lock(all.mutex);
-  for (MissWriter* writer : all.writers) writer->save(Occasion::exit);
-  all.writers.clear();
-  all.is_exiting = true;
+void MissWriter::start_in_this_process() {
+  const std::scoped_lock lock(mutex_);
+  if (started_in_ == process_generation()) return;
+  if (started_in_ != 0) misses_->save([](const Misses::Unsaved&) { return true; });
+  saves_at_once_ = settings_->database != cache::Database::kInMemory && is_forked_child();
+  started_s_ = steady_seconds();
+  waited_s_ = 0;
+  started_in_ = process_generation();
+  chore_.wake();
+}
+
+/// A new problem is saved within a second, and mere counts ever more rarely.
+void MissWriter::tick() {
+  constexpr int kLongestPauseTicks = 30;
+  if (!has_news_.exchange(false) && ++idle_ticks_ < pause_ticks_) return;
+  idle_ticks_ = 0;
+  pause_ticks_ = std::min(2 * pause_ticks_, kLongestPauseTicks);
+  save(Occasion::now_and_then);
 }
 
 void MissWriter::save(Occasion occasion) noexcept {

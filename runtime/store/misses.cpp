@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <bit>
 
 #include "base/text.hpp"
 #include "core/operation.hpp"
@@ -13,12 +12,8 @@
 
 namespace tuned::internal {
 
-Misses::Key Misses::key_of(const Problem& problem, uint64_t device_id) {
-  return {std::bit_cast<Key::first_type>(problem), device_id};
-}
-
 std::shared_ptr<CallCounter> Misses::counter(const Problem& problem, const Device& device) {
-  const Key key = key_of(problem, device.id());
+  const Key key = {problem, device.id()};
   const std::scoped_lock lock(mutex_);
   auto known = tallies_.find(key);
   if (known == tallies_.end()) {
@@ -26,7 +21,7 @@ std::shared_ptr<CallCounter> Misses::counter(const Problem& problem, const Devic
     auto tally = std::make_shared<Tally>();
     tally->owner = owner_of(problem);
     tally->row = {device_key(device.info()), problem_key(problem)};
-    tally->workload_entry = workload_json(WorkloadEntry{problem});
+    if (are_logged_) tally->workload_entry = workload_json(WorkloadEntry{problem});
     known = tallies_.emplace(key, std::move(tally)).first;
   }
   return {known->second, &known->second->calls};
@@ -34,14 +29,14 @@ std::shared_ptr<CallCounter> Misses::counter(const Problem& problem, const Devic
 
 void Misses::forget(const Problem& problem, uint64_t device_id) {
   const std::scoped_lock lock(mutex_);
-  tallies_.erase(key_of(problem, device_id));
+  tallies_.erase({problem, device_id});
 }
 
 std::vector<Miss> Misses::list() const {
   std::vector<Miss> misses;
   const std::scoped_lock lock(mutex_);
   for (const auto& [key, tally] : tallies_) {
-    const Miss miss{std::bit_cast<Problem>(key.first), tally->calls, tally->owner};
+    const Miss miss{key.first, tally->calls, tally->owner};
     if (!misses.empty() && misses.back().problem == miss.problem) {
       misses.back().calls += miss.calls;
     } else if (miss.calls > 0) {
@@ -58,9 +53,10 @@ void Misses::save(const std::function<bool(const Unsaved&)>& write) {
   std::unique_lock lock(mutex_);
   for (const auto& [key, tally] : tallies_) {
     const int64_t calls = tally->calls - tally->saved_calls;
-    if (calls == 0) continue;
+    if (calls <= 0) continue;
     offered.push_back(tally);
     unsaved.rows.emplace_back(tally->row).calls = calls;
+    if (!are_logged_) continue;
     const std::string_view entry = tally->workload_entry;
     append_item(unsaved.workload, fmt::format(R"({}, "calls": {}}})", entry.substr(0, entry.rfind('}')), calls));
   }

@@ -27,11 +27,11 @@ class Misses {
   /// The calls since the last that were saved.
   struct Unsaved {
     std::vector<cache::Miss> rows;
-    std::string workload;  ///< the same as JSON, on one line
+    std::string workload;  ///< the same as JSON, on one line, if they are logged
   };
 
   /// Callers hold at most half as many counters, so there is always one to drop that no call counts on.
-  explicit Misses(std::size_t capacity) : capacity_(capacity) {}
+  Misses(std::size_t capacity, bool are_logged) : capacity_(capacity), are_logged_(are_logged) {}
 
   /// Where a route counts its calls, without a lock.
   std::shared_ptr<CallCounter> counter(const Problem& problem, const Device& device);
@@ -42,8 +42,8 @@ class Misses {
   void save(const std::function<bool(const Unsaved&)>& write);
 
  private:
-  /// The problem's bytes come first, so that the rows of one problem lie together.
-  using Key = std::pair<std::array<std::byte, sizeof(Problem)>, uint64_t>;
+  /// The problem comes first, so that the rows of one problem lie together.
+  using Key = std::pair<Problem, uint64_t>;
 
   /// Its texts are made at once, so that saving them at exit runs no code of the operation.
   struct Tally {
@@ -54,10 +54,10 @@ class Misses {
     std::string workload_entry;
   };
 
-  static Key key_of(const Problem& problem, uint64_t device_id);
   void make_room();
 
   std::size_t capacity_;
+  bool are_logged_;
   mutable Mutex mutex_;
   std::map<Key, std::shared_ptr<Tally>> tallies_;
 };

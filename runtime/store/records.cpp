@@ -26,7 +26,7 @@ std::string template_digest(std::string_view text) {
   static auto* const known = new Digests;  // leaked, for calls that are made at exit
   const std::scoped_lock lock(known->mutex);
   std::string& digest = known->by_address[text.data()];
-  if (digest.empty()) digest = cache::Digest().add(text).hex();
+  if (digest.empty()) digest = cache::Digest().add(without_layout(text)).hex();
   return digest;
 }
 
@@ -105,7 +105,7 @@ const cache::Candidate* best_own(const cache::Record& record, const Problem& pro
 
 std::optional<Variant> stored_variant(std::string_view text, const Problem& problem, const DeviceInfo& device) {
   try {
-    Variant variant = parse_variant(*problem.operation, text);
+    Variant variant = parse_stored_variant(*problem.operation, text);
     if (!is_complete(variant) || refusal(variant, problem, device)) return std::nullopt;
     return variant;
   } catch (const Error&) {

@@ -41,7 +41,7 @@ bool has_mark_of(std::string_view fingerprint, const VendorLibrary& library);
 /// The fastest of a record's variants that needs no vendor's library; null if none was timed.
 const cache::Candidate* best_own(const cache::Record& record, const Problem& problem, const DeviceInfo& device);
 
-/// The variant that a database names; nothing unless it exists, is complete and accepts the problem.
+/// The variant that a database names, as this release has it; nothing unless it exists and accepts the problem.
 std::optional<Variant> stored_variant(std::string_view text, const Problem& problem, const DeviceInfo& device);
 
 /// Whether this library would run other code than was measured, or none at all.

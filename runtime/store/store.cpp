@@ -24,14 +24,11 @@ Winners gather(std::deque<GuardedDatabase>& databases, const std::function<Winne
 }  // namespace
 
 Store::Store(const Settings& settings, const Clock& clock) : serves_cubins_(settings.stored_cubins) {
-  databases_.emplace_back(std::string(Database::kInMemory), TUNED_ORIGIN_TUNED, settings.log_sink, clock);
+  databases_.emplace_back(std::string(Database::kInMemory), TUNED_ORIGIN_TUNED, settings, clock);
   if (settings.database != Database::kInMemory) {
-    writable_ = &databases_.emplace_back(settings.database, TUNED_ORIGIN_DATABASE, settings.log_sink, clock,
-                                         settings.vital_database);
+    writable_ = &databases_.emplace_back(settings.database, TUNED_ORIGIN_DATABASE, settings, clock);
   }
-  for (const std::string& path : settings.shipped) {
-    databases_.emplace_back(path, TUNED_ORIGIN_SHIPPED, settings.log_sink, clock, settings.mode == Mode::strict);
-  }
+  for (const std::string& path : settings.shipped) databases_.emplace_back(path, TUNED_ORIGIN_SHIPPED, settings, clock);
 }
 
 std::optional<Stored> Store::find(const Problem& problem, const DeviceInfo& device) {

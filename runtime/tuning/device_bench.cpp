@@ -4,7 +4,7 @@
 #include <exception>
 #include <utility>
 
-#include "base/parallel.hpp"
+#include "base/error.hpp"
 #include "store/records.hpp"
 
 namespace tuned::internal {
@@ -15,20 +15,15 @@ using search::Rejection;
 /// A plan must not count on what its workspace holds.
 constexpr std::byte kPoison{0xA5};
 
-/// Turns the errors that concern one candidate only into rejections.
-template <class Work>
-auto as_candidate(const Work& work) {
+/// Nothing for an error that ends the search.
+std::optional<Rejection> rejection_for(const Error& error) {
   constexpr std::size_t kLongestReason = 1000;  // a compiler's log can fill pages
-  try {
-    return work();
-  } catch (const Error& error) {
-    const std::string reason = std::string(error.what()).substr(0, kLongestReason);
-    switch (error.code()) {
-      case ErrorCode::compile_error: throw Rejection(Rejection::Cause::cannot_run, "does not compile: " + reason);
-      case ErrorCode::unsupported: throw Rejection(Rejection::Cause::cannot_run, "cannot launch: " + reason);
-      case ErrorCode::out_of_memory: throw Rejection(Rejection::Cause::short_of_memory, reason);
-      default: throw;
-    }
+  const std::string reason = std::string(error.what()).substr(0, kLongestReason);
+  switch (error.code()) {
+    case ErrorCode::compile_error: return Rejection(Rejection::Cause::cannot_run, "does not compile: " + reason);
+    case ErrorCode::unsupported: return Rejection(Rejection::Cause::cannot_run, "cannot launch: " + reason);
+    case ErrorCode::out_of_memory: return Rejection(Rejection::Cause::short_of_memory, reason);
+    default: return std::nullopt;
   }
 }
 
@@ -50,14 +45,12 @@ int64_t launches_of(const Plan& plan) {
 
 }  // namespace
 
-DeviceBench::DeviceBench(Setup setup, KernelLinker& supply, SideStream& side_stream)
-    : setup_(std::move(setup)), supply_(&supply), device_(&supply.device()), side_stream_(&side_stream) {}
-
-int DeviceBench::jobs() { return parallel_jobs(); }
+DeviceBench::DeviceBench(Setup setup, SideWork& work)
+    : setup_(std::move(setup)), linker_(&work.kernels), device_(&work.device), side_stream_(work.side_stream.get()) {}
 
 std::vector<std::string> DeviceBench::missing_kernels(const Variant& variant) {
   const std::optional<Plan>& plan = built(variant).plan;
-  return plan ? supply_->missing(*plan) : std::vector<std::string>{};
+  return plan ? linker_->missing(*plan) : std::vector<std::string>{};
 }
 
 void DeviceBench::build(std::span<const Variant> variants) {
@@ -66,26 +59,33 @@ void DeviceBench::build(std::span<const Variant> variants) {
     if (const auto& plan = built(variant).plan)
       sources.insert(sources.end(), plan->kernels.begin(), plan->kernels.end());
   }
-  supply_->compile(sources, [&] {
+  linker_->compile(sources, [&] {
     const auto is_vendor = [](const Variant& variant) { return variant.strategy->is_vendor(); };
     if (std::ranges::any_of(variants, is_vendor)) device_->vendor();  // so that opening it counts as building
     if (fixture_) return;
-    const Linker link = [supply = supply_](Plan plan) { return supply->link(std::move(plan)); };
-    fixture_ = setup_.problem.operation->make_fixture_like(setup_.arguments, setup_.problem, *device_,
+    const Linker link = [linker = linker_](Plan plan) { return linker->link(std::move(plan)); };
+    fixture_ = setup_.problem.operation->make_fixture_like(setup_.options.arguments, setup_.problem, *device_,
                                                            side_stream_->stream(), link);
   });
 }
 
 double DeviceBench::first_trial(const Variant& variant) {
-  return as_candidate([&] { return run_trial(variant, 0); });
+  const CalibrateOptions& options = setup_.options;
+  const std::string name = to_string(variant);
+  if (const auto broken = options.broken.find(name); broken != options.broken.end()) {
+    throw Rejection(Rejection::Cause::wrong_result, std::string(kFaulted) + broken->second);
+  }
+  if (options.on_candidate) options.on_candidate(name);
+  return as_candidate(variant, [&] { return run_trial(variant, 0); });
 }
 
 void DeviceBench::other_trials(const Variant& variant) {
-  for (int trial = 1; trial < fixture_->trials(); ++trial) as_candidate([&] { return run_trial(variant, trial); });
+  for (int trial = 1; trial < fixture_->trials(); ++trial)
+    as_candidate(variant, [&] { return run_trial(variant, trial); });
 }
 
 double DeviceBench::time_us(const Variant& variant, int runs) {
-  return as_candidate([&] {
+  return as_candidate(variant, [&] {
     const Program& timed = program(variant);
     const auto bind_copy = [&](int copy) { return bind(timed.plan(), fixture_->arguments(copy), copy); };
     reserve(timed.plan());
@@ -109,7 +109,7 @@ const Program& DeviceBench::program(const Variant& variant) {
     throw Rejection(setup_.memory_is_short ? Rejection::Cause::short_of_memory : Rejection::Cause::cannot_run,
                     fmt::format("needs more than {} bytes of workspace", setup_.workspace_limit_bytes));
   }
-  if (!entry.program) entry.program = supply_->link(*entry.plan);
+  if (!entry.program) entry.program = linker_->link(*entry.plan);
   return *entry.program;
 }
 
@@ -120,6 +120,27 @@ DeviceBench::Built& DeviceBench::built(const Variant& variant) {
         variant.strategy->plan(setup_.problem, device_->info(), variant.config, setup_.workspace_limit_bytes);
   }
   return entry->second;
+}
+
+double DeviceBench::as_candidate(const Variant& variant, const std::function<double()>& work) const {
+  const auto tell = [&](const Variant* running) {
+    if (setup_.options.on_running) setup_.options.on_running(running);
+  };
+  check_interrupt();
+  tell(&variant);
+  try {
+    const double time_us = work();
+    tell(nullptr);
+    return time_us;
+  } catch (const Rejection&) {
+    tell(nullptr);
+    throw;
+  } catch (const Error& error) {
+    const std::optional<Rejection> rejection = rejection_for(error);
+    if (!rejection) throw;
+    tell(nullptr);
+    throw Rejection(*rejection);
+  }
 }
 
 double DeviceBench::run_trial(const Variant& variant, int trial) {

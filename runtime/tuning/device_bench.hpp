@@ -5,11 +5,12 @@
 #include <optional>
 #include <string>
 
+#include "base/clock.hpp"
 #include "core/memory.hpp"
 #include "core/operation.hpp"
 #include "search/bench.hpp"
-#include "settings/clock.hpp"
-#include "store/kernel_linker.hpp"
+#include "tuning/calibration.hpp"
+#include "tuning/side_work.hpp"
 
 namespace tuned::internal {
 
@@ -22,13 +23,13 @@ class DeviceBench final : public search::Bench {
     int64_t workspace_limit_bytes = 0;
     bool memory_is_short = false;  ///< so the limit is lower than on other days
     Clock clock;
-    const void* arguments = nullptr;  ///< of the call that waits for the search, if one does
+    CalibrateOptions options{};
   };
 
-  DeviceBench(Setup setup, KernelLinker& supply, SideStream& side_stream);
+  DeviceBench(Setup setup, SideWork& work);
 
   double now_s() override { return setup_.clock(); }
-  int jobs() override;
+  int jobs() override { return linker_->jobs(); }
   std::vector<std::string> missing_kernels(const Variant& variant) override;
   void build(std::span<const Variant> variants) override;
   double first_trial(const Variant& variant) override;
@@ -45,6 +46,8 @@ class DeviceBench final : public search::Bench {
   };
 
   Built& built(const Variant& variant);
+  /// Tells `on_running` of the work, and turns the errors that concern this candidate only into rejections.
+  double as_candidate(const Variant& variant, const std::function<double()>& work) const;
   double run_trial(const Variant& variant, int trial);
   /// A later trial that it refuses is no fault: dispatch gives such calls to the next plan.
   bool vendor_takes(const Program& program, int trial);
@@ -55,7 +58,7 @@ class DeviceBench final : public search::Bench {
   double time_runs(const Program& program, std::span<const Bindings> runs);
 
   Setup setup_;
-  KernelLinker* supply_;
+  KernelLinker* linker_;
   Device* device_;
   SideStream* side_stream_;
   std::map<std::string, Built> built_;

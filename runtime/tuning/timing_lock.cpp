@@ -7,21 +7,33 @@
 #include <algorithm>
 #include <cerrno>
 #include <map>
+#include <optional>
 
+#include "base/clock.hpp"
 #include "base/error.hpp"
+#include "base/interrupt.hpp"
 #include "base/path.hpp"
+#include "base/process.hpp"
 #include "cache/digest.hpp"
-#include "settings/clock.hpp"
 
 namespace tuned::internal {
 namespace {
 
-/// Two searches at once would spoil each other's times. It is leaked at exit, when other threads may still be calling.
-Mutex& search_mutex_of(const Device& device) {
-  static auto& guard = *new Mutex;
-  static auto& by_device = *new std::map<uint64_t, Mutex>;
-  const std::scoped_lock lock(guard);
-  return by_device.try_emplace(device.id(), Mutex::AtFork::abandon).first->second;
+/// What this process knows of one lock file. Closing any descriptor of a file drops all of a process's locks in it, so
+/// only the holder of the mutex opens it.
+struct Turns {
+  std::mutex mutex;
+  std::optional<pid_t> outwaited;  ///< the owner that was last waited for in vain
+};
+
+Turns& turns_on(const std::string& device) {
+  struct AllTurns {
+    std::mutex mutex;
+    std::map<std::string, Turns> by_device;
+  };
+  auto& all = of_this_process<AllTurns>();
+  const std::scoped_lock lock(all.mutex);
+  return all.by_device[device];
 }
 
 /// Every user may lock it. Nothing is ever read from it or written to it.
@@ -35,13 +47,23 @@ int open_lock_file(const std::string& path) {
   return created;
 }
 
-/// False if another process holds the bytes. A count of 0 means all.
-bool set_lock(int file, short type, off_t first, off_t count) {
-  struct flock bytes{};
-  bytes.l_type = type;
-  bytes.l_start = first;
-  bytes.l_len = count;
-  return fcntl(file, F_OFD_SETLK, &bytes) == 0 || (errno != EAGAIN && errno != EACCES);
+struct flock byte_lock(short type, off_t byte) {
+  struct flock lock{};
+  lock.l_type = type;
+  lock.l_start = byte;
+  lock.l_len = 1;
+  return lock;
+}
+
+/// False if another process holds the byte.
+bool set_lock(int file, short type, off_t byte) {
+  struct flock lock = byte_lock(type, byte);
+  return fcntl(file, F_SETLK, &lock) == 0 || (errno != EAGAIN && errno != EACCES);
+}
+
+std::optional<pid_t> owner_of_byte(int file, off_t byte) {
+  struct flock lock = byte_lock(F_WRLCK, byte);
+  return fcntl(file, F_GETLK, &lock) == 0 && lock.l_type != F_UNLCK ? std::optional(lock.l_pid) : std::nullopt;
 }
 
 template <class Attempt>
@@ -49,13 +71,14 @@ bool succeeds_before(double deadline_s, const Attempt& attempt) {
   constexpr useconds_t kPauseUs = 5000;
   while (!attempt()) {
     if (steady_seconds() >= deadline_s) return false;
+    check_interrupt();
     usleep(kPauseUs);
   }
   return true;
 }
 
 bool lock_byte(int file, off_t byte, double deadline_s) {
-  return succeeds_before(deadline_s, [&] { return set_lock(file, F_WRLCK, byte, 1); });
+  return succeeds_before(deadline_s, [&] { return set_lock(file, F_WRLCK, byte); });
 }
 
 /// Whoever is next waits in the byte before the lock, so that an owner with many problems cannot take it straight back.
@@ -64,7 +87,7 @@ bool lock_in_turn(int file, off_t slot, double deadline_s) {
   constexpr double kTurnS = 1;
   lock_byte(file, 2 * slot, std::min(deadline_s, steady_seconds() + kTurnS));
   const bool locked = lock_byte(file, 2 * slot + 1, deadline_s);
-  set_lock(file, F_UNLCK, 2 * slot, 1);
+  set_lock(file, F_UNLCK, 2 * slot);
   return locked;
 }
 
@@ -76,27 +99,41 @@ off_t slot_of(const std::string& database) {
 }  // namespace
 
 TimingLock::TimingLock(const Device& device, const Settings& settings, Waiter waiter) {
+  const double start_s = steady_seconds();
   const double patience_s = settings.lock_patience_s * (waiter == Waiter::call ? 1 : 20);
-  const double deadline_s = steady_seconds() + patience_s;
   const DeviceInfo& info = device.info();
-  threads_ = std::unique_lock(search_mutex_of(device), std::defer_lock);
-  if (!succeeds_before(deadline_s, [&] { return threads_.try_lock(); })) {
+  const std::string name = info.is_gpu() ? info.uuid : "cpu";
+
+  Turns& turns = turns_on(name.empty() ? std::to_string(device.id()) : name);
+  threads_ = std::unique_lock(turns.mutex, std::defer_lock);
+  if (!succeeds_before(start_s + patience_s, [&] { return threads_.try_lock(); })) {
     fail(ErrorCode::no_device, "other threads have been timing on {} for over {} s", info.name, patience_s);
   }
+  if (name.empty() || (!info.is_gpu() && settings.database == cache::Database::kInMemory)) return;
 
-  if (info.is_gpu() ? info.uuid.empty() : settings.database == cache::Database::kInMemory) return;
-  const std::string path = fmt::format("{}/tuned-{}.lock", settings.lock_folder, info.is_gpu() ? info.uuid : "cpu");
-  file_ = open_lock_file(path);
-  if (file_ < 0 || lock_in_turn(file_, info.is_gpu() ? 0 : slot_of(settings.database), deadline_s)) return;
-  close(file_);
-  fail(ErrorCode::no_device, "another process has been timing on {} for over {} s, and holds {}", info.name, patience_s,
-       path);
+  const std::string path = fmt::format("{}/tuned-{}.lock", settings.lock_folder, name);
+  const int file = file_.descriptor = open_lock_file(path);
+  if (file < 0) return;
+  const off_t slot = info.is_gpu() ? 0 : slot_of(settings.database);
+  const auto owner = [&] { return owner_of_byte(file, 2 * slot + 1); };
+  const auto complaint = [&] {
+    return fmt::format("another process ({}) has been timing on {} for over {} s, and holds {}",
+                       turns.outwaited.value_or(0), info.name, settings.lock_patience_s, path);
+  };
+
+  if (!turns.outwaited || turns.outwaited != owner()) {
+    turns.outwaited.reset();
+    if (lock_in_turn(file, slot, start_s + settings.lock_patience_s)) return;
+    turns.outwaited = owner();
+    warn(settings.log_sink, complaint() + "; nothing can be tuned until it lets go");
+  }
+  if (waiter == Waiter::call || !lock_in_turn(file, slot, start_s + patience_s))
+    throw Error(ErrorCode::no_device, complaint());
+  turns.outwaited.reset();
 }
 
-TimingLock::~TimingLock() {
-  if (file_ < 0) return;
-  set_lock(file_, F_UNLCK, 0, 0);  // closing would not do, if a child was forked meanwhile
-  close(file_);
+TimingLock::File::~File() {
+  if (descriptor >= 0) close(descriptor);
 }
 
 }  // namespace tuned::internal

@@ -1,1 +1,1 @@
-tuned_layer(USES tuned_core PRIVATE_USES nlohmann_json::nlohmann_json)
+tuned_layer(USES tuned_core nlohmann_json::nlohmann_json)

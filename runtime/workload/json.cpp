@@ -10,7 +10,6 @@
 namespace tuned::internal {
 namespace {
 
-using Json = nlohmann::json;
 using Visitor = std::function<void(std::span<const JsonMember>)>;
 
 constexpr std::string_view kSpace = " \t\r\n";
@@ -143,7 +142,7 @@ class EntryReader final : public nlohmann::json_sax<Json> {
     cause = cause.substr(0, std::min(cause.find("; last read"), kMostJsonTextBytes));
     cause.remove_prefix(cause.find(']') + 1);
     if (const std::size_t dash = cause.find(" - "); dash != std::string_view::npos) cause.remove_prefix(dash + 3);
-    refuse("this is not JSON: {}, at {}", trim(cause), json_string(surroundings()));
+    refuse("this is not JSON: {}, at {}", trim(cause), json_text(surroundings()));
   }
 
  private:
@@ -180,7 +179,7 @@ class EntryReader final : public nlohmann::json_sax<Json> {
   }
 
   bool value(const std::string& text) {
-    if (!in_entry_) refuse("expected an entry in braces, not {}", json_string(text.substr(0, kMostJsonTextBytes)));
+    if (!in_entry_) refuse("expected an entry in braces, not {}", json_text(text.substr(0, kMostJsonTextBytes)));
     JsonMember& member = members_.back();
     if (text.size() > kMostJsonTextBytes) refuse("'{}' is longer than {} bytes", member.key, kMostJsonTextBytes);
     if (member.values.size() == kMostJsonMembers) refuse("'{}' has more than {} items", member.key, kMostJsonMembers);
@@ -202,18 +201,17 @@ class EntryReader final : public nlohmann::json_sax<Json> {
 
 }  // namespace
 
-std::string json_string(std::string_view text) {
-  return Json(text).dump(-1, ' ', false, Json::error_handler_t::replace);
+std::string json_text(const Json& value) {
+  // The library puts spaces after colons only when it also breaks lines. No line ends within a string.
+  const std::string lines = value.dump(0, ' ', false, Json::error_handler_t::replace);
+  std::string text;
+  for (const std::string_view line : split(lines, '\n')) text.append(line).append(line.ends_with(',') ? " " : "");
+  return text;
 }
 
-JsonObject& JsonObject::add(std::string_view key, std::string_view json) {
-  append_item(members_, fmt::format("{}: {}", json_string(key), json));
-  return *this;
-}
-
-std::string json_array(std::span<const std::string> items) {
+std::string json_lines(const Json& items) {
   std::string lines;
-  for (const std::string& item : items) append_item(lines, item, ",\n  ");
+  for (const Json& item : items) append_item(lines, json_text(item), ",\n  ");
   return items.empty() ? "[]" : "[\n  " + lines + "\n]";
 }
 

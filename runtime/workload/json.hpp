@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <nlohmann/json_fwd.hpp>
 #include <span>
 #include <string>
 #include <string_view>
@@ -11,24 +12,14 @@ namespace tuned::internal {
 /// Every whole number of this many digits is exact in a double.
 inline constexpr std::size_t kDigitsInDouble = 15;
 
-/// In quotes, with escapes. Bytes that are not UTF-8 become the replacement character.
-std::string json_string(std::string_view text);
+/// Objects keep their keys in the order in which they were added.
+using Json = nlohmann::ordered_json;
 
-/// An object on one line, with its keys in the order in which they were added.
-class JsonObject {
- public:
-  /// Adds a value that is JSON already.
-  JsonObject& add(std::string_view key, std::string_view json);
-  JsonObject& add_text(std::string_view key, std::string_view text) { return add(key, json_string(text)); }
-
-  [[nodiscard]] std::string json() const { return "{" + members_ + "}"; }
-
- private:
-  std::string members_;
-};
+/// On one line. Bytes that are not UTF-8 become the replacement character.
+std::string json_text(const Json& value);
 
 /// An array with an item on each line.
-std::string json_array(std::span<const std::string> items);
+std::string json_lines(const Json& items);
 
 /// A key of an object that was read, with its value as it was written: no number has passed through a double.
 struct JsonMember {

@@ -1,10 +1,10 @@
 #include "workload/workload.hpp"
 
 #include <algorithm>
-#include <bit>
 #include <charconv>
 #include <limits>
 #include <map>
+#include <nlohmann/json.hpp>
 #include <system_error>
 
 #include "base/error.hpp"
@@ -116,10 +116,10 @@ std::vector<WorkloadEntry> read_entries(std::string_view text, std::span<const O
 }
 
 /// Longer numbers go in quotes, since many programs read JSON's numbers into doubles.
-std::string json_value(const std::string& text) {
+Json json_value(const std::string& text) {
   const bool is_number = !text.empty() && text.size() <= kDigitsInDouble && (text == "0" || text.front() != '0') &&
                          text.find_first_not_of("0123456789") == std::string::npos;
-  return is_number || text == "true" || text == "false" ? text : json_string(text);
+  return is_number || text == "true" || text == "false" ? Json::parse(text) : Json(text);
 }
 
 }  // namespace
@@ -149,36 +149,36 @@ std::string plain_spelling(std::string_view key, std::string_view value) {
 }
 
 std::vector<WorkloadEntry> without_repeats(std::span<const WorkloadEntry> entries) {
-  using ProblemBytes = std::array<unsigned char, sizeof(Problem)>;
-  std::map<ProblemBytes, std::size_t> places;
+  std::map<Problem, std::size_t> places;
   std::vector<WorkloadEntry> unique;
   for (const auto& [problem, calls] : entries) {
-    const auto [place, is_new] = places.emplace(std::bit_cast<ProblemBytes>(problem), unique.size());
+    const auto [place, is_new] = places.emplace(problem, unique.size());
     if (is_new) unique.push_back({problem});
     add_calls(unique[place->second], calls);
   }
   return unique;
 }
 
-std::string workload_json(const WorkloadEntry& entry) {
+Json json_of(const WorkloadEntry& entry) {
   const Operation& operation = *entry.problem.operation;
-  Fields fields = fields_of(entry.problem);
-  JsonObject object;
-  object.add_text("op", operation.name());
-  const auto put_first = [&](std::string_view key) {
-    if (const auto field = fields.extract(std::string(key))) object.add(key, json_value(field.mapped()));
+  const Fields fields = fields_of(entry.problem);
+  Json object{{"op", operation.name()}};
+  const auto put = [&](std::string_view key) {
+    if (const auto field = fields.find(key); field != fields.end()) object[field->first] = json_value(field->second);
   };
-  put_first("dtype");
-  std::ranges::for_each(operation.extent_names(), put_first);
-  for (const auto& [key, value] : fields) object.add(key, json_value(value));
-  if (entry.calls) object.add("calls", json_value(std::to_string(*entry.calls)));
-  return object.json();
+  put("dtype");
+  std::ranges::for_each(operation.extent_names(), put);
+  for (const auto& [key, value] : fields) put(key);
+  if (entry.calls) object["calls"] = json_value(std::to_string(*entry.calls));
+  return object;
 }
 
+std::string workload_json(const WorkloadEntry& entry) { return json_text(json_of(entry)); }
+
 std::string workload_json(std::span<const WorkloadEntry> entries) {
-  std::vector<std::string> lines;
-  for (const WorkloadEntry& entry : entries) lines.push_back(workload_json(entry));
-  return json_array(lines);
+  Json items;
+  for (const WorkloadEntry& entry : entries) items.push_back(json_of(entry));
+  return json_lines(items);
 }
 
 }  // namespace tuned::internal

@@ -9,6 +9,7 @@
 
 #include <optional>
 #include "core/problem_text.hpp"
+#include "workload/json.hpp"
 
 namespace tuned::internal {
 
@@ -34,6 +35,7 @@ std::vector<WorkloadEntry> parse_workload(std::string_view text, std::span<const
 std::vector<WorkloadEntry> load_workload(const std::string& path, std::span<const Operation* const> operations,
                                          std::set<std::string>* skipped = nullptr);
 
+Json json_of(const WorkloadEntry& entry);
 /// One entry of a workload, on one line: {"op": "matmul", "dtype": "int32", "m": 1024, "n": 2048, "k": 512}.
 std::string workload_json(const WorkloadEntry& entry);
 /// A JSON array with an entry on each line.

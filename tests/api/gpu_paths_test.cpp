@@ -16,7 +16,9 @@ constexpr std::int64_t kSize = 300;
 
 struct OnGpu {
   api_test::ScriptedGpu gpu;
-  tuned::internal::Dispatcher dispatcher{{.mode = tuned::internal::Mode::lookup, .check = true}};
+  tuned::internal::Dispatcher dispatcher{{.mode = tuned::internal::Mode::lookup}};
+  tuned::internal::Dispatcher checking{{.mode = tuned::internal::Mode::lookup, .check = true}};
+  bool checks = false;
   std::vector<int> a_values = std::vector(kSize * kSize, 1);
   std::vector<int> c_values = a_values;
   tuned::Matrix<int> a = row_major(a_values.data(), kSize, kSize);
@@ -25,7 +27,7 @@ struct OnGpu {
   void run(const tuned::Input& x, const tuned::Input& y, const tuned::Output& z, const tuned::MatmulOptions& options) {
     gpu.launched.clear();
     const tuned_matmul_options given = options.raw();
-    tuned::internal::MatmulCall(&x.raw(), &y.raw(), &z.raw(), &given).run(dispatcher, gpu);
+    tuned::internal::MatmulCall(&x.raw(), &y.raw(), &z.raw(), &given).run(checks ? checking : dispatcher, gpu);
   }
   [[nodiscard]] auto launches(const char* entry) const { return std::ranges::count(gpu.launched, entry); }
 };
@@ -113,6 +115,7 @@ TEST_CASE_FIXTURE(OnGpu, "a call does without what its allocator cannot lend") {
 }
 
 TEST_CASE_FIXTURE(OnGpu, "the promise kernel finds the first offender, and is skipped under capture") {
+  checks = true;
   run(a, a, c, {.a_bits = 2, .b_bits = 2});
   CHECK(launches("tuned_promise") == 2);
 

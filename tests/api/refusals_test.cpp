@@ -182,15 +182,15 @@ TEST_CASE("the threads of a scan cover every element between them") {
 
 TEST_CASE("the pointers decide the device, and a mix names the operand") {
   using Space = tuned::internal::cuda::Location::Space;
-  tuned::internal::Placement gpu;
+  tuned::internal::Placement gpu(nullptr);
   gpu.add("a", {Space::managed, 0});
   gpu.add("b", {Space::device, 1});
-  CHECK(gpu.device(nullptr) == 1);
+  CHECK(gpu.device() == 1);
   check_refused([&] { gpu.add("c", {Space::device, 0}); }, "c is on GPU 0, but b is on GPU 1");
   check_refused([&] { gpu.add("c", {Space::host, 0}); }, "c is in host memory, but b is on GPU 1");
 
-  tuned::internal::Placement host;
+  tuned::internal::Placement host(nullptr);
   host.add("a", {Space::host, 0});
   host.add("b", {Space::managed, 0});
-  CHECK(host.device(nullptr) == tuned::kCpu);
+  CHECK(host.device() == tuned::kCpu);
 }

@@ -4,6 +4,7 @@
 #include <atomic>
 
 #include "base/parallel.hpp"
+#include "base/text.hpp"
 #include "kernel_templates/embedded.hpp"
 #include "toy.hpp"
 
@@ -22,6 +23,24 @@ TEST_CASE("a variant is read in any order and spacing, and printed in one") {
   CHECK(to_string(parse_variant(toy, "tiled{}")) == "tiled");
   CHECK(matches(variant, parse_variant(toy, "tiled{tile=16}")));
   CHECK(!matches(variant, parse_variant(toy, "tiled{tile=8}")));
+}
+
+TEST_CASE("a stored variant outlives an axis that was added or removed") {
+  const Toy toy;
+  CHECK(to_string(parse_stored_variant(toy, "tiled{tile=16}")) == "tiled{tile=16,depth=1}");
+  CHECK(to_string(parse_stored_variant(toy, "tiled{gone=3,depth=2,tile=32}")) == "tiled{tile=32,depth=2}");
+  CHECK_THROWS_AS(parse_stored_variant(toy, "tiled{tile=17}"), Error);
+}
+
+TEST_CASE("comments and layout are no part of a template's code") {
+  CHECK(without_layout("// About f.\nint f(int x,\n      int y);  // x\n\n") == without_layout("int f(int x, int y);"));
+  CHECK(without_layout("a / b") != without_layout("a / c"));
+  for (const auto& [name, text] : kernels::templates()) {
+    for (const std::string_view line : split(text, '\n')) {
+      const std::string_view code = line.substr(0, line.find("//"));
+      CHECK_MESSAGE(std::ranges::count(code, '"') % 2 == 0, "// within a string in ", name);
+    }
+  }
 }
 
 TEST_CASE("a variant outside its space is refused, with the choices") {

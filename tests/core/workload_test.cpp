@@ -1,6 +1,7 @@
 #include "workload/workload.hpp"
 
 #include <doctest/doctest.h>
+#include <nlohmann/json.hpp>
 
 #include "toy.hpp"
 #include "workload/json.hpp"
@@ -45,7 +46,7 @@ TEST_CASE_FIXTURE(Reader, "a problem goes to text and back") {
 ])");
   CHECK(read(workload_json(entries)) == entries);
   CHECK(read(workload_json(Entries{})).empty());
-  CHECK(json_string("\"\\\n\xff") == "\"\\\"\\\\\\n\ufffd\"");
+  CHECK(json_text("\"\\\n\xff") == "\"\\\"\\\\\\n\ufffd\"");
 }
 
 TEST_CASE_FIXTURE(Reader, "a workload reads the same however it was saved") {
@@ -118,7 +119,7 @@ TEST_CASE_FIXTURE(Reader, "a fault is named with its line, entry and key") {
            {"{} /* {}", "never ends"},
            {" // nothing", "it is empty"},
            {std::string("{}\0{}", 5), "it is not text"},
-           {"\xff\xfe{", "ends within a UTF-16 character"},
+           {"\xff\xfe{", "not valid UTF-16"},
            {"\xff\xfe\x01\xdc", "not valid UTF-16"},
        }) {
     CHECK_THROWS_WITH_AS(static_cast<void>(read(each.first)), Contains(each.second.c_str()), Error);

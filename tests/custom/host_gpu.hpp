@@ -4,7 +4,7 @@
 #include <list>
 
 #include "base/error.hpp"
-#include "cpu/cpu.hpp"
+#include "support/host_memory_gpu.hpp"
 
 namespace tuned::custom_test {
 
@@ -25,11 +25,8 @@ struct Run {
 };
 
 /// GPU 0 for as long as it lives, in host memory. Its machine code is the source, and every launch calls `kernel`.
-/// Each has a new id, and so is as good as another process.
-class HostGpu final : public internal::Device, internal::KernelLoader {
+class HostGpu final : public testing::HostMemoryGpu, internal::KernelLoader {
  public:
-  using Stream = internal::Stream;
-
   static inline HostGpu* current = nullptr;
 
   HostGpu() { current = this; }
@@ -45,18 +42,8 @@ class HostGpu final : public internal::Device, internal::KernelLoader {
   int callers_launches = 0;
 
   [[nodiscard]] const internal::DeviceInfo& info() const override { return info_; }
-  [[nodiscard]] uint64_t id() const override { return id_; }
   KernelLoader* kernels() override { return this; }
-  std::byte* allocate(int64_t bytes) override { return host_.allocate(bytes); }
-  void free(std::byte* memory) noexcept override { host_.free(memory); }
-  std::byte* borrow(int64_t bytes, Stream) override { return allocate(bytes); }
-  void give_back(std::byte* memory, Stream) noexcept override { free(memory); }
-  void trim() override {}
   int64_t free_bytes() override { return room_bytes; }
-  void upload(void* to, const void* from, int64_t bytes, Stream) override { host_.upload(to, from, bytes, nullptr); }
-  void download(void* to, const void* from, int64_t bytes, Stream) override { upload(to, from, bytes, nullptr); }
-  void fill(void* to, std::byte value, int64_t bytes, Stream) override { host_.fill(to, value, bytes, nullptr); }
-  void synchronize(Stream) override {}
   bool is_capturing(Stream stream) override { return capturing && stream != this; }
   std::unique_ptr<internal::SideStream> open_side_stream() override { return std::make_unique<Stopwatch>(*this); }
 
@@ -89,10 +76,6 @@ class HostGpu final : public internal::Device, internal::KernelLoader {
     clock_us_ += kernel({*static_cast<std::string*>(handle), launch, stream != this});
   }
 
-  static inline uint64_t last_id = 0;
-
-  uint64_t id_ = ++last_id;
-  Device& host_ = internal::cpu::device();
   internal::DeviceInfo info_{.name = "Host GPU",
                              .architecture = "sm_80",
                              .shared_bytes = 48 << 10,

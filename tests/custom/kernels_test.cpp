@@ -15,6 +15,9 @@ using tuned::custom_test::HostGpu;
 namespace tuned::internal::cuda {
 
 int current_ordinal(Stream) { return 0; }
+bool is_capturing(Stream) { return HostGpu::current->capturing; }
+void wait_for(Stream) {}
+
 Location locate(const void* pointer) {
   return {pointer == HostGpu::current->in_host_memory ? Location::Space::host : Location::Space::device};
 }

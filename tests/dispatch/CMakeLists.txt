@@ -1,1 +1,1 @@
-tuned_test(USES tuned_dispatch)
+tuned_test(USES tuned_cpu tuned_dispatch)

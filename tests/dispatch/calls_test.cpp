@@ -282,10 +282,11 @@ TEST_CASE("when borrowing fails the plan shrinks, down to one that needs nothing
 
 TEST_CASE("a prepared operand is packed outside the timing, and may refuse") {
   struct Operand final : PreparedOperand {
-    std::byte* packed(const std::shared_ptr<const Program>& program, std::size_t slot, const Call& call) override {
+    std::shared_ptr<std::byte> packed(const std::shared_ptr<const Program>& program, std::size_t slot,
+                                      const Call& call) override {
       if (!has_room) return nullptr;
       program->pack(slot, {call.arguments, nullptr, {nullptr, bytes.data()}}, call.stream);
-      return bytes.data();
+      return {std::shared_ptr<void>(), bytes.data()};
     }
     std::array<std::byte, 8> bytes{};
     bool has_room = true;
@@ -348,9 +349,10 @@ TEST_CASE("threads share one search, which blocks no warm call") {
 }
 
 TEST_CASE("many shapes push out neither a busy route nor its count of misses") {
-  Process process({.mode = Mode::lookup});
+  constexpr int kRoutes = 256;
+  Process process({.mode = Mode::lookup, .most_routes = kRoutes});
   process.operation.tiled.declines_with = "to keep the test short";
-  constexpr int kShapes = 2 * PlanTable::kCapacity + 500;
+  constexpr int kShapes = 2 * kRoutes + 500;
   bool right = true;
   for (int size = 1; size <= kShapes; ++size) {
     right = process.doubles(process.call()) && process.doubles(process.call(size)) && right;
@@ -358,12 +360,87 @@ TEST_CASE("many shapes push out neither a busy route nor its count of misses") {
   CHECK(right);
   CHECK(process.device.side_streams == kShapes + 1);
   const std::vector<Miss> misses = process.dispatcher.misses();
-  CHECK(misses.size() <= 2 * PlanTable::kCapacity);
+  CHECK(misses.size() <= 2 * kRoutes);
   CHECK(misses.front().problem == process.operation.problem(kSize));
   CHECK(misses.front().calls == kShapes);
 
   for (int size = 1; size <= kShapes; ++size) process.doubles(process.call(size));
-  CHECK(process.device.side_streams >= 2 * kShapes - static_cast<int>(PlanTable::kCapacity));
+  CHECK(process.device.side_streams >= 2 * kShapes - kRoutes);
+}
+
+TEST_CASE("a cycle of a few more shapes than fit still finds most of its routes") {
+  constexpr int kRoutes = 400;
+  constexpr int kShapes = 500;
+  Process process({.mode = Mode::lookup, .most_routes = kRoutes});
+  process.operation.tiled.declines_with = "to keep the test short";
+  for (int cycle = 0; cycle < 3; ++cycle) {
+    process.device.side_streams = 0;
+    for (int size = 1; size <= kShapes; ++size) process.doubles(process.call(size));
+  }
+  CHECK(process.device.side_streams < 3 * (kShapes - kRoutes) / 2);
+}
+
+TEST_CASE("a call with an allocator is not held back by what the driver has free") {
+  Process process({.mode = Mode::lookup});
+  const int64_t roomy_bytes = process.explain().workspace_bytes;
+  REQUIRE(roomy_bytes > 0);
+  process.device.reported_free_bytes = 0;
+  CHECK(process.run().workspace_bytes == 0);
+
+  const tuned_allocator allocator{.borrow = [](void*, size_t bytes, void*) { return std::malloc(bytes); },
+                                  .give_back = [](void*, void* memory, void*) { std::free(memory); }};
+  Call call = process.call();
+  call.allocator = &allocator;
+  CHECK(process.run(call).workspace_bytes == roomy_bytes);
+}
+
+TEST_CASE("under capture an allocator lends only if it serves graphs, and is otherwise asked for room") {
+  struct Asked {
+    int loans = 0;
+    int rooms = 0;
+  };
+  for (const int serves_graphs : {0, 1}) {
+    Asked asked;
+    const tuned_allocator allocator{.context = &asked,
+                                    .borrow =
+                                        [](void* count, size_t bytes, void*) {
+                                          ++static_cast<Asked*>(count)->loans;
+                                          return std::malloc(bytes);
+                                        },
+                                    .give_back = [](void*, void* memory, void*) { std::free(memory); },
+                                    .make_room = [](void* count) { ++static_cast<Asked*>(count)->rooms; },
+                                    .serves_graphs = serves_graphs};
+    Process process;
+    process.device.capturing = true;
+    process.device.reported_free_bytes = 0;
+    Call call = process.call();
+    call.allocator = &allocator;
+    CHECK(process.doubles(call));
+    CHECK(asked.loans == serves_graphs);
+    CHECK(asked.rooms == 1 - serves_graphs);
+  }
+}
+
+TEST_CASE("an interrupt ends a search, stores nothing, and leaves the next call free to tune") {
+  bool stops = true;
+  Process process({.interrupted = [&] { return stops; }});
+  process.device.before_timing = [&] { usleep(stops ? 30'000 : 0); };
+  CHECK(fails(ErrorCode::interrupted, "interrupted", [&] { process.doubles(process.call()); }));
+  CHECK(process.device.timings <= 4);
+  CHECK(process.device.blocks_held == 0);
+  CHECK(process.explain().origin == TUNED_ORIGIN_GUESS);
+  stops = false;
+  CHECK(process.run().origin == TUNED_ORIGIN_TUNED);
+}
+
+TEST_CASE("operands that repeat their elements are not searched on, and dense ones of that shape still are") {
+  Process process;
+  Call window = process.call();
+  window.footprint_bytes = 1000;
+  CHECK(contains(process.run(window).reason, "overlapping operands"));
+  CHECK(process.device.timings == 0);
+  CHECK(process.run().origin == TUNED_ORIGIN_TUNED);
+  CHECK(process.run(window).origin == TUNED_ORIGIN_TUNED);
 }
 
 TEST_CASE("the log says once what was chosen and why") {

@@ -164,7 +164,7 @@ TEST_CASE_FIXTURE(Tuned, "a damaged record costs only itself, and one warning") 
 
 TEST_CASE_FIXTURE(Tuned, "a database that another process kept locked is used again after a pause") {
   double now_s = 0;
-  GuardedDatabase guarded(path, TUNED_ORIGIN_DATABASE, [](const auto&...) {}, [&] { return now_s; });
+  GuardedDatabase guarded(path, TUNED_ORIGIN_DATABASE, {.log_sink = [](const auto&...) {}}, [&] { return now_s; });
   guarded.read([](const auto&) { throw cache::DatabaseError("locked", cache::DatabaseError::Reach::moment); });
   for (const int expected : {0, 2}) {
     int uses = 0;
@@ -175,16 +175,14 @@ TEST_CASE_FIXTURE(Tuned, "a database that another process kept locked is used ag
   }
 }
 
-TEST_CASE_FIXTURE(Tuned, "a database that is replaced or deleted while open costs one warning") {
+TEST_CASE_FIXTURE(Tuned, "a database that is replaced or deleted while open is followed") {
   Process process({.database = path});
   process.run();
   test::write_file(folder / "copy", test::read_file(path));
   SUBCASE("replaced") { std::filesystem::rename(folder / "copy", path); }
   SUBCASE("deleted") { std::filesystem::remove(path); }
-  const std::string warnings = stderr_of([&] {
-    for (const int64_t size : {3 * kSize, 9 * kSize}) CHECK(process.run(size).origin == TUNED_ORIGIN_TUNED);
-  });
-  CHECK(std::ranges::count(warnings, '\n') == 1);
+  CHECK(stderr_of([&] { CHECK(process.run(3 * kSize).origin == TUNED_ORIGIN_TUNED); }).empty());
+  CHECK(Process({.database = path}).run(3 * kSize).origin == TUNED_ORIGIN_DATABASE);
 }
 
 TEST_CASE_FIXTURE(Tuned, "calibrate in a deployment takes an incomplete record as it is") {

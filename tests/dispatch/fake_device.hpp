@@ -8,6 +8,7 @@
 #include <cstring>
 
 #include "fake_operation.hpp"
+#include "support/host_memory_gpu.hpp"
 
 namespace tuned::internal::fake {
 
@@ -22,10 +23,9 @@ struct Faults {
   std::optional<std::string> hangs;
 };
 
-class FakeDevice final : public Device, public KernelLoader, public VendorLibrary {
+class FakeDevice final : public testing::HostMemoryGpu, public KernelLoader, public VendorLibrary {
  public:
   [[nodiscard]] const DeviceInfo& info() const override { return description; }
-  [[nodiscard]] uint64_t id() const override { return id_; }
   KernelLoader* kernels() override { return this; }
   VendorLibrary* vendor() override {
     opened_vendor = true;
@@ -50,15 +50,7 @@ class FakeDevice final : public Device, public KernelLoader, public VendorLibrar
     --blocks_held;
     std::free(memory);
   }
-  std::byte* borrow(int64_t bytes, Stream) override { return allocate(bytes); }
-  void give_back(std::byte* memory, Stream) noexcept override { free(memory); }
-  void trim() override {}
   int64_t free_bytes() override { return reported_free_bytes; }
-  void upload(void* to, const void* from, int64_t bytes, Stream) override { std::memcpy(to, from, bytes); }
-  void download(void* to, const void* from, int64_t bytes, Stream) override { std::memcpy(to, from, bytes); }
-  void fill(void* to, std::byte value, int64_t bytes, Stream) override {
-    std::memset(to, static_cast<int>(value), bytes);
-  }
   void synchronize(Stream stream) override { waits_for_callers += stream != this ? 1 : 0; }
   bool is_capturing(Stream stream) override { return capturing && stream != this; }
   std::unique_ptr<SideStream> open_side_stream() override { return std::make_unique<FakeSideStream>(*this); }
@@ -161,13 +153,7 @@ class FakeDevice final : public Device, public KernelLoader, public VendorLibrar
     thread_local double time_us = 0;
     return time_us;
   }
-  static uint64_t next_id() {
-    static std::atomic<uint64_t> last{1000};
-    return ++last;
-  }
   [[nodiscard]] std::string image_of(const KernelSource& source) const { return driver + source.entry + source.text; }
-
-  uint64_t id_ = next_id();
 };
 
 }  // namespace tuned::internal::fake

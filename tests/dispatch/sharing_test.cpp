@@ -1,6 +1,7 @@
 // What runtimes that run side by side, or one after another, share: misses, and the right to time.
 #include <sys/wait.h>
 
+#include <csignal>
 #include <thread>
 
 #include "cache/database.hpp"
@@ -85,16 +86,47 @@ TEST_CASE_FIXTURE(Machine, "eight processes on one GPU that meet one problem sea
   CHECK(searches == 1);
 }
 
-TEST_CASE_FIXTURE(Machine, "while another process holds the GPU nothing is timed on it, and the wait ends") {
-  ProcessOnCard owner(settings());
-  std::optional<TimingLock> lock(std::in_place, owner.device, settings(), TimingLock::Waiter::call);
+/// A process that holds the lock of the card, and has forked a child meanwhile. Both live until they are killed.
+class LockOwner {
+ public:
+  explicit LockOwner(const Settings& settings) {
+    std::array<int, 2> ready{};
+    REQUIRE(pipe(ready.data()) == 0);
+    owner_ = fork();
+    if (owner_ == 0) {
+      const ProcessOnCard process(settings);
+      const TimingLock lock(process.device, settings, TimingLock::Waiter::call);
+      const pid_t child = fork();
+      if (child != 0 && write(ready[1], &child, sizeof child) < 0) _exit(1);
+      while (true) pause();
+    }
+    REQUIRE(read(ready[0], &child_, sizeof child_) == sizeof child_);
+    for (const int end : ready) close(end);
+  }
+  ~LockOwner() { kill(child_, SIGKILL); }
+
+  void die() const {
+    kill(owner_, SIGKILL);
+    waitpid(owner_, nullptr, 0);
+  }
+
+ private:
+  pid_t owner_;
+  pid_t child_ = 0;
+};
+
+TEST_CASE_FIXTURE(Machine, "a live owner of the GPU is waited for once, and a dead one not at all, though it forked") {
+  const LockOwner owner(settings());
   ProcessOnCard waiter(settings(Mode::tune, 0.001));
-  CHECK(contains(waiter.run().reason, "another process has been timing"));
+  CHECK(contains(stderr_of([&] { CHECK(contains(waiter.run().reason, "another process")); }), "until it lets go"));
   CHECK(fails(ErrorCode::no_device, locks / "tuned-card.lock", [&] { waiter.calibrate(); }));
   CHECK(waiter.device.timings == 0);
   CHECK(ProcessOnCard(settings(Mode::tune, 0.001), "other").calibrate(7 * kSize).searched);
-  lock.reset();
-  CHECK(waiter.calibrate().searched);
+
+  ProcessOnCard patient(settings(Mode::tune, 1e6));
+  CHECK(stderr_of([&] { CHECK(contains(patient.run(3 * kSize).reason, "another process")); }).empty());
+  owner.die();
+  CHECK(patient.run(20 * kSize).origin == TUNED_ORIGIN_TUNED);
 }
 
 TEST_CASE_FIXTURE(Machine, "the wait for another thread's search ends too, and a later call tunes") {

@@ -8,9 +8,9 @@
 #include <mutex>
 
 #include "base/error.hpp"
-#include "cpu/host_side_stream.hpp"
 #include "cuda/cuda.hpp"
 #include "emulator/compiler.hpp"
+#include "support/host_memory_gpu.hpp"
 
 namespace tuned::emulator {
 namespace {
@@ -68,10 +68,9 @@ class Loader final : public KernelLoader {
 };
 
 /// Its memory is the host's, at the exact size and full of rubbish. Work is done as soon as it is queued.
-class EmulatedGpu final : public Device {
+class EmulatedGpu final : public testing::HostMemoryGpu {
  public:
   [[nodiscard]] const DeviceInfo& info() const override { return emulated_info(); }
-  [[nodiscard]] uint64_t id() const override { return 1; }
   KernelLoader* kernels() override { return &loader_; }
 
   std::byte* allocate(int64_t bytes) override {
@@ -97,24 +96,10 @@ class EmulatedGpu final : public Device {
     allocation.mapped() >= kSparseBytes ? static_cast<void>(munmap(memory, allocation.mapped())) : std::free(memory);
   }
 
-  std::byte* borrow(int64_t bytes, Stream /*stream*/) override { return allocate(bytes); }
-  void give_back(std::byte* memory, Stream /*stream*/) noexcept override { free(memory); }
-  void trim() override {}
-
   int64_t free_bytes() override {
     const std::lock_guard lock(mutex_);
     return kMemoryBytes - used_bytes_;
   }
-
-  void upload(void* to, const void* from, int64_t bytes, Stream /*stream*/) override { std::memcpy(to, from, bytes); }
-  void download(void* to, const void* from, int64_t bytes, Stream stream) override { upload(to, from, bytes, stream); }
-  void fill(void* to, std::byte value, int64_t bytes, Stream /*stream*/) override {
-    std::memset(to, static_cast<int>(value), bytes);
-  }
-
-  void synchronize(Stream /*stream*/) override {}
-  bool is_capturing(Stream /*stream*/) override { return false; }
-  std::unique_ptr<SideStream> open_side_stream() override { return std::make_unique<cpu::HostSideStream>(); }
 
   bool holds(const std::byte* pointer) {
     const std::lock_guard lock(mutex_);
@@ -144,6 +129,9 @@ int gpu_count() { return 1; }
 DeviceInfo describe_gpu(int ordinal) { return emulator::gpu(ordinal).info(); }
 int current_ordinal(Stream /*stream*/) { return 0; }
 void trim_pools() {}
+
+bool is_capturing(Stream) { return false; }
+void wait_for(Stream) {}
 
 Location locate(const void* pointer) {
   const bool on_device = emulator::gpu().holds(static_cast<const std::byte*>(pointer));

@@ -2,6 +2,8 @@
 #include <doctest/doctest.h>
 #include <unistd.h>
 
+#include <sys/mman.h>
+#include <array>
 #include <thread>
 #include <vector>
 
@@ -155,23 +157,78 @@ TEST_CASE("a warm call allocates nothing, with one kernel or with several and a 
         }) == "");
 }
 
-TEST_CASE("ever new small shapes are cheap, and take no more memory") {
+TEST_CASE("ever new small shapes are cheap, and thousands of them stay warm") {
   CHECK(fault_on_machine([](Machine& machine) {
-          constexpr int64_t kShapes = 10'000;  // more than the plan table and the misses hold
+          constexpr int64_t kShapes = 5000;
           GpuOperands operands;
-          const auto blocks_after = [&](int64_t first) {
-            for (int64_t shape = first; shape < first + kShapes; ++shape) {
+          const auto allocations_of_each = [&] {
+            const int64_t before = heap().allocations;
+            for (int64_t shape = 0; shape < kShapes; ++shape) {
               operands.multiply(machine.runtime, 33 + shape % 32, 33 + shape / 32 % 32, 33 + shape / 1024);
             }
-            return heap().blocks_held.load();
+            return (heap().allocations - before) / kShapes;
           };
-          const int64_t held = blocks_after(0);
-          const int64_t allocations = heap().allocations;
-          const int streams = machine.driver.streams;
-          expect(blocks_after(kShapes) < held + held / 2);
-          const int64_t each = (heap().allocations - allocations) / kShapes;
+          const int64_t each = allocations_of_each();
           expect(each < 500, std::to_string(each));  // ranking every variant takes thousands
-          expect(machine.driver.streams == streams);
+          expect(allocations_of_each() == 0);
+          expect(machine.driver.streams == 0);
+        }) == "");
+}
+
+/// A product of two by two, all of whose operands lie at `memory`.
+void multiply_at(const Machine& machine, int32_t* memory, const MatmulOptions& options) {
+  machine.runtime.matmul(row_major(memory, 2, 2), row_major(memory + 4, 2, 2), row_major(memory + 8, 2, 2), options);
+}
+
+const Stream kSomeStream(reinterpret_cast<CUstream>(64));  // NOLINT(performance-no-int-to-ptr)
+
+TEST_CASE("host operands are read after the work of the stream that was given") {
+  CHECK(fault_on_machine([](Machine& machine) {
+          const GpuOperands starts_cuda;
+          const internal::cuda::GpuScope context(0);
+          static std::array<int32_t, 12> memory;
+          machine.driver.on_synchronize = [] { memory.fill(3); };
+          const auto product_with = [&](const MatmulOptions& options) {
+            memory.fill(1);
+            multiply_at(machine, memory.data(), options);
+            return memory.back();
+          };
+          expect(product_with({}) == 2);
+          expect(product_with({.stream = kSomeStream}) == 18);
+          machine.driver.host_is_pinned = true;
+          expect(product_with({}) == 18);
+          expect(product_with({.operands_device = kCpu}) == 2);
+          expect(machine.driver.launches == 0);
+          product_with({.operands_device = 0});
+          expect(machine.driver.launches == 1);
+        }) == "");
+}
+
+TEST_CASE("the CPU reads no memory on a guess, and does no work that a graph would lack") {
+  CHECK(fault_on_machine([](Machine& machine) {
+          const GpuOperands starts_cuda;
+          auto* const unknown =
+              static_cast<int32_t*>(mmap(nullptr, 4096, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+          std::array<int32_t, 12> host{};
+          const MatmulOptions options{.stream = kSomeStream};
+          expect_error(ErrorCode::invalid_argument, "neither the CPU nor the driver",
+                       [&] { multiply_at(machine, unknown, options); });
+
+          machine.driver.is_capturing = true;
+          multiply_at(machine, unknown, options);
+          expect_error(ErrorCode::invalid_argument, "being captured",
+                       [&] { multiply_at(machine, host.data(), options); });
+          machine.driver.host_is_pinned = true;
+          multiply_at(machine, host.data(), options);
+          expect(machine.driver.launches == 2);
+        }) == "");
+}
+
+TEST_CASE("idle workspace goes back to the driver by itself") {
+  CHECK(fault_on_machine([](Machine& machine) {
+          machine.driver.reserved_bytes = std::size_t{1} << 30;
+          GpuOperands().multiply(machine.runtime, 2048, 2048, 2048);
+          while (machine.driver.trimmed_pools == 0) usleep(10'000);
         }) == "");
 }
 

@@ -59,7 +59,7 @@ std::string setting_name(std::string_view axis, int value) { return fmt::format(
 
 std::set<std::string> settings_of(const Strategy& strategy) {
   std::set<std::string> settings;
-  for (const auto& [name, values] : strategy.axes()) {
+  for (const auto& [name, values, usual] : strategy.axes()) {
     for (const int value : values) settings.insert(setting_name(name, value));
   }
   return settings;
@@ -248,7 +248,7 @@ std::set<std::string> paths_of(const Variant& variant, const Problem& problem, c
   if (!plan) return {};
   std::set<std::string> paths{std::string(variant.strategy->name())};
   for (const auto& kernel : plan->kernels) paths.insert(kernel.entry);
-  for (const auto& [name, values] : variant.strategy->axes()) {
+  for (const auto& [name, values, usual] : variant.strategy->axes()) {
     if (values == std::vector{0, 1} && variant.config[name] == 1) paths.insert(setting_name(name, 1));
   }
   return paths;

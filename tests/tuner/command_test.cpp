@@ -169,8 +169,8 @@ TEST_CASE_FIXTURE(Shell, "a bad workload or database is status 1, and is left as
   const std::string text = R"([{"dtype": "i8", "shape": "2x2x2"}, {"dtype": "i8", "shap": "2x2x2"}])";
   test::write_file(home / "file", text);
   check_fails("--device cpu --workload file", 1, "entry 2: matmul has no key 'shap'");
-  check_fails(kOneProblem + " --db file", 1, "'file': it is not an SQLite database");
-  check_fails("list --db file", 1, "'file': it is not an SQLite database");
+  check_fails(kOneProblem + " --db file", 1, "file': it is not an SQLite database");
+  check_fails("list --db file", 1, "file': it is not an SQLite database");
   check_fails(kOneProblem + " --db file/a.db", 1, "Not a directory");
   CHECK(test::read_file(home / "file") == text);
   CHECK(home.file_count() == 1);

@@ -1,4 +1,6 @@
 // The commands that take a database to a deployment. tests/journey runs them in a row.
+#include <fcntl.h>
+#include <sys/ioctl.h>
 #include "api/operations.hpp"
 #include "base/error.hpp"
 #include "cache/samples.hpp"
@@ -279,7 +281,7 @@ TEST_CASE_FIXTURE(Shell, "shards split the problems, and take their rank from th
   CHECK(problems(kThreeProblems + " --shard 0/2") == Texts{"int8 2x2x2", "int8 4x4x4"});
   CHECK(problems(kThreeProblems + " --shard 3/4").empty());
   for (const char* launcher :
-       {"SLURM_PROCID=1 SLURM_NTASKS=2", "SLURM_PROCID=0 SLURM_NTASKS=1 PMI_RANK=1 PMI_SIZE=3"}) {
+       {"SLURM_PROCID=1 SLURM_STEP_NUM_TASKS=2", "SLURM_PROCID=0 SLURM_NTASKS=1 PMI_RANK=1 PMI_SIZE=3"}) {
     environment = launcher;
     CHECK(problems(kThreeProblems + " --shard auto") == Texts{"int8 3x3x3"});
   }
@@ -288,10 +290,60 @@ TEST_CASE_FIXTURE(Shell, "shards split the problems, and take their rank from th
 
   environment = "PMI_RANK=2 PMI_SIZE=2";
   check_fails(kThreeProblems + " --shard auto", 2, "PMI_RANK is '2'");
+  environment = "SLURM_PROCID=0 SLURM_NTASKS=4";  // a batch script without srun
+  check_fails(kThreeProblems + " --shard auto", 2, "start tuner with srun");
   environment = "PMI_RANK= SLURM_PROCID= OMPI_COMM_WORLD_RANK=";
   check_fails(kThreeProblems + " --shard auto", 2, "finds no rank");
   for (const char* flag : {"--shard 2/2", "--shard 1", "--shard 0/0", "--budget 0", "--budget nan", "--budget 5m"}) {
     check_fails(kThreeProblems + " " + flag, 2, " takes ");
+  }
+}
+
+TEST_CASE_FIXTURE(Shell, "an export replaces an earlier one, but no record that only the destination has") {
+  REQUIRE(run("--device cpu --dtype int8 --shape 2x2x2 --db app.db").status == 0);
+  REQUIRE(run("--device cpu --dtype int8 --shape 3x3x3 --db source.db").status == 0);
+  check_fails("export app.db --db source.db", 1, "holds 1 record that the source lacks");
+  CHECK(problems("list --db app.db") == Texts{"int8 2x2x2"});
+  CHECK(run("export app.db --db source.db --force").status == 0);
+  REQUIRE(run("--device cpu --dtype int8 --shape 3x3x3 --db source.db --force").status == 0);
+  CHECK(run("export app.db --db source.db").status == 0);
+  CHECK(problems("list --db app.db") == Texts{"int8 3x3x3"});
+}
+
+TEST_CASE_FIXTURE(Shell, "a path that the shell has left alone may begin with the home folder") {
+  REQUIRE(run("--device cpu --dtype int8 --shape 2x2x2 '--db=~/x.db'").status == 0);
+  environment = "TUNED_DB='~/x.db'";
+  REQUIRE(run("export '~/y.db'").status == 0);
+  CHECK(problems("list --db y.db") == Texts{"int8 2x2x2"});
+  CHECK(home.file_count() == 2);
+}
+
+TEST_CASE_FIXTURE(Shell, "the CPU keeps to the threads that the environment allows") {
+  for (const char* limit : {"OMP_NUM_THREADS=1", "OMP_NUM_THREADS=1,8", "OMP_NUM_THREADS=8 TUNED_THREADS=1"}) {
+    environment = limit;
+    CHECK(json("--device cpu --dtype int8 --shape 2x2x2").at(0)["processors"] == 1);
+  }
+  environment = "TUNED_THREADS=all";
+  check_fails("--device cpu --dtype int8 --shape 2x2x2", 1, "TUNED_THREADS is 'all'");
+}
+
+TEST_CASE_FIXTURE(Shell, "on a terminal a table fits, and loses no cell") {
+  const std::string variant = json("--device cpu --dtype int8 --shape 2x2x2").at(0)["variant"];
+  for (const char* command : {"--device cpu --dtype int8 --shape 2x2x2", "list", "explain", "verify", "devices"}) {
+    const int terminal = posix_openpt(O_RDWR | O_NOCTTY | O_NONBLOCK);
+    REQUIRE((grantpt(terminal) == 0 && unlockpt(terminal) == 0));
+    const winsize size{.ws_row = 24, .ws_col = 80};
+    ioctl(terminal, TIOCSWINSZ, &size);
+    REQUIRE(run(std::string(command) + " >" + ptsname(terminal)).status == 0);
+    std::string shown(1 << 16, '\0');
+    shown.resize(std::max<ssize_t>(read(terminal, shown.data(), shown.size()), 0));
+    close(terminal);
+
+    CAPTURE(shown);
+    std::istringstream lines(shown);
+    for (std::string line; std::getline(lines, line, '\r');) CHECK(line.size() <= 81);
+    std::erase_if(shown, [](char letter) { return std::isspace(letter) != 0; });
+    if (command == std::string("list")) CHECK(shown.c_str() == Contains(variant.c_str()));
   }
 }
 

@@ -1,1 +1,1 @@
-tuned_test(USES tuned_worker)
+tuned_test(USES tuned_cpu tuned_worker)

@@ -10,6 +10,7 @@
 #include "select/catalog.hpp"
 #include "show/progress.hpp"
 #include "show/summary.hpp"
+#include "store/guarded_database.hpp"
 #include "worker/entry.hpp"
 #include "worker/schedule.hpp"
 
@@ -44,14 +45,19 @@ Settings settings_of_shard(const Options& options) {
   return settings;
 }
 
+/// It opens the file as a runtime does, so that a fault shows before any search, and a damaged cache heals.
+std::vector<cache::Probe> stored_probes(const Settings& settings) {
+  std::vector<cache::Probe> probes;
+  GuardedDatabase(settings.database, TUNED_ORIGIN_DATABASE, settings, steady_seconds)
+      .write([&](const cache::Database& database) { probes = database.probes(); });
+  return probes;
+}
+
 /// Runs jobs, and keeps their results for the closing table.
 class Calibrator {
  public:
   Calibrator(const Options& options, const Settings& settings, std::vector<Job> jobs)
-      : options_(&options),
-        probes_(cache::Database(settings.database, cache::Database::Access::writable).probes()),
-        settings_(settings),
-        jobs_(std::move(jobs)) {}
+      : options_(&options), probes_(stored_probes(settings)), settings_(settings), jobs_(std::move(jobs)) {}
 
   /// Goes on after a problem that cannot be tuned, but not after a fault of a device or the database.
   void run(const std::vector<Target>& targets) {
@@ -74,16 +80,16 @@ class Calibrator {
     std::vector<Table::Column> columns = Summary::columns();
     columns.push_back({"status"});
     Table table(columns);
-    std::vector<std::string> items;
+    Json items;
     for (const auto& [job, result] : results_) {
       const Summary summary(result.record, probes_);
       const char* status = result.searched ? "tuned" : "kept";
       std::vector<std::string> cells = summary.cells();
       cells.emplace_back(status);
       table.add(cells);
-      items.push_back(summary.json().add_text("status", status).json());
+      items.emplace_back(summary.json())["status"] = status;
     }
-    options_->json ? print(json_array(items)) : table.print();
+    options_->json ? print(json_lines(items)) : table.print();
   }
 
  private:

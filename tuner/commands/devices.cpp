@@ -21,16 +21,11 @@ std::vector<Target> every_target() {
   }
 }
 
-std::string to_json(const Target& target) {
+Json to_json(const Target& target) {
   const DeviceInfo& info = target.info;
-  return JsonObject()
-      .add_text("device", target.flag())
-      .add_text("name", info.name)
-      .add_text("architecture", info.architecture)
-      .add("processors", std::to_string(info.processors))
-      .add("shared_bytes", std::to_string(info.shared_bytes))
-      .add("cache_bytes", std::to_string(info.cache_bytes))
-      .json();
+  return {{"device", target.flag()},           {"name", info.name},
+          {"architecture", info.architecture}, {"processors", info.processors},
+          {"shared_bytes", info.shared_bytes}, {"cache_bytes", info.cache_bytes}};
 }
 
 std::string kibibytes(int64_t bytes) { return bytes == 0 ? "" : fmt::format("{} KiB", bytes >> 10); }
@@ -39,14 +34,14 @@ std::string kibibytes(int64_t bytes) { return bytes == 0 ? "" : fmt::format("{} 
 
 void devices(const Options& options) {
   Table table({{"device"}, {"name"}, {"architecture"}, {"processors", true}, {"shared memory", true}, {"cache", true}});
-  std::vector<std::string> items;
+  Json items;
   for (const Target& target : options.devices.empty() ? every_target() : find_targets(options.devices)) {
     const DeviceInfo& info = target.info;
     table.add({target.flag(), info.name, info.architecture, std::to_string(info.processors),
                kibibytes(info.shared_bytes), kibibytes(info.cache_bytes)});
     items.push_back(to_json(target));
   }
-  options.json ? print(json_array(items)) : table.print();
+  options.json ? print(json_lines(items)) : table.print();
 }
 
 }  // namespace tuned::internal::tuner

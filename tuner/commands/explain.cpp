@@ -1,6 +1,5 @@
 #include <fmt/core.h>
 
-#include "base/text.hpp"
 #include "commands/commands.hpp"
 #include "select/catalog.hpp"
 #include "show/summary.hpp"
@@ -8,21 +7,16 @@
 namespace tuned::internal::tuner {
 namespace {
 
-std::string to_json(const cache::Record& record, const Summary& summary) {
-  std::string candidates;
+Json to_json(const cache::Record& record, const Summary& summary) {
+  Json object = summary.json();
+  object["fallback"] = record.fallback;
+  object["compiler"] = record.compiler;
+  object["created_us"] = record.created_us;
   for (const cache::Candidate& candidate : record.candidates) {
-    append_item(candidates, JsonObject()
-                                .add_text("variant", candidate.variant)
-                                .add("time_us", json_number(candidate.time_us))
-                                .add_text("note", candidate.note)
-                                .json());
+    object["candidates"].push_back(
+        {{"variant", candidate.variant}, {"time_us", or_null(candidate.time_us)}, {"note", candidate.note}});
   }
-  return summary.json()
-      .add_text("fallback", record.fallback)
-      .add_text("compiler", record.compiler)
-      .add("created_us", std::to_string(record.created_us))
-      .add("candidates", fmt::format("[{}]", candidates))
-      .json();
+  return object;
 }
 
 void print_search(const cache::Record& record, const Summary& summary) {
@@ -48,10 +42,9 @@ void explain(const Options& options) {
   if (records.empty()) throw std::runtime_error(nothing_stored(options));
   const std::vector<cache::Probe>& probes = catalog.contents.probes;
   if (options.json) {
-    std::vector<std::string> items;
-    items.reserve(records.size());
+    Json items;
     for (const cache::Record& record : records) items.push_back(to_json(record, {record, probes}));
-    print(json_array(items));
+    print(json_lines(items));
     return;
   }
   for (const cache::Record& record : records) {

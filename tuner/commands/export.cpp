@@ -5,9 +5,11 @@
 #include <iterator>
 #include <map>
 #include <set>
+#include <tuple>
 
 #include "base/error.hpp"
 #include "base/parallel.hpp"
+#include "base/text.hpp"
 #include "cache/database.hpp"
 #include "commands/commands.hpp"
 #include "cuda/cuda.hpp"
@@ -67,10 +69,13 @@ class Shipment {
   }
 
   cache::Contents finish() {
-    run_in_parallel(to_compile_.size(), [&](std::size_t job) {
-      const FallbackKernel& kernel = to_compile_[job];
-      images_.at(kernel.row.cubin) = cuda::compile(kernel.source, kernel.row.architecture);
-    });
+    run_in_parallel(
+        to_compile_.size(),
+        [&](std::size_t job) {
+          const FallbackKernel& kernel = to_compile_[job];
+          images_.at(kernel.row.cubin) = cuda::compile(kernel.source, kernel.row.architecture);
+        },
+        resolve_threads());
     for (auto& [key, image] : images_) rows_.cubins.push_back({key, std::move(image)});
     return std::move(rows_);
   }
@@ -113,6 +118,39 @@ bool is_same_file(const std::string& first, const std::string& second) {
          one.st_ino == other.st_ino;
 }
 
+/// An earlier export may be replaced. What only the destination knows may not: a record that the source lacks
+/// or has only an earlier one of, a probe, or the misses of a program that has used the file.
+void refuse_loss(const std::string& path, const cache::Contents& replaced, const cache::Contents& source,
+                 const cache::Contents& shipped) {
+  const auto key_of = [](const auto& row) {
+    return std::tuple(row.device, row.problem.operation, row.problem.kind, row.problem.extents);
+  };
+  std::map<decltype(key_of(cache::Record())), int64_t> latest_us;
+  for (const cache::Record& record : source.records) {
+    latest_us[key_of(record)] = std::max(latest_us[key_of(record)], record.created_us);
+  }
+  std::set<decltype(key_of(cache::Record()))> known_misses;
+  for (const cache::Miss& miss : source.misses) known_misses.insert(key_of(miss));
+  for (const cache::Record& record : shipped.records) known_misses.insert(key_of(record));
+
+  std::string losses;
+  const auto count = [&](const auto& rows, std::string_view noun, const auto& is_lost) {
+    if (const auto lost = std::ranges::count_if(rows, is_lost)) append_item(losses, counted(lost, noun));
+  };
+  count(replaced.records, "record", [&](const cache::Record& record) {
+    const auto known = latest_us.find(key_of(record));
+    return known == latest_us.end() || known->second < record.created_us;
+  });
+  count(replaced.misses, "miss", [&](const cache::Miss& miss) { return !known_misses.contains(key_of(miss)); });
+  count(replaced.probes, "probe", [&](const cache::Probe& probe) {
+    return std::ranges::count(source.probes, probe.device, &cache::Probe::device) == 0;
+  });
+  if (losses.empty()) return;
+  throw std::runtime_error(
+      fmt::format("'{}' holds {} that the source lacks; keep them with tuner merge first, or drop them with --force",
+                  path, losses));
+}
+
 /// Which record of an unknown operation is fresh only its own program can tell, so all of them are shipped.
 std::vector<cache::Record> shipped_records(const Catalog& catalog) {
   std::vector<cache::Record> records;
@@ -150,7 +188,10 @@ void export_database(const Options& options) {
 
   AtomicFile draft(path);
   // This refuses a file that is not ours, and one whose journal would damage its successor.
-  if (draft.replaces_something()) static_cast<void>(cache::Database(path, cache::Database::Access::read_only));
+  if (draft.replaces_something()) {
+    const cache::Database replaced(path, cache::Database::Access::read_only);
+    if (!options.force) refuse_loss(path, replaced.contents(), catalog.contents, rows);
+  }
   {
     cache::Database database(draft.path(), cache::Database::Access::writable);
     database.merge(rows);

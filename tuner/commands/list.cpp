@@ -25,14 +25,14 @@ std::vector<cache::Miss> open_misses(const Catalog& catalog) {
 }
 
 void list_misses(const Catalog& catalog, bool as_json) {
-  Table table({{"device"}, {"problem"}, {"calls", true}});
-  std::vector<std::string> items;
+  Table table({{"device"}, {.title = "problem", .is_subject = true}, {"calls", true}});
+  Json items;
   for (const cache::Miss& miss : open_misses(catalog)) {
     table.add({miss.device.name, name_of(miss.problem), std::to_string(miss.calls)});
-    items.push_back(json_of(miss.device, miss.problem).add("calls", std::to_string(miss.calls)).json());
+    items.emplace_back(json_of(miss.device, miss.problem))["calls"] = miss.calls;
   }
   if (items.empty()) report("no miss is waiting to be tuned");
-  as_json ? print(json_array(items)) : table.print();
+  as_json ? print(json_lines(items)) : table.print();
 }
 
 }  // namespace
@@ -44,13 +44,13 @@ void list(const Options& options) {
     return;
   }
   Table table(Summary::columns());
-  std::vector<std::string> items;
+  Json items;
   for (const cache::Record& record : catalog.records) {
     const Summary summary(record, catalog.contents.probes);
-    options.json ? items.push_back(summary.json().json()) : table.add(summary.cells());
+    options.json ? items.push_back(summary.json()) : table.add(summary.cells());
   }
   if (catalog.records.empty()) report(nothing_stored(options));
-  options.json ? print(json_array(items)) : table.print();
+  options.json ? print(json_lines(items)) : table.print();
 }
 
 }  // namespace tuned::internal::tuner

@@ -34,25 +34,14 @@ int64_t created_us(const std::vector<cache::Probe>& probes, const cache::DeviceK
   return found != probes.end() ? found->created_us : 0;
 }
 
-std::string to_json(const cache::Probe& probe) {
-  std::vector<std::string_view> subjects;
-  JsonObject readings;
-  for (const cache::Reading& first : probe.readings) {
-    if (std::ranges::count(subjects, first.subject) != 0) continue;
-    subjects.emplace_back(first.subject);
-    JsonObject figures;
-    for (const auto& [subject, metric, value] : probe.readings) {
-      if (subject == first.subject) figures.add(metric, json_number(value));
-    }
-    readings.add(first.subject, figures.json());
-  }
-  return JsonObject()
-      .add_text("device", probe.device.name)
-      .add_text("architecture", probe.device.architecture)
-      .add("processors", std::to_string(probe.device.processors))
-      .add("created_us", std::to_string(probe.created_us))
-      .add("readings", readings.json())
-      .json();
+Json to_json(const cache::Probe& probe) {
+  Json readings;
+  for (const auto& [subject, metric, value] : probe.readings) readings[subject][metric] = value;
+  return {{"device", probe.device.name},
+          {"architecture", probe.device.architecture},
+          {"processors", probe.device.processors},
+          {"created_us", probe.created_us},
+          {"readings", readings}};
 }
 
 /// Empty for nothing.
@@ -85,12 +74,12 @@ void print_tables(const cache::Probe& probe) {
 }
 
 void print_probes(const std::vector<cache::Probe>& probes, bool as_json) {
-  std::vector<std::string> items;
+  Json items;
   for (const cache::Probe& probe : probes) {
     if (!as_json && &probe != probes.data()) print("");
     as_json ? items.push_back(to_json(probe)) : print_tables(probe);
   }
-  if (as_json) print(json_array(items));
+  if (as_json) print(json_lines(items));
 }
 
 }  // namespace

@@ -158,7 +158,7 @@ void write_report(const Options& options) {
   draft.write("</html>\n");
   draft.publish();
   print(options.json
-            ? JsonObject().add_text("path", path).add("problems", std::to_string(problems_shown)).json()
+            ? json_text({{"path", path}, {"problems", problems_shown}})
             : printable(fmt::format("wrote '{}': {}", path, counted(static_cast<int64_t>(problems_shown), "problem"))));
 }
 

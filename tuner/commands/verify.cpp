@@ -7,11 +7,11 @@
 #include "base/error.hpp"
 #include "cache/database.hpp"
 #include "commands/commands.hpp"
-#include "dispatch/recheck.hpp"
 #include "select/fallbacks.hpp"
 #include "show/progress.hpp"
 #include "show/summary.hpp"
 #include "store/records.hpp"
+#include "tuning/recheck.hpp"
 
 namespace tuned::internal::tuner {
 namespace {
@@ -83,13 +83,12 @@ class Audit {
   /// Throws if there is a fault.
   void conclude() const {
     Table table({{"status"}, {"subject"}, {"detail"}});
-    std::vector<std::string> items;
+    Json items;
     for (const auto& [status, subject, detail] : findings_) {
       table.add({status, subject, detail});
-      items.push_back(
-          JsonObject().add_text("status", status).add_text("subject", subject).add_text("detail", detail).json());
+      items.push_back({{"status", status}, {"subject", subject}, {"detail", detail}});
     }
-    options_->json ? print(json_array(items)) : table.print();
+    options_->json ? print(json_lines(items)) : table.print();
 
     const std::string path = settings_for(*options_).database;
     if (const auto first = std::ranges::find_if(findings_, &Finding::is_fault); first != findings_.end()) {
@@ -147,7 +146,8 @@ class Audit {
     const Problem problem = stored_problem(record.problem).value();
     const OpenTarget open(target);
     try {
-      return recheck(settings, open.device(), problem, parse_variant(*problem.operation, record.winner().variant));
+      return recheck(settings, open.device(), problem,
+                     stored_variant(record.winner().variant, problem, target.info).value());
     } catch (const Error& error) {
       if (error.code() == ErrorCode::out_of_memory) return {.fault = error.what()};
       fail(error.code(), "cannot check {}: {}", name_of(record), error.what());

@@ -9,6 +9,7 @@
 #include "base/text.hpp"
 #include "cache/database.hpp"
 #include "show/output.hpp"
+#include "store/guarded_database.hpp"
 #include "store/records.hpp"
 #include "workload/json.hpp"
 
@@ -23,6 +24,7 @@ Settings settings_for(const Options& options) {
   settings.shipped.clear();
   settings.variant.clear();
   settings.vital_database = true;
+  if (settings.database_is_default) check_private(settings.database);
   return settings;
 }
 
@@ -107,11 +109,10 @@ std::string nothing_stored(const Options& options) {
 
 void print_counts(std::string_view action, const std::string& path, const cache::Contents& rows,
                   const Options& options) {
-  JsonObject object;
-  object.add_text("path", path);
+  Json object{{"path", path}};
   std::string text;
   const auto add = [&](std::string_view noun, std::size_t count) {
-    object.add(plural(noun), std::to_string(count));
+    object[plural(noun)] = count;
     if (count != 0) append_item(text, counted(static_cast<int64_t>(count), noun));
   };
   add("record", rows.records.size());
@@ -119,7 +120,7 @@ void print_counts(std::string_view action, const std::string& path, const cache:
   add("fallback", rows.fallbacks.size());
   add("probe", rows.probes.size());
   add("miss", rows.misses.size());
-  print(options.json ? object.json()
+  print(options.json ? json_text(object)
                      : printable(fmt::format("{} '{}': {}", action, path, text.empty() ? "nothing" : text)));
 }
 

@@ -9,6 +9,7 @@
 #include "cpu/cpu.hpp"
 #include "cuda/cuda.hpp"
 #include "options.hpp"
+#include "settings/settings.hpp"
 #include "store/records.hpp"
 
 namespace tuned::internal::tuner {
@@ -25,7 +26,7 @@ int parse_ordinal(std::string_view text) {
 
 void add_targets(const std::string& name, std::vector<Target>& targets) {
   if (name == "cpu") {
-    targets.push_back({std::nullopt, cpu::device().info()});
+    targets.push_back({std::nullopt, cpu::device(resolve_threads()).info()});
   } else if (name == "all") {
     for (int ordinal = 0; ordinal < cuda::gpu_count(); ++ordinal)
       targets.push_back({ordinal, cuda::describe_gpu(ordinal)});
@@ -67,7 +68,7 @@ OpenTarget::OpenTarget(const Target& target) {
   if (target.gpu) gpu_.emplace(*target.gpu);
 }
 
-Device& OpenTarget::device() const { return gpu_ ? gpu_->device() : cpu::device(); }
+Device& OpenTarget::device() const { return gpu_ ? gpu_->device() : cpu::device(resolve_threads()); }
 
 DeviceChoice::DeviceChoice(std::span<const std::string> flags) {
   std::vector<std::string> local;

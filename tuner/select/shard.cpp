@@ -18,10 +18,10 @@ struct Launcher {
 };
 
 // Slurm comes last: under an mpirun inside a Slurm job, its variables are those of the launcher's own daemon.
-constexpr std::array<Launcher, 4> kLaunchers{{{"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"},
+// A batch script has SLURM_PROCID and SLURM_NTASKS too, but is one process: only srun sets the size of a step.
+constexpr std::array<Launcher, 3> kLaunchers{{{"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"},
                                               {"PMI_RANK", "PMI_SIZE"},
-                                              {"SLURM_PROCID", "SLURM_STEP_NUM_TASKS"},
-                                              {"SLURM_PROCID", "SLURM_NTASKS"}}};
+                                              {"SLURM_PROCID", "SLURM_STEP_NUM_TASKS"}}};
 
 bool read_number(std::string_view text, std::size_t& number) {
   text = trim(text);

@@ -1,12 +1,17 @@
 #pragma once
 
 #include <cstdint>
+#include <nlohmann/json.hpp>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
+#include "workload/json.hpp"
 
 namespace tuned::internal::tuner {
+
+/// The width of the terminal that a file descriptor writes to; nothing if it is none.
+std::optional<std::size_t> terminal_columns(int descriptor);
 
 /// Writes a line of results to stdout, and throws if it cannot.
 void print(std::string_view line);
@@ -24,14 +29,15 @@ std::string plural(std::string_view noun);
 /// "1 record", "2 records".
 std::string counted(std::int64_t count, std::string_view noun);
 /// `null` for nothing.
-std::string json_number(std::optional<double> number);
+Json or_null(std::optional<double> number);
 
-/// Columns that are as wide as their widest cell.
+/// Columns that are as wide as their widest cell. Those that a terminal has no room for go below their rows.
 class Table {
  public:
   struct Column {
     std::string title;
     bool is_number = false;
+    bool is_subject = false;  ///< it names the row, and so is the last to go below
   };
 
   explicit Table(std::vector<Column> columns);
@@ -43,6 +49,9 @@ class Table {
   void print() const;
 
  private:
+  /// Takes columns out of `widths`, the widest texts first, until the rest fit.
+  [[nodiscard]] std::vector<std::size_t> widths_within(std::size_t room) const;
+
   std::vector<Column> columns_;
   std::vector<std::size_t> widths_;
   std::vector<std::vector<std::string>> rows_;

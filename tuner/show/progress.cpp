@@ -1,7 +1,6 @@
 #include "show/progress.hpp"
 
 #include <fmt/core.h>
-#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include <cstdio>
@@ -15,11 +14,6 @@ namespace {
 constexpr std::size_t kBarColumns = 20;
 constexpr const char* kEraseLine = "\r\033[K";
 
-std::size_t terminal_columns() {
-  winsize size{};
-  return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col != 0 ? size.ws_col : 80;
-}
-
 }  // namespace
 
 ProgressBar::ProgressBar(std::size_t total) : total_(total), visible_(total != 0 && isatty(STDERR_FILENO) != 0) {}
@@ -30,7 +24,7 @@ void ProgressBar::show(std::string_view activity) const {
   const std::string line =
       fmt::format("[{:.<{}}] {}/{} {}", filled, kBarColumns, done_.load(), total_, printable(activity));
   // A line that wrapped could not be erased.
-  std::fputs((kEraseLine + line.substr(0, terminal_columns() - 1)).c_str(), stderr);
+  std::fputs((kEraseLine + line.substr(0, terminal_columns(STDERR_FILENO).value_or(1) - 1)).c_str(), stderr);
 }
 
 void ProgressBar::clear() const {

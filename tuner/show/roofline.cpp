@@ -42,20 +42,18 @@ std::string Roofline::share() const {
   return fmt::format("{:.0f}% of {}", 100 * fraction(), bound);
 }
 
-std::string Roofline::json() const {
-  if (!limit_) return "null";
+Json Roofline::json() const {
+  if (!limit_) return nullptr;
   const bool has_unit = limit_->arithmetic_us.has_value();
-  return JsonObject()
-      .add("bytes", json_number(limit_->work.bytes))
-      .add("operations", json_number(limit_->work.operations))
-      .add("unit", has_unit ? json_string(limit_->demand.unit) : "null")
-      .add("products", has_unit ? json_number(limit_->demand.products) : "null")
-      .add("memory_us", json_number(limit_->memory_us))
-      .add("arithmetic_us", json_number(limit_->arithmetic_us))
-      .add_text("bound", limit_->is_arithmetic() ? "arithmetic" : "memory")
-      .add("share", json_number(fraction()))
-      .add("beats_probe", beats_probe() ? "true" : "false")
-      .json();
+  return {{"bytes", limit_->work.bytes},
+          {"operations", limit_->work.operations},
+          {"unit", has_unit ? Json(limit_->demand.unit) : nullptr},
+          {"products", has_unit ? Json(limit_->demand.products) : nullptr},
+          {"memory_us", limit_->memory_us},
+          {"arithmetic_us", or_null(limit_->arithmetic_us)},
+          {"bound", limit_->is_arithmetic() ? "arithmetic" : "memory"},
+          {"share", or_null(fraction())},
+          {"beats_probe", beats_probe()}};
 }
 
 void Roofline::print() const {

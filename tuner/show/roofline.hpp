@@ -5,6 +5,7 @@
 #include <string>
 
 #include "probe/limit.hpp"
+#include "workload/json.hpp"
 
 namespace tuned::internal::tuner {
 
@@ -23,7 +24,7 @@ class Roofline {
   [[nodiscard]] std::string operations() const;
   [[nodiscard]] std::string share() const;
 
-  [[nodiscard]] std::string json() const;
+  [[nodiscard]] Json json() const;
   /// In sentences, with both limits.
   void print() const;
 

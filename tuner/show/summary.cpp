@@ -24,16 +24,15 @@ std::string name_of(const cache::Record& record) {
   return fmt::format("{} on {}", name_of(record.problem), record.device.name);
 }
 
-JsonObject json_of(const cache::DeviceKey& device, const cache::ProblemKey& key) {
+Json json_of(const cache::DeviceKey& device, const cache::ProblemKey& key) {
   const std::optional<Problem> problem = stored_problem(key);
-  return JsonObject()
-      .add_text("device", device.name)
-      .add_text("architecture", device.architecture)
-      .add("processors", std::to_string(device.processors))
-      .add_text("operation", key.operation)
-      .add_text("dtype", key.dtype)
-      .add_text("shape", key.shape)
-      .add("problem", problem ? workload_json(WorkloadEntry{*problem}) : "null");
+  return {{"device", device.name},
+          {"architecture", device.architecture},
+          {"processors", device.processors},
+          {"operation", key.operation},
+          {"dtype", key.dtype},
+          {"shape", key.shape},
+          {"problem", problem ? json_of(WorkloadEntry{*problem}) : nullptr}};
 }
 
 Summary::Summary(const cache::Record& record, std::span<const cache::Probe> probes)
@@ -55,8 +54,11 @@ Summary::Summary(const cache::Record& record, std::span<const cache::Probe> prob
 }
 
 std::vector<Table::Column> Summary::columns() {
-  return {{"device"}, {"problem"},     {"winner"},           {"time", true},     {"TOP/s", true},
-          {"gain"},   {"bytes", true}, {"operations", true}, {"share of limit"}, {"remarks"}};
+  return {{"device"},         {.title = "problem", .is_subject = true},
+          {"winner"},         {"time", true},
+          {"TOP/s", true},    {"gain"},
+          {"bytes", true},    {"operations", true},
+          {"share of limit"}, {"remarks"}};
 }
 
 std::vector<std::string> Summary::cells() const {
@@ -72,18 +74,17 @@ std::vector<std::string> Summary::cells() const {
           remarks()};
 }
 
-JsonObject Summary::json() const {
-  return json_of(record_->device, record_->problem)
-      .add_text("variant", record_->winner().variant)
-      .add("time_us", json_number(record_->winner().time_us))
-      .add("tera_ops_per_s", json_number(tera_ops_per_s_))
-      .add("gain", json_number(gain_))
-      .add("gain_over", rival_ != nullptr ? json_string(strategy_of(*rival_)) : "null")
-      .add("limit", roofline_.json())
-      .add("stale", !problem_   ? "null"
-                    : is_stale_ ? "true"
-                                : "false")
-      .add("complete", record_->complete ? "true" : "false");
+Json Summary::json() const {
+  Json object = json_of(record_->device, record_->problem);
+  object["variant"] = record_->winner().variant;
+  object["time_us"] = or_null(record_->winner().time_us);
+  object["tera_ops_per_s"] = or_null(tera_ops_per_s_);
+  object["gain"] = or_null(gain_);
+  object["gain_over"] = rival_ != nullptr ? Json(strategy_of(*rival_)) : nullptr;
+  object["limit"] = roofline_.json();
+  object["stale"] = problem_ ? Json(is_stale_) : nullptr;
+  object["complete"] = record_->complete;
+  return object;
 }
 
 std::string Summary::remarks() const {

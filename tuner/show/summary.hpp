@@ -18,7 +18,7 @@ std::string strategy_of(const cache::Candidate& candidate);
 std::string name_of(const cache::ProblemKey& key);
 /// The same, on its device.
 std::string name_of(const cache::Record& record);
-JsonObject json_of(const cache::DeviceKey& device, const cache::ProblemKey& key);
+Json json_of(const cache::DeviceKey& device, const cache::ProblemKey& key);
 
 /// What every command says of a record.
 class Summary {
@@ -28,7 +28,7 @@ class Summary {
 
   static std::vector<Table::Column> columns();
   [[nodiscard]] std::vector<std::string> cells() const;
-  [[nodiscard]] JsonObject json() const;
+  [[nodiscard]] Json json() const;
   [[nodiscard]] std::string problem_text() const { return name_of(record_->problem); }
   /// "stale", "cut short", both or nothing.
   [[nodiscard]] std::string remarks() const;

@@ -8,19 +8,12 @@
 #include <array>
 #include <cerrno>
 
-#include "base/text.hpp"
-
 namespace tuned::internal::tuner {
 
 Channel::~Channel() { close(socket_); }
 
-void Channel::send(const Words& words) const {
-  std::string line;
-  for (std::string word : words) {
-    std::ranges::replace_if(word, [](char letter) { return letter == '\t' || letter == '\n'; }, ' ');
-    append_item(line, word, "\t");
-  }
-  line += '\n';
+void Channel::send(const Json& message) const {
+  const std::string line = json_text(message) + '\n';
   for (std::string_view rest = line; !rest.empty();) {
     const ssize_t sent = ::send(socket_, rest.data(), rest.size(), MSG_NOSIGNAL);
     if (sent < 0 && errno != EINTR) return;
@@ -39,7 +32,7 @@ bool Channel::wait(double limit_s) const {
   return false;
 }
 
-std::optional<Words> Channel::receive() {
+std::optional<Json> Channel::receive() {
   std::array<char, 4096> part{};
   while (received_.find('\n') == std::string::npos) {
     const ssize_t bytes = read(socket_, part.data(), part.size());
@@ -48,8 +41,7 @@ std::optional<Words> Channel::receive() {
   }
   const std::string line = received_.substr(0, received_.find('\n'));
   received_.erase(0, line.size() + 1);
-  const std::vector<std::string_view> words = split(line, '\t');
-  return Words(words.begin(), words.end());
+  return Json::parse(line);
 }
 
 }  // namespace tuned::internal::tuner

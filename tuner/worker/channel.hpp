@@ -1,17 +1,16 @@
-// What `tuner` and its worker say to each other: lines of words, with tabs between them.
+// What `tuner` and its worker say to each other, as JSON Lines. The key "is" tells which of these a line is:
 //
-//   to the worker:   broken VARIANT REASON ...   job WORKLOAD FORCE EXHAUSTIVE
-//   from it:         run VARIANT ESTIMATE_US   rest   ...   candidate VARIANT TIME_US NOTE FINGERPRINT ...
-//   and in the end:  done SEARCHED COMPLETE, or error CODE MESSAGE
+//   to the worker:   job (problem, force, exhaustive, broken)
+//   from it:         run (variant, estimate_us) and rest, in turns
+//   and in the end:  done (searched, complete, candidates), or error (code, message)
 #pragma once
 
+#include <nlohmann/json.hpp>
 #include <optional>
 #include <string>
-#include <vector>
+#include "workload/json.hpp"
 
 namespace tuned::internal::tuner {
-
-using Words = std::vector<std::string>;
 
 /// One end of a socket, which it closes.
 class Channel {
@@ -21,12 +20,12 @@ class Channel {
   Channel& operator=(const Channel&) = delete;
   ~Channel();
 
-  /// Tabs and line ends in a word become spaces. If the other end is gone, the next `receive` tells.
-  void send(const Words& words) const;
+  /// If the other end is gone, the next `receive` tells.
+  void send(const Json& message) const;
   /// Whether `receive` would return at once, after waiting up to `limit_s` for that.
   [[nodiscard]] bool wait(double limit_s) const;
   /// Nothing once the other end is gone.
-  std::optional<Words> receive();
+  std::optional<Json> receive();
 
  private:
   int socket_;

@@ -10,45 +10,40 @@
 namespace tuned::internal::tuner {
 namespace {
 
-void report_result(const Channel& parent, const Calibration& result) {
+Json done(const Calibration& result) {
+  Json candidates = Json::array();
   for (const auto& [variant, time_us, note, fingerprint] : result.record.candidates) {
-    parent.send({"candidate", variant, time_us ? fmt::format("{}", *time_us) : "", note, fingerprint});
+    Json& candidate = candidates.emplace_back(Json{{"variant", variant}, {"note", note}, {"fingerprint", fingerprint}});
+    if (time_us) candidate["time_us"] = *time_us;
   }
-  parent.send({"done", result.searched ? "1" : "0", result.record.complete ? "1" : "0"});
+  return {
+      {"is", "done"}, {"searched", result.searched}, {"complete", result.record.complete}, {"candidates", candidates}};
 }
 
-void report_error(const Channel& parent, ErrorCode code, const char* message) {
-  parent.send({"error", std::to_string(static_cast<int>(code)), message});
-}
+Json failed(ErrorCode code, const char* message) { return {{"is", "error"}, {"code", code}, {"message", message}}; }
 
 }  // namespace
 
 void serve(std::span<const Operation* const> operations, const DeviceInfo& device, const Calibrate& calibrate) {
   Channel parent(STDIN_FILENO);
-  BrokenVariants broken;
-  while (const std::optional<Words> line = parent.receive()) {
-    const Words& words = *line;
-    if (words.at(0) == "broken") {
-      broken[words.at(1)] = words.at(2);
-      continue;
-    }
+  while (const std::optional<Json> job = parent.receive()) {
     try {
-      CalibrateOptions options{.force = words.at(2) == "1", .exhaustive = words.at(3) == "1"};
-      options.broken = std::exchange(broken, {});
-      const Problem problem = parse_workload(words.at(1), operations).at(0).problem;
-      options.on_running = [&](const Variant* variant) {
-        if (variant == nullptr) {
-          parent.send({"rest"});
-          return;
-        }
-        const double estimate_us = variant->strategy->estimate_us(problem, device, variant->config);
-        parent.send({"run", to_string(*variant), fmt::format("{}", estimate_us)});
+      const Problem problem = parse_workload(json_text(job->at("problem")), operations).at(0).problem;
+      const auto announce = [&](const Variant* variant) {
+        parent.send(variant == nullptr
+                        ? Json{{"is", "rest"}}
+                        : Json{{"is", "run"},
+                               {"variant", to_string(*variant)},
+                               {"estimate_us", variant->strategy->estimate_us(problem, device, variant->config)}});
       };
-      report_result(parent, calibrate(problem, options));
+      parent.send(done(calibrate(problem, {.force = job->at("force"),
+                                           .exhaustive = job->at("exhaustive"),
+                                           .on_running = announce,
+                                           .broken = job->at("broken")})));
     } catch (const Error& error) {
-      report_error(parent, error.code(), error.what());
+      parent.send(failed(error.code(), error.what()));
     } catch (const std::bad_alloc&) {
-      report_error(parent, ErrorCode::out_of_memory, "the host is out of memory");
+      parent.send(failed(ErrorCode::out_of_memory, "the host is out of memory"));
     }
   }
 }

@@ -35,9 +35,18 @@ constexpr double kSecondsPerEstimatedUs = 100e-6;
   _exit(EXIT_FAILURE);
 }
 
-cache::Candidate candidate_of(const Words& words) {
-  const std::string& time_us = words.at(2);
-  return {words.at(1), time_us.empty() ? std::nullopt : std::optional(std::stod(time_us)), words.at(3), words.at(4)};
+Calibration calibration_of(const Json& done, const Problem& problem, const DeviceInfo& device) {
+  Calibration result;
+  result.searched = done.at("searched");
+  result.record.device = device_key(device);
+  result.record.traits = device_traits(device);
+  result.record.problem = problem_key(problem);
+  result.record.complete = done.at("complete");
+  for (const Json& one : done.at("candidates")) {
+    const auto time_us = one.contains("time_us") ? std::optional(one.at("time_us").get<double>()) : std::nullopt;
+    result.record.candidates.push_back({one.at("variant"), time_us, one.at("note"), one.at("fingerprint")});
+  }
+  return result;
 }
 
 }  // namespace
@@ -58,19 +67,13 @@ Calibration Worker::calibrate(const Problem& problem, const CalibrateOptions& op
   fail(ErrorCode::internal_error, "over {} candidates failed, such as {}: {}", kMostBroken, variant, reason);
 }
 
-void Worker::send_job(const Problem& problem, const CalibrateOptions& options) {
-  if (!channel_) start();
-  for (const auto& [variant, reason] : options.broken) channel_->send({"broken", variant, reason});
-  channel_->send(
-      {"job", workload_json(WorkloadEntry{problem}), options.force ? "1" : "0", options.exhaustive ? "1" : "0"});
-}
-
 std::optional<Calibration> Worker::attempt(const Problem& problem, CalibrateOptions& options) {
-  send_job(problem, options);
-  Calibration result;
-  result.record.device = device_key(device_);
-  result.record.traits = device_traits(device_);
-  result.record.problem = problem_key(problem);
+  if (!channel_) start();
+  channel_->send({{"is", "job"},
+                  {"problem", json_of(WorkloadEntry{problem})},
+                  {"force", options.force},
+                  {"exhaustive", options.exhaustive},
+                  {"broken", options.broken}});
   std::string running;
   double limit_s = 0;
   const auto blame = [&](const std::string& reason) {
@@ -79,27 +82,19 @@ std::optional<Calibration> Worker::attempt(const Problem& problem, CalibrateOpti
     return std::nullopt;
   };
   while (running.empty() || channel_->wait(limit_s)) {
-    const std::optional<Words> line = channel_->receive();
-    if (!line) return blame(stop());
-    const Words& words = *line;
-    if (words.at(0) == "run") {
-      running = words.at(1);
-      limit_s = patience_s_ + kSecondsPerEstimatedUs * std::stod(words.at(2));
-      if (options.on_candidate) options.on_candidate(running);
-    } else if (words[0] == "rest") {
-      running.clear();
-    } else if (words[0] == "candidate") {
-      result.record.candidates.push_back(candidate_of(words));
-    } else if (words[0] == "done") {
-      result.searched = words.at(1) == "1";
-      result.record.complete = words.at(2) == "1";
-      return result;
-    } else {
-      const auto code = static_cast<ErrorCode>(std::stoi(words.at(1)));
+    const std::optional<Json> message = channel_->receive();
+    if (!message) return blame(stop());
+    const Json& kind = message->at("is");
+    if (kind == "done") return calibration_of(*message, problem, device_);
+    if (kind == "error") {
+      const ErrorCode code = message->at("code");
       if (code == ErrorCode::device_error) stop();  // its context is beyond repair
-      if (code != ErrorCode::device_error || running.empty()) throw Error(code, words.at(2));
-      return blame(words.at(2));
+      if (code != ErrorCode::device_error || running.empty()) throw Error(code, message->at("message"));
+      return blame(message->at("message"));
     }
+    running = message->value("variant", "");
+    limit_s = patience_s_ + kSecondsPerEstimatedUs * message->value("estimate_us", 0.0);
+    if (kind == "run" && options.on_candidate) options.on_candidate(running);
   }
   stop();
   return blame(fmt::format("it did not end within {:.0f} s", limit_s));

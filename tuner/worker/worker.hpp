@@ -11,6 +11,8 @@
 
 namespace tuned::internal::tuner {
 
+using Words = std::vector<std::string>;
+
 /// Calibrates on one device in a child process, so that a candidate which crashes, faults the GPU or hangs costs only
 /// itself: the search starts again in a new child, and records it as failed. Otherwise one child serves every problem,
 /// and keeps its compiled kernels. It ends with the thread that started it.
@@ -30,7 +32,6 @@ class Worker {
  private:
   /// Nothing if a candidate ended the child, which is then added to `options.broken`.
   std::optional<Calibration> attempt(const Problem& problem, CalibrateOptions& options);
-  void send_job(const Problem& problem, const CalibrateOptions& options);
   void start();
   /// Says how the child ended.
   std::string stop();

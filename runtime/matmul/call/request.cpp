@@ -196,4 +196,25 @@ void* placeholder_address() {
          (has_own_addend && may_overlap(c, {kind.c, output.addend, m, n, batch}));
 }
 
+std::optional<int64_t> small_footprint_bytes(const Canonical& call) {
+  constexpr int64_t kLargeElements = int64_t{1} << 22;
+  constexpr int kSeveralTimes = 4;
+  const auto [m, n, k, batch] = shape_of(call.problem);
+  if (std::max(m, n) * k * batch < kLargeElements) return std::nullopt;
+
+  const MatmulKind kind = kind_of(call.problem);
+  Int128 dense_bytes = 0;
+  Int128 spanned_bytes = 0;
+  for (const Operand& operand : {Operand{kind.a, call.arguments.a, m, k, kind.a_broadcast ? 1 : batch},
+                                 Operand{kind.b, call.arguments.b, k, n, kind.b_broadcast ? 1 : batch},
+                                 Operand{kind.c, call.arguments.output.c, m, n, batch}}) {
+    const auto [lowest, highest] = offsets_of(operand);
+    const Int128 elements = Int128{operand.rows} * operand.cols * operand.batch;
+    dense_bytes += elements * size_bytes(operand.type);
+    spanned_bytes += std::min(highest - lowest + 1, elements) * size_bytes(operand.type);
+  }
+  return dense_bytes > kSeveralTimes * spanned_bytes ? std::optional(static_cast<int64_t>(spanned_bytes))
+                                                     : std::nullopt;
+}
+
 }  // namespace tuned::internal::matmul

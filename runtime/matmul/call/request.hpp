@@ -18,6 +18,7 @@ struct Operand {
   bool prepared = false;  ///< for A and B
 
   [[nodiscard]] bool empty() const { return rows == 0 || cols == 0 || batch == 0; }
+  [[nodiscard]] int64_t dense_bytes() const { return empty() ? 0 : rows * cols * batch * size_bytes(type); }
   [[nodiscard]] Operand transposed() const { return {type, view.transposed(), cols, rows, batch, prepared}; }
 };
 
@@ -62,5 +63,8 @@ std::optional<Canonical> canonicalize(const Request& request);
 
 /// Whether C may share memory with an input that is read, other than an addend that is C itself.
 bool needs_temporary(const Canonical& call);
+
+/// For Call::footprint_bytes: what A, B and C span, if dense ones would be large, and several times that.
+std::optional<int64_t> small_footprint_bytes(const Canonical& call);
 
 }  // namespace tuned::internal::matmul

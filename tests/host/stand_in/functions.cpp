@@ -93,7 +93,18 @@ CUresult cuStreamGetCtx(CUstream, CUcontext* context) { return answer(context, h
 
 CUresult cuPointerGetAttributes(unsigned count, CUpointer_attribute* which, void** values, CUdeviceptr address) {
   const auto index = std::find(which, which + count, CU_POINTER_ATTRIBUTE_MEMORY_TYPE) - which;
-  return answer(static_cast<unsigned*>(values[index]), address - kMemory < kMemoryBytes ? CU_MEMORYTYPE_DEVICE : 0);
+  const int of_host = script.host_is_pinned ? CU_MEMORYTYPE_HOST : 0;
+  return answer(static_cast<unsigned*>(values[index]),
+                address - kMemory < kMemoryBytes ? CU_MEMORYTYPE_DEVICE : of_host);
+}
+CUresult cuStreamIsCapturing(CUstream, CUstreamCaptureStatus* status) { return answer(status, script.is_capturing); }
+CUresult cuStreamSynchronize(CUstream) {
+  if (script.on_synchronize != nullptr) script.on_synchronize();
+  return CUDA_SUCCESS;
+}
+CUresult cuMemPoolGetAttribute(CUmemoryPool, CUmemPool_attribute which, void* bytes) {
+  return answer(static_cast<cuuint64_t*>(bytes),
+                which == CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT ? script.reserved_bytes : 0);
 }
 CUresult cuMemGetInfo(size_t* free, size_t*) { return answer(free, kMemoryBytes); }
 CUresult cuMemAlloc(CUdeviceptr* address, size_t bytes) {

@@ -13,6 +13,10 @@ struct Script {
   int capability = 90;
   int load_status = 0;
   int compile_status = 0;
+  bool host_is_pinned = false;
+  bool is_capturing = false;
+  std::size_t reserved_bytes = 0;  ///< by every pool
+  void (*on_synchronize)() = nullptr;
 
   std::atomic<unsigned long long> context_id{1};
   std::atomic<bool> context_is_active{false};

@@ -1,4 +1,4 @@
-#include "dispatch/tune.hpp"
+#include "tuning/tuner.hpp"
 
 #include <algorithm>
 
@@ -6,7 +6,7 @@
 #include "settings/log.hpp"
 #include "store/records.hpp"
 #include "tuning/device_bench.hpp"
-#include "tuning/watched_bench.hpp"
+#include "tuning/timing_lock.hpp"
 
 namespace tuned::internal {
 namespace {
@@ -50,7 +50,7 @@ cache::Record record_of(const search::Result& result, const Problem& problem, De
 }
 
 /// Adds the fallback and its cubins, unless the search found it broken.
-void add_fallback(ColdCall& call, const search::Task& task, const search::Result& result, cache::Record& record,
+void add_fallback(KernelLinker& kernels, const search::Task& task, const search::Result& result, cache::Record& record,
                   std::vector<cache::Cubin>& cubins) {
   const Variant fallback = task.problem.operation->fallback(task.problem, task.device);
   const auto outcome = std::ranges::find(result.outcomes, fallback, &search::Outcome::variant);
@@ -62,7 +62,7 @@ void add_fallback(ColdCall& call, const search::Task& task, const search::Result
   auto plan = fallback.strategy->plan(task.problem, task.device, fallback.config, 0);
   if (!plan) return;
   try {
-    const std::vector<cache::Cubin> own = call.kernels.cubins(call.kernels.link(std::move(*plan)).plan());
+    const std::vector<cache::Cubin> own = kernels.cubins(kernels.link(std::move(*plan)).plan());
     cubins.insert(cubins.end(), own.begin(), own.end());
     record.fallback = to_string(fallback);
   } catch (const Error& error) {
@@ -102,61 +102,107 @@ void log_search(const LogSink& sink, const cache::Record& record, const Problem&
                              duration_s, record.complete ? "" : "; the search is incomplete"));
 }
 
+/// Whether a workspace limit holds back one of a record's candidates. A search under that limit is then incomplete, and
+/// another under the same limit would do no better.
+bool is_cramped(const cache::Record& record, const Problem& problem, const DeviceInfo& device, int64_t limit_bytes) {
+  return limit_bytes < kDefaultWorkspaceBytes &&
+         std::ranges::any_of(
+             record.candidates,
+             [&](const cache::Candidate& candidate) {
+               const auto variant = stored_variant(candidate.variant, problem, device);
+               const auto plan = variant
+                                     ? variant->strategy->plan(problem, device, variant->config, kDefaultWorkspaceBytes)
+                                     : std::nullopt;
+               return plan && plan->workspace_bytes > limit_bytes;
+             });
+}
+
+/// Whether a vendor's algorithm won with another version of the library than is installed.
+bool has_outdated_vendor(const cache::Record& record, const Problem& problem, Device& device) {
+  if (best_own(record, problem, device.info()) == &record.winner()) return false;
+  return device.vendor() != nullptr && !has_mark_of(record.winner().fingerprint, *device.vendor());
+}
+
 }  // namespace
 
-cache::Record tune(ColdCall& call, const Problem& problem, search::Effort effort, const std::optional<Stored>& earlier,
-                   CalibrateOptions options) {
-  Knowledge& knowledge = call.knowledge;
-  const double start_s = knowledge.clock();
-  search::Task task{problem, call.device.info(), effort};
-  if (earlier) task.incumbent = stored_variant(earlier->record.winner().variant, problem, task.device);
+Tuner::Tuner(Settings settings, Clock clock, OnRecord on_record)
+    : settings_(std::move(settings)),
+      clock_(std::move(clock)),
+      on_record_(std::move(on_record)),
+      store_(settings_, clock_) {}
 
-  const int64_t limit_bytes = call.workspace_limit_bytes();
-  const bool memory_is_short =
-      !knowledge.settings.workspace_limit_bytes && limit_bytes < ColdCall::kDefaultWorkspaceBytes;
-  DeviceBench bench({problem, limit_bytes, memory_is_short, knowledge.clock, call.arguments}, call.kernels,
-                    *call.side_stream);
+int64_t Tuner::workspace_limit_bytes(Device& device) const {
+  if (settings_.workspace_limit_bytes) return *settings_.workspace_limit_bytes;
+  return std::min(device.free_bytes() / 2, kDefaultWorkspaceBytes);
+}
+
+cache::Record Tuner::search(SideWork& work, const Problem& problem, search::Effort effort,
+                            const std::optional<Stored>& earlier, CalibrateOptions options) {
+  Device& device = work.device;
+  const double start_s = clock_();
+  search::Task task{problem, device.info(), effort};
+  if (earlier) task.incumbent = stored_variant(earlier->record.winner().variant, problem, task.device);
   if (earlier && !options.force) options.broken.merge(faulted_in(earlier->record, problem, task.device));
-  WatchedBench watched(bench, options);
-  const search::Result result = search::find_fastest(task, watched);
-  warn_of_wrong_variants(knowledge.settings.log_sink, result, task);
-  call.device.synchronize(call.side_stream->stream());
+
+  const int64_t limit_bytes = workspace_limit_bytes(device);
+  const bool memory_is_short = !settings_.workspace_limit_bytes && limit_bytes < kDefaultWorkspaceBytes;
+  DeviceBench bench({problem, limit_bytes, memory_is_short, clock_, std::move(options)}, work);
+  const search::Result result = search::find_fastest(task, bench);
+  warn_of_wrong_variants(settings_.log_sink, result, task);
+  device.synchronize(work.side_stream->stream());
   if (!result.has_winner()) fail_without_winner(result, problem);
 
-  cache::Record record = record_of(result, problem, call.device);
+  cache::Record record = record_of(result, problem, device);
   record.complete = record.complete && !is_cramped(record, problem, task.device, limit_bytes);
-  record.compiler = compiler_of(call.device);
+  record.compiler = compiler_of(device);
   record.created_us = creation_time_us(earlier ? earlier->record.created_us : 0);
+
   // The winner's cubins, or else those of the variant that stands in for a vendor's.
   std::vector<cache::Cubin> cubins;
   const auto own = std::ranges::find_if(result.outcomes, is_timed_and_own);
-  if (own != result.outcomes.end()) cubins = call.kernels.cubins(bench.program(own->variant).plan());
-  add_fallback(call, task, result, record, cubins);
+  if (own != result.outcomes.end()) cubins = work.kernels.cubins(bench.program(own->variant).plan());
+  add_fallback(work.kernels, task, result, record, cubins);
   // Export and prune keep just these, and need know nothing of the operation for it.
   for (const cache::Cubin& cubin : cubins) record.cubins.push_back(cubin.key);
-  knowledge.store.add(record, cubins);
-  knowledge.table.forget(problem, call.device.id());
-  knowledge.misses.forget(problem, call.device.id());
-  if (knowledge.settings.log) log_search(knowledge.settings.log_sink, record, problem, knowledge.clock() - start_s);
+
+  store_.add(record, cubins);
+  on_record_(problem, device);
+  if (settings_.log) log_search(settings_.log_sink, record, problem, clock_() - start_s);
   return record;
+}
+
+Calibration Tuner::calibrate(Device& device, const Problem& problem, const CalibrateOptions& options) {
+  SideWork work = begin_side_work(device);
+  std::optional<Stored> stored;
+  const auto is_stored = [&] {
+    stored = store_.find(problem, device.info());
+    if (!stored || !stored->fresh || options.force) return false;
+    if (settings_.mode != Mode::tune) return true;
+    const cache::Record& record = stored->record;
+    return (record.complete || is_cramped(record, problem, device.info(), workspace_limit_bytes(device))) &&
+           !has_outdated_vendor(record, problem, device);
+  };
+  // A start-up that finds all stored needs no lock, and so makes no file. Whoever we wait for may tune the problem.
+  std::optional<TimingLock> lock;
+  if (!is_stored()) lock.emplace(device, settings_, TimingLock::Waiter::calibration);
+  if (!lock || is_stored()) {
+    on_record_(problem, device);  // another process may have stored it since this one settled for a guess
+    return {stored->record, false, stored->origin == TUNED_ORIGIN_TUNED ? store_.write_fault() : std::nullopt};
+  }
+
+  search::Effort effort = search::kCalibrationEffort;
+  effort.exhaustive = options.exhaustive;
+  try {
+    return {search(work, problem, effort, stored, options), true, store_.write_fault()};
+  } catch (const Error& error) {
+    if (!prevents_search(error) || !stored || !stored->fresh || options.force) throw;
+    return {stored->record, false, std::nullopt};
+  }
 }
 
 bool prevents_search(const Error& error) {
   const ErrorCode code = error.code();
   return code == ErrorCode::out_of_memory || code == ErrorCode::compile_error || code == ErrorCode::no_device;
-}
-
-bool is_cramped(const cache::Record& record, const Problem& problem, const DeviceInfo& device, int64_t limit_bytes) {
-  constexpr int64_t kUsualBytes = ColdCall::kDefaultWorkspaceBytes;
-  return limit_bytes < kUsualBytes &&
-         std::ranges::any_of(
-             record.candidates,
-             [&](const cache::Candidate& candidate) {
-               const auto variant = stored_variant(candidate.variant, problem, device);
-               const auto plan =
-                   variant ? variant->strategy->plan(problem, device, variant->config, kUsualBytes) : std::nullopt;
-               return plan && plan->workspace_bytes > limit_bytes;
-             });
 }
 
 }  // namespace tuned::internal

@@ -1,4 +1,3 @@
-// The handles of the C interface, as Python objects own them.
 #pragma once
 
 #include <tuned/tuned.h>
@@ -7,21 +6,10 @@
 #include <tuple>
 
 #include "batches.hpp"
-#include "calls.hpp"
+#include "runtime.hpp"
 #include "shapes.hpp"
 
 namespace pytuned {
-
-template <auto kDestroy>
-struct Destroy {
-  void operator()(auto* handle) const { kDestroy(handle); }
-};
-
-struct Runtime {
-  std::unique_ptr<tuned_runtime, Destroy<tuned_runtime_destroy>> owned;  ///< null for the default runtime
-
-  [[nodiscard]] tuned_runtime* get() const { return owned.get(); }
-};
 
 class Prepared {
  public:

@@ -1,14 +1,14 @@
-#include "dispatch/resolver.hpp"
+#include "dispatch/router.hpp"
 
 #include <algorithm>
 #include <new>
 
 #include "base/path.hpp"
+#include "core/memory.hpp"
 #include "core/operation.hpp"
 #include "core/problem_text.hpp"
 #include "dispatch/forced.hpp"
 #include "dispatch/selector.hpp"
-#include "dispatch/tune.hpp"
 #include "settings/log.hpp"
 #include "store/records.hpp"
 #include "tuning/timing_lock.hpp"
@@ -45,28 +45,31 @@ std::string tuning_command(const Problem& problem, const DeviceInfo& device, con
                      has_file ? for_shell(anchored(path)) : "tuned.db");
 }
 
+}  // namespace
+
 /// The steps from a problem to its plan, in their order. Each gives nothing if it cannot serve.
-class Resolver {
+class Router::Resolver {
  public:
-  Resolver(Knowledge& knowledge, Device& device, const RouteQuery& query)
-      : cold_(knowledge, device),
+  Resolver(Router& router, Device& device, const RouteQuery& query)
+      : router_(router),
+        tuner_(router.tuner_),
+        work_(tuner_.begin_side_work(device)),
         query_(query),
-        settings_(knowledge.settings),
+        settings_(tuner_.settings()),
         problem_(query.call.problem),
         device_(device.info()),
-        selector_(cold_.kernels, problem_,
-                  query.workspace_limit_bytes ? *query.workspace_limit_bytes : cold_.workspace_limit_bytes(),
-                  query.vendor_refused) {}
+        selector_(work_.kernels, problem_, workspace_limit_bytes(), query.vendor_refused) {}
 
   std::shared_ptr<const Route> resolve() {
     auto route = std::make_shared<Route>(find_route());
     if (query_.only_explains) return route;
     if (is_miss() && route->choice.origin != TUNED_ORIGIN_FORCED) route->missed_calls = miss_counter();
-    if (selector_.lacked_memory() && limit_is_free_memory()) retry_s_ = kShortageS;
-    if (retry_s_) route->until_s = cold_.knowledge.clock() + *retry_s_;
+    route->is_cramped = selector_.lacked_memory() && limit_is_free_memory();
+    if (route->is_cramped) retry_s_ = kShortageS;
+    if (retry_s_) route->until_s = tuner_.clock()() + *retry_s_;
     route->only_under_capture = tunes_after_capture_;
-    cold_.kernels.keep_cubins(route->program->plan());
-    cold_.knowledge.table.put(query_.key(cold_.device), route, generation_);
+    work_.kernels.keep_cubins(route->program->plan());
+    router_.table_.put(query_.key(work_.device), route, generation_);
     if (settings_.log) log_choice(route->choice);
     return route;
   }
@@ -78,7 +81,7 @@ class Resolver {
     if (auto route = from_setting()) return std::move(*route);
     if (settings_.mode == Mode::strict && is_miss()) fail_untuned();
     if (auto route = from_measurements()) return std::move(*route);
-    ranked_ = cold_.knowledge.shortlists.rank(problem_, cold_.device);
+    ranked_ = router_.shortlists_.rank(problem_, work_.device);
     if (auto route = from_search()) return std::move(*route);
     if (auto route = from_estimates()) return std::move(*route);
     if (const auto all = problem_.operation->strategies(); ranked_.empty() && all.size() == 1) {
@@ -88,8 +91,8 @@ class Resolver {
   }
 
   void look_up() {
-    generation_ = cold_.knowledge.table.generation();
-    stored_ = cold_.knowledge.store.find(problem_, device_);
+    generation_ = router_.table_.generation();
+    stored_ = tuner_.store().find(problem_, device_);
     if (stored_) selector_.avoid_wrong_variants(stored_->record);
   }
 
@@ -109,7 +112,7 @@ class Resolver {
   }
 
   std::optional<Route> from_measurements() {
-    if (!is_tuned()) return selector_.first_of(neighbours(cold_.knowledge.store, problem_, device_));
+    if (!is_tuned()) return selector_.first_of(neighbours(tuner_.store(), problem_, device_));
     if (auto route = selector_.first_of(measured_variants(*stored_, problem_, device_, 1))) return route;
     return selector_.first_of(measured_variants(*stored_, problem_, device_, kMostRunnersUp));
   }
@@ -119,13 +122,14 @@ class Resolver {
     if (!why_untimed_.empty()) return std::nullopt;
 
     // A fault of the caller's earlier work must not be blamed on a candidate, nor that work be timed with it.
-    cold_.device.synchronize(query_.call.stream);
-    cold_.arguments = query_.call.arguments;
+    work_.device.synchronize(query_.call.stream);
+    make_room(work_.device, search_bytes(), query_.call.allocator);
     try {
-      const TimingLock lock(cold_.device, settings_, TimingLock::Waiter::call);
+      const TimingLock lock(work_.device, settings_, TimingLock::Waiter::call);
       look_up();  // whoever we waited for may have searched for this problem, or a neighbour
       if (auto route = from_measurements()) return route;
-      if (!is_tuned()) tune(cold_, problem_, search::kCallEffort, stored_);
+      if (!is_tuned())
+        tuner_.search(work_, problem_, search::kCallEffort, stored_, {.arguments = query_.call.arguments});
     } catch (const Error& error) {
       if (!prevents_search(error)) throw;
       if (error.code() == ErrorCode::out_of_memory) retry_s_ = kShortageS;
@@ -148,8 +152,9 @@ class Resolver {
     if (is_empty()) return "the problem is empty";
     if (query_.call.stands_in) return "a prepared operand could not be packed";
     if (settings_.mode != Mode::tune) return "lookup mode times nothing";
+    if (query_.call.footprint_bytes) return "a search would need far more memory than these overlapping operands";
     if (own_estimate_us() < kTinyUs) return "the problem is too small to be worth tuning";
-    tunes_after_capture_ = cold_.device.is_capturing(query_.call.stream);
+    tunes_after_capture_ = work_.device.is_capturing(query_.call.stream);
     if (tunes_after_capture_) return "nothing is timed under graph capture";
     return query_.only_explains ? "the first call will tune the problem" : "";
   }
@@ -162,13 +167,13 @@ class Resolver {
     }
     const bool borrows_first = (settings_.mode == Mode::lookup && !is_empty()) || tunes_after_capture_;
     if (borrows_first) {
-      for (Proposal& distant : distant_winners(cold_.knowledge.store, problem_, device_)) {
+      for (Proposal& distant : distant_winners(tuner_.store(), problem_, device_)) {
         if (is_plausible(distant.variant)) proposals.push_back(std::move(distant));
       }
     }
     if (auto route = selector_.first_of(proposals)) return route;
     if (auto route = selector_.first_of(guesses(ranked_, "the best guess, since " + why_untimed_))) return route;
-    if (auto route = selector_.first_of(distant_winners(cold_.knowledge.store, problem_, device_))) return route;
+    if (auto route = selector_.first_of(distant_winners(tuner_.store(), problem_, device_))) return route;
 
     const Variant fallback = problem_.operation->fallback(problem_, device_);
     if (refusal(fallback, problem_, device_)) return std::nullopt;
@@ -178,8 +183,19 @@ class Resolver {
   [[nodiscard]] bool is_tuned() const { return stored_ && stored_->fresh; }
   [[nodiscard]] bool is_empty() const { return std::ranges::count(problem_.extents, 0) > 0; }
   [[nodiscard]] bool is_miss() const { return !is_tuned() && !is_empty() && !query_.call.stands_in; }
+  /// An allocator may have what the driver lacks, and only asking it can tell.
   [[nodiscard]] bool limit_is_free_memory() const {
-    return !query_.workspace_limit_bytes && !settings_.workspace_limit_bytes;
+    return !query_.workspace_limit_bytes && !settings_.workspace_limit_bytes && query_.call.allocator == nullptr;
+  }
+
+  [[nodiscard]] int64_t workspace_limit_bytes() const {
+    if (limit_is_free_memory()) return tuner_.workspace_limit_bytes(work_.device);
+    return query_.workspace_limit_bytes.value_or(settings_.workspace_limit_bytes.value_or(kDefaultWorkspaceBytes));
+  }
+
+  /// Ample for a fixture, and for twice the workspace of any variant.
+  [[nodiscard]] int64_t search_bytes() const {
+    return static_cast<int64_t>(std::min(16 * problem_.operation->work(problem_).bytes + 0x1p29, 0x1p62));
   }
   [[nodiscard]] bool is_plausible(const Variant& variant) const {
     return variant.strategy->estimate_us(problem_, device_, variant.config) <= kPlausible * own_estimate_us();
@@ -191,10 +207,7 @@ class Resolver {
     return own != ranked_.end() ? own->time_us : 0;
   }
 
-  std::shared_ptr<CallCounter> miss_counter() {
-    cold_.knowledge.miss_writer.start();
-    return cold_.knowledge.misses.counter(problem_, cold_.device);
-  }
+  std::shared_ptr<CallCounter> miss_counter() { return router_.miss_writer_.counter(problem_, work_.device); }
 
   [[noreturn]] void fail_for_obstacle() const {
     selector_.fail_for_obstacle(query_.borrowing_failed ? ErrorCode::out_of_memory : ErrorCode::unsupported);
@@ -215,7 +228,9 @@ class Resolver {
 
   static constexpr std::string_view kMeasuredCannotRun = "no measured variant can run";
 
-  ColdCall cold_;
+  Router& router_;
+  Tuner& tuner_;
+  SideWork work_;
   const RouteQuery& query_;
   const Settings& settings_;
   const Problem& problem_;
@@ -230,10 +245,22 @@ class Resolver {
   std::optional<double> retry_s_;
 };
 
-}  // namespace
+Router::Router(Settings settings, Clock clock)
+    : tuner_(std::move(settings), std::move(clock), [this](const Problem& problem, const Device& device) {
+        table_.forget(problem, device.id());
+        misses_.forget(problem, device.id());
+      }) {}
 
-std::shared_ptr<const Route> resolve(Knowledge& knowledge, Device& device, const RouteQuery& query) {
-  return Resolver(knowledge, device, query).resolve();
+bool Router::serves(const Route& route, Device& device, const RouteQuery& query) const {
+  const auto& limit_bytes = query.workspace_limit_bytes;
+  if (limit_bytes && route.program->plan().workspace_bytes > *limit_bytes) return false;
+  if (route.is_cramped && query.call.allocator != nullptr) return false;
+  if (route.until_s && tuner_.clock()() >= *route.until_s) return false;
+  return !route.only_under_capture || device.is_capturing(query.call.stream);
+}
+
+std::shared_ptr<const Route> Router::resolve(Device& device, const RouteQuery& query) {
+  return Resolver(*this, device, query).resolve();
 }
 
 }  // namespace tuned::internal

@@ -1,0 +1,53 @@
+// Letting go of the GIL, and taking it back.
+#pragma once
+
+#include <cxxabi.h>
+#include <nanobind/nanobind.h>
+#include <unistd.h>
+
+namespace pytuned {
+
+/// Once Python is exiting, it ends a daemon thread that asks for the GIL by unwinding its stack, which C++ frames do
+/// not survive. Such a thread sleeps here instead, until the process is gone. `function` must have no destructor to
+/// run.
+template <class Function>
+auto or_sleep_at_exit(const Function& function) {
+  try {
+    return function();
+  } catch (const abi::__forced_unwind&) {
+    while (true) pause();
+  }
+}
+
+/// For a function that does not throw.
+template <class Function>
+auto without_gil(const Function& function) {
+  PyThreadState* const thread = PyEval_SaveThread();
+  const auto result = function();
+  or_sleep_at_exit([&] { PyEval_RestoreThread(thread); });
+  return result;
+}
+
+/// For a callback from the library.
+class GilHeld {
+ public:
+  GilHeld() : before_(or_sleep_at_exit(PyGILState_Ensure)) {}
+  GilHeld(const GilHeld&) = delete;
+  GilHeld& operator=(const GilHeld&) = delete;
+  ~GilHeld() { PyGILState_Release(before_); }
+
+ private:
+  PyGILState_STATE before_;
+};
+
+/// Python's own code lets go of the GIL whenever it likes.
+template <class... Arguments>
+nanobind::object call_method(nanobind::handle object, const char* name, const Arguments&... arguments) {
+  const nanobind::object method = object.attr(name);
+  const nanobind::tuple packed = nanobind::make_tuple(arguments...);
+  PyObject* const result = or_sleep_at_exit([&] { return PyObject_CallObject(method.ptr(), packed.ptr()); });
+  if (result == nullptr) throw nanobind::python_error();
+  return nanobind::steal(result);
+}
+
+}  // namespace pytuned

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "base/clock.hpp"
+#include "base/error.hpp"
+#include "search/search.hpp"
+#include "store/store.hpp"
+#include "tuning/calibration.hpp"
+#include "tuning/side_work.hpp"
+
+namespace tuned::internal {
+
+inline constexpr int64_t kDefaultWorkspaceBytes = int64_t{4} << 30;
+
+/// Searches for the fastest variants, and keeps the records. Thread-safe.
+class Tuner {
+ public:
+  /// Told when a problem has a record that earlier calls may not have known.
+  using OnRecord = std::function<void(const Problem&, const Device&)>;
+
+  /// Searches keep their budgets by `clock`.
+  Tuner(Settings settings, Clock clock, OnRecord on_record);
+
+  [[nodiscard]] const Settings& settings() const { return settings_; }
+  [[nodiscard]] const Clock& clock() const { return clock_; }
+  Store& store() { return store_; }
+  SideWork begin_side_work(Device& device) { return {device, store_, settings_}; }
+
+  /// The runtime's own limit, as of now.
+  [[nodiscard]] int64_t workspace_limit_bytes(Device& device) const;
+
+  /// Stores the record with the winner's and the fallback's cubins. The caller holds the device's TimingLock.
+  /// `earlier` is what the store has for the problem.
+  ///
+  /// Without a winner it stores nothing, and throws: internal_error if a variant gave a wrong result (invalid_argument
+  /// if it is a user's), else out_of_memory, compile_error or unsupported. A device_error ends it at once.
+  cache::Record search(SideWork& work, const Problem& problem, search::Effort effort,
+                       const std::optional<Stored>& earlier, CalibrateOptions options);
+
+  /// Searches thoroughly, unless a fresh, complete record is stored.
+  Calibration calibrate(Device& device, const Problem& problem, const CalibrateOptions& options);
+
+ private:
+  Settings settings_;
+  Clock clock_;
+  OnRecord on_record_;
+  Store store_;
+};
+
+/// Whether a search failed only for lack of memory, of a compiler, or of its turn to time.
+bool prevents_search(const Error& error);
+
+}  // namespace tuned::internal
