@@ -35,6 +35,29 @@ struct Modulus {
     return rest >> shift;
   }
 
+  /// The remainder of a number in words of 32 bits, the lowest first, and in two's complement if `kSigned`. Its
+  /// magnitude is under q 2^(32 kSteps), and `Rest` is the narrower of u32 and u64 that holds q. This is long division
+  /// by Moller and Granlund's steps on 32 bits, which are a GPU's own.
+  template <class Rest, int kSteps, bool kSigned, int kCount>
+  [[nodiscard]] TUNED_INLINE Rest reduce_words(const u32 (&words)[kCount]) const {
+    const bool negative = kSigned && i32(words[kCount - 1]) < 0;
+    const auto word = [&](int index) { return index < 0 ? 0 : index < kCount ? words[index] : negative ? ~0U : 0; };
+    const auto shifted = [&](int index) {
+      return u32((u64(word(index)) << 32 | word(index - 1)) << (shift & 31) >> 32);
+    };
+    const Rest divisor = Rest(value) << (shift & 31);
+    Rest rest = Rest(u64(shifted(kSteps + 1)) << 32 | shifted(kSteps)) + (negative ? divisor : 0);
+#pragma unroll
+    for (int index = kSteps - 1; index >= 0; --index) {
+      const u64 top = sizeof(Rest) == 8 ? rest : u64(rest) << 32 | shifted(index);
+      const u64 estimate = (top >> 32) * (wide_reciprocal >> 32) + top;
+      rest = Rest(u64(rest) << 32 | shifted(index)) - divisor - Rest(estimate >> 32) * divisor;
+      if (sizeof(Rest) == 8 ? u32(u64(rest) >> 32) >= u32(estimate) : rest > u32(estimate)) rest += divisor;
+      if (rest >= divisor) rest -= divisor;
+    }
+    return rest >> (shift & 31);
+  }
+
   /// The remainder, in [0, q), of an integer of any type.
   template <class T>
   [[nodiscard]] TUNED_INLINE u64 remainder_of(T x) const {
@@ -50,6 +73,10 @@ struct Modulus {
   /// These take and give remainders.
   [[nodiscard]] TUNED_INLINE u64 add(u64 a, u64 b) const { return a >= value - b ? a - (value - b) : a + b; }
   [[nodiscard]] TUNED_INLINE u64 multiply(u64 a, u64 b) const { return reduce(multiply_high(a, b), a * b); }
+  /// The same for a factor that is most often 1 or -1.
+  [[nodiscard]] TUNED_INLINE u64 scale(u64 a, u64 factor) const {
+    return factor == 1 || a == 0 ? a : factor == value - 1 ? value - a : multiply(a, factor);
+  }
 };
 
 #ifndef __CUDACC__

@@ -35,8 +35,10 @@ TUNED_INLINE C combine(const Output& out, SumFor<C, kModular> sum, const C* adde
     return C(addend != nullptr ? sum + Sum(out.beta.real) * Sum(*addend) : sum);
   } else if constexpr (kModular) {
     const Modulus& q = out.modulus;
-    if (out.alpha.integer != 1) sum = q.multiply(sum, out.alpha.integer);
-    return C(addend != nullptr ? q.add(sum, q.multiply(q.remainder_of(*addend), out.beta.integer)) : sum);
+    sum = q.scale(sum, out.alpha.integer);
+    if (addend == nullptr) return C(sum);
+    const bool reduced = u64(*addend) < q.value;  // a modulus fits C, so no negative number passes
+    return C(q.add(sum, q.scale(reduced ? u64(*addend) : q.remainder_of(*addend), out.beta.integer)));
   } else {
     sum *= Sum(out.alpha.integer);
     if (addend != nullptr) sum += Sum(out.beta.integer) * Sum(*addend);

@@ -106,16 +106,23 @@ class Writer {
         if (fits(i, room)) addends[i] = corner[offset(out.addend, i)];
       }
     }
+    C* corner = out.c.at<C>(batch, row, col);
+    const auto put = [&](int i, C result) {
+      if (fits(i, room)) corner[offset(out.c, i)] = result;
+    };
+    if (kModular && !adds && out.alpha.integer == 1) {
+#pragma unroll
+      for (int i = 0; i < kCount; ++i) put(i, C(part[i]));
+      return;
+    }
     // Modular products are too long to unroll. Only these copies are indexed at run time, and so leave the registers.
     Part copy;
 #pragma unroll
     for (int i = 0; i < kCount; ++i) copy[i] = part[i];
-    C* corner = out.c.at<C>(batch, row, col);
 #pragma unroll(kModular ? 1 : kCount)
     for (int i = 0; i < kCount; ++i) {
       const C addend = addends[i];
-      const C result = adds ? combine<C, kModular>(out, copy[i], &addend) : combine<C, kModular>(out, copy[i], nullptr);
-      if (fits(i, room)) corner[offset(out.c, i)] = result;
+      put(i, adds ? combine<C, kModular>(out, copy[i], &addend) : combine<C, kModular>(out, copy[i], nullptr));
     }
   }
 };

@@ -18,6 +18,12 @@ TUNED_INLINE u32 shared_address(const void* pointer) { return u32(__cvta_generic
 /// Waits for every lane of the warp, and orders their accesses to memory.
 TUNED_INLINE void sync_warp() { __syncwarp(); }
 
+/// Waits for the block's first `kThreads` threads, which are whole warps, and orders their accesses to memory.
+template <int kThreads>
+TUNED_INLINE void sync_first_threads() {
+  asm volatile("bar.sync 1, %0;" ::"n"(kThreads) : "memory");
+}
+
 TUNED_INLINE i64 clock_cycles() { return clock64(); }
 
 /// c plus the dot product of the unsigned bytes of a and b.
@@ -89,6 +95,20 @@ TUNED_INLINE void copy_async(u32 to, const void* from, bool wanted) {
       "l"(from), "r"(u32(wanted))
       : "memory");
 }
+/// The same for 4, 8 or 16 bytes; but unless they `exist`, nothing is read, and zeros are written.
+template <int kBytes>
+TUNED_INLINE void copy_or_clear_async(u32 to, const void* from, bool exist) {
+#define TUNED_COPY(cache)                                                           \
+  asm volatile("{\n.reg .pred absent;\nsetp.eq.u32 absent, %3, 0;\ncp.async." cache \
+               ".shared.global [%0], [%1], %2, absent;\n}" ::"r"(to),               \
+               "l"(from), "n"(kBytes), "r"(u32(exist))                              \
+               : "memory")
+  if constexpr (kBytes == 16) {
+    TUNED_COPY("cg");
+  } else {
+    TUNED_COPY("ca");
+  }
+}
 TUNED_INLINE void commit_copies() { asm volatile("cp.async.commit_group;" ::: "memory"); }
 template <int kPending>
 TUNED_INLINE void wait_for_copies() {
@@ -117,7 +137,8 @@ TUNED_INLINE void load_matrices(u32 (&to)[4], u32 from) {
 #define TUNED_TEXT_4 "%0,%1,%2,%3"
 #define TUNED_TEXT_8 TUNED_TEXT_4 ",%4,%5,%6,%7"
 #define TUNED_TEXT_16 TUNED_TEXT_8 ",%8,%9,%10,%11,%12,%13,%14,%15"
-#define TUNED_TEXT_32 TUNED_TEXT_16 ",%16,%17,%18,%19,%20,%21,%22,%23,%24,%25,%26,%27,%28,%29,%30,%31"
+#define TUNED_TEXT_24 TUNED_TEXT_16 ",%16,%17,%18,%19,%20,%21,%22,%23"
+#define TUNED_TEXT_32 TUNED_TEXT_24 ",%24,%25,%26,%27,%28,%29,%30,%31"
 #define TUNED_TEXT_48 TUNED_TEXT_32 ",%32,%33,%34,%35,%36,%37,%38,%39,%40,%41,%42,%43,%44,%45,%46,%47"
 #define TUNED_TEXT_64 TUNED_TEXT_48 ",%48,%49,%50,%51,%52,%53,%54,%55,%56,%57,%58,%59,%60,%61,%62,%63"
 #define TUNED_TEXT_96 TUNED_TEXT_64 ",%64,%65,%66,%67,%68,%69,%70,%71,%72,%73,%74,%75,%76,%77,%78,%79" \
@@ -127,6 +148,7 @@ TUNED_INLINE void load_matrices(u32 (&to)[4], u32 from) {
 #define TUNED_SUMS_4(i) "+r"(d[i]), "+r"(d[i + 1]), "+r"(d[i + 2]), "+r"(d[i + 3])
 #define TUNED_SUMS_8(i) TUNED_SUMS_4(i), TUNED_SUMS_4(i + 4)
 #define TUNED_SUMS_16(i) TUNED_SUMS_8(i), TUNED_SUMS_8(i + 8)
+#define TUNED_SUMS_24(i) TUNED_SUMS_16(i), TUNED_SUMS_8(i + 16)
 #define TUNED_SUMS_32(i) TUNED_SUMS_16(i), TUNED_SUMS_16(i + 16)
 #define TUNED_SUMS_48(i) TUNED_SUMS_32(i), TUNED_SUMS_16(i + 32)
 #define TUNED_SUMS_64(i) TUNED_SUMS_32(i), TUNED_SUMS_32(i + 32)
@@ -178,10 +200,11 @@ TUNED_INLINE void mma_doubles(f64* d, f64 a0, f64 a1, f64 b) {
 /// Starts d += a b for four warps: 64 rows by 32 bytes times 32 bytes by 2 kSums columns, with the types of mma().
 /// `b` is a tile descriptor; `a` is one too, or the four registers that mma() takes.
 template <class A, class B, int kSums, class Source>
-TUNED_INLINE void wgmma(u32 (&d)[kSums], const Source& a, u64 b) {
-  static_assert(kSums >= 8);
+TUNED_INLINE void wgmma(u32* d, const Source& a, u64 b) {
+  TUNED_WGMMA(8, 4, 4, 5, 6, 7, 8);
   TUNED_WGMMA(16, 8, 8, 9, 10, 11, 12);
   TUNED_WGMMA(32, 16, 16, 17, 18, 19, 20);
+  TUNED_WGMMA(48, 24, 24, 25, 26, 27, 28);
   TUNED_WGMMA(64, 32, 32, 33, 34, 35, 36);
   TUNED_WGMMA(96, 48, 48, 49, 50, 51, 52);
   TUNED_WGMMA(128, 64, 64, 65, 66, 67, 68);
@@ -194,6 +217,15 @@ TUNED_INLINE void wgmma(u32 (&d)[kSums], const Source& a, u64 b) {
 TUNED_INLINE u64 tile_descriptor(u32 address) {
   return (address & 0x3FFFF) >> 4 | 1ULL << 16 | 32ULL << 32 | 2ULL << 62;
 }
+
+/// Describes rows that lie in chunks of 16 bytes: the first chunk of every row, and `chunk_stride` bytes on, the
+/// second.
+TUNED_INLINE u64 chunks_descriptor(u32 address, u32 chunk_stride) {
+  return (address & 0x3FFFF) >> 4 | u64(chunk_stride / 16) << 16 | 8ULL << 32;
+}
+
+/// Shows the thread's writes to shared memory, and the copies that it has waited for, to later wgmmas.
+TUNED_INLINE void publish_to_wgmmas() { asm volatile("fence.proxy.async.shared::cta;" ::: "memory"); }
 
 /// Orders earlier register accesses before the wgmmas that follow.
 TUNED_INLINE void begin_wgmmas() { asm volatile("wgmma.fence.sync.aligned;" ::: "memory"); }
@@ -224,13 +256,21 @@ TUNED_INLINE void init_barrier(u32 barrier, int arrivals) {
 }
 /// Shows new barriers to the copy engine and, after sync_cluster(), to the cluster.
 TUNED_INLINE void publish_barriers() {
+#if __CUDA_ARCH__ >= 900
   asm volatile("fence.mbarrier_init.release.cluster;\nfence.proxy.async.shared::cta;" ::: "memory");
+#endif
 }
 /// Waits until the phase of that parity has ended. On a new barrier, parity 1 passes at once.
 TUNED_INLINE void wait_for_barrier(u32 barrier, u32 parity) {
+#if __CUDA_ARCH__ >= 900
+#define TUNED_WAIT "try_wait"
+#else
+#define TUNED_WAIT "test_wait"
+#endif
   asm volatile(
       "{\n.reg .pred done;\n"
-      "AGAIN: mbarrier.try_wait.parity.shared::cta.b64 done, [%0], %1;\n"
+      "AGAIN: mbarrier." TUNED_WAIT
+      ".parity.shared::cta.b64 done, [%0], %1;\n"
       "@!done bra AGAIN;\n}" ::"r"(barrier),
       "r"(parity)
       : "memory");

@@ -12,7 +12,7 @@ const Strategy& double_fma_strategy();
 const Strategy& thin_strategy();
 const Strategy& shallow_strategy();
 const Strategy& limbs_strategy();
-const Strategy& thin_limbs_strategy();
+const Strategy& one_pass_strategy();
 const Strategy& residues_strategy();
 const Strategy& tensor_strategy();
 const Strategy& emulated_strategy();
@@ -20,7 +20,7 @@ const Strategy& vendor_strategy();
 const Strategy& cpu_strategy();
 
 inline constexpr std::array kStrategies{
-    native_strategy,   double_fma_strategy, thin_strategy,     shallow_strategy, limbs_strategy, thin_limbs_strategy,
+    native_strategy,   double_fma_strategy, thin_strategy,     shallow_strategy, limbs_strategy, one_pass_strategy,
     residues_strategy, tensor_strategy,     emulated_strategy, vendor_strategy,  cpu_strategy,
 };
 

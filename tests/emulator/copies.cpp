@@ -52,33 +52,34 @@ Block& block_of_rank(unsigned rank) {
 }
 
 /// Checks both ends of a copy, and spoils its target.
-std::uint8_t* begin_copy(const Block& block, unsigned to, const void* from, unsigned bytes) {
-  if (bytes == 0 || (reinterpret_cast<std::uintptr_t>(from) | bytes) % kChunkBytes != 0) {
+std::uint8_t* begin_copy(const Block& block, unsigned to, const void* from, unsigned bytes, unsigned alignment) {
+  if (bytes == 0 || (reinterpret_cast<std::uintptr_t>(from) | bytes) % alignment != 0) {
     trap(fmt::format("a copy of {} bytes from {} is not in whole, aligned chunks", bytes, from));
   }
   if (__asan_region_is_poisoned(const_cast<void*>(from), bytes) != nullptr) {
     trap(fmt::format("a copy of {} bytes from {} leaves its allocation", bytes, from));
   }
-  return static_cast<std::uint8_t*>(std::memset(block.at(to, bytes, kChunkBytes), kRubbish, bytes));
+  return static_cast<std::uint8_t*>(std::memset(block.at(to, bytes, alignment), kRubbish, bytes));
 }
 
 }  // namespace
 
-void copy_async(unsigned to, const void* from) {
-  this_thread().copies.add({begin_copy(*this_thread().block, to, from, kChunkBytes), from});
+void copy_async(unsigned to, const void* from, unsigned bytes) {
+  this_thread().copies.add({begin_copy(*this_thread().block, to, from, bytes, bytes), from, bytes});
 }
 
 void commit_copies() { this_thread().copies.commit(); }
 
 void wait_for_copies(int pending) {
-  this_thread().copies.drain(pending, [](const PendingCopy& copy) { std::memcpy(copy.to, copy.from, kChunkBytes); });
+  this_thread().copies.drain(pending, [](const PendingCopy& copy) { std::memcpy(copy.to, copy.from, copy.bytes); });
 }
 
 void copy_bulk(unsigned to, const void* from, unsigned bytes, unsigned barrier, bool to_pair) {
   for (unsigned rank = 0; rank < (to_pair ? 2 : 1); ++rank) {
     Block& block = to_pair ? block_of_rank(rank) : *this_thread().block;
     barrier_at(block, barrier);
-    this_cluster().bulk_copies.push_back({&block, begin_copy(block, to, from, bytes), from, bytes, barrier});
+    this_cluster().bulk_copies.push_back(
+        {&block, begin_copy(block, to, from, bytes, kChunkBytes), from, bytes, barrier});
   }
 }
 

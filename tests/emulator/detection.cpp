@@ -53,7 +53,7 @@ extern "C" void sample(const Kernel::Arguments arguments) {
   if (t >= 128) {
     u32 d[4] = {};
     begin_wgmmas();
-    wgmma<u8, u8>(d, tile_descriptor(first), tile_descriptor(first));
+    wgmma<u8, u8, sizeof(d) / sizeof(u32)>(d, tile_descriptor(first), tile_descriptor(first));
     commit_wgmmas();
     if (fault == 8) arrive(empty);
     wait_for_wgmmas<0>();

@@ -190,6 +190,11 @@ void meet(Meeting& meeting, const char* what) {
 }
 
 void sync_threads() { meet(this_thread().block->meeting, "__syncthreads()"); }
+void sync_first_threads(int count) {
+  Meeting& meeting = this_thread().block->first_threads;
+  meeting.expected = count;
+  meet(meeting, "sync_first_threads()");
+}
 void sync_cluster() { meet(machine.cluster.meeting, "sync_cluster()"); }
 void wait_for_previous_kernel() { this_thread().block->waited_for_previous = true; }
 unsigned char* shared_memory() { return this_thread().block->shared.get(); }

@@ -60,6 +60,7 @@ struct PendingWgmma {
 struct PendingCopy {
   std::uint8_t* to;
   const void* from;
+  unsigned bytes;
 };
 
 /// The registers that each lane gives to an instruction of the whole warp.
@@ -81,6 +82,7 @@ struct Block {
   std::vector<Warp> warps;
   std::vector<Meeting> warpgroups;
   bool waited_for_previous = false;
+  Meeting first_threads{};
 
   /// Stops the kernel unless the range lies in shared memory, at that alignment.
   [[nodiscard]] std::uint8_t* at(unsigned address, unsigned bytes, unsigned alignment) const;

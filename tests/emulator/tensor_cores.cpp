@@ -52,6 +52,17 @@ Line line_in_tile(const Block& block, unsigned tile, unsigned index) {
   return line;
 }
 
+Line column_of_b(const Wgmma& instruction, unsigned index) {
+  const Block& block = *this_thread().block;
+  if (instruction.b_chunk_stride == 0) return line_in_tile(block, instruction.b_address, index);
+  Line line;
+  for (unsigned half = 0; half < 2; ++half) {
+    const unsigned address = instruction.b_address + half * instruction.b_chunk_stride + index * kHalfBytes;
+    std::memcpy(&line[half * kHalfBytes], block.at(address, kHalfBytes, kHalfBytes), kHalfBytes);
+  }
+  return line;
+}
+
 WideLine widen(const Line& line, Element element) {
   const int sign = element == Element::i8 ? 0x80 : 0;
   WideLine wide;
@@ -131,7 +142,7 @@ std::uint64_t checksum_operands(const Wgmma& instruction) {
     for (const Line& row : rows_in_tile(instruction.a_address)) add(row);
   }
   for (unsigned column = lane(); column < 2U * instruction.sum_count; column += kWarpThreads) {
-    add(line_in_tile(*this_thread().block, instruction.b_address, column));
+    add(column_of_b(instruction, column));
   }
   return checksum;
 }
@@ -139,9 +150,8 @@ std::uint64_t checksum_operands(const Wgmma& instruction) {
 void finish(const PendingWgmma& pending) {
   const Wgmma& instruction = pending.instruction;
   if (checksum_operands(instruction) != pending.checksum) trap("shared memory changed while a wgmma was reading it");
-  const Block& block = *this_thread().block;
   accumulate(instruction.sums, instruction.sum_count, pending.rows, instruction.elements,
-             [&](unsigned column) { return line_in_tile(block, instruction.b_address, column); });
+             [&](unsigned column) { return column_of_b(instruction, column); });
 }
 
 /// A tile starts where the swizzle's pattern does, and k may move within a row.
@@ -183,7 +193,7 @@ void begin_wgmmas() { this_thread().began_wgmmas = true; }
 void wgmma(const Wgmma& instruction) {
   if (!this_thread().began_wgmmas) trap("a wgmma came before begin_wgmmas()");
   const unsigned* a = instruction.a_registers;
-  check_tile(instruction.b_address);
+  if (instruction.b_chunk_stride == 0) check_tile(instruction.b_address);
   if (a == nullptr) check_tile(instruction.a_address);
   const Rows rows = a == nullptr ? rows_in_tile(instruction.a_address)
                                  : rows_in_registers(exchange({a[0], a[1], a[2], a[3]}, "wgmma"));

@@ -12,6 +12,8 @@ constexpr int kSlabDepth = 64;
 /// Rows are padded to whole groups (see below), with bytes that reach no result; k is padded with zeros to pairs of
 /// slabs.
 constexpr int kDepthMultiple = 2 * kSlabDepth;
+/// The one-pass kernel takes slabs of one chunk, which are not swizzled, with those of all planes side by side.
+constexpr int kChunkBytes = 16;
 /// Tiles read past the last row, into the next slab or into this much slack: two tiles of the largest size.
 constexpr int kSlackBytes = 2 * 256 * kSlabDepth;
 
@@ -27,15 +29,21 @@ TUNED_INLINE constexpr u32 shuffled_row(u32 row, u32 width) {
   return row - row % (4 * width) + row % width / 2 * 8 + row / width % 4 * 2 + row % 2;
 }
 
+/// The row that has that place.
+TUNED_INLINE constexpr u32 unshuffled_row(u32 place, u32 width) {
+  return place - place % (4 * width) + place / 2 % 4 * width + place % (4 * width) / 8 * 2 + place % 2;
+}
+
 /// A packed operand, from a row and a value of k that are multiples of the above. Strides are in bytes.
 struct Planes {
   u8* data;
+  i64 slab_depth;
   i64 slab_stride;
   i64 plane_stride;
   i64 batch_stride;
 
   [[nodiscard]] TUNED_INLINE u8* at(i64 batch, i64 plane, i64 slab, i64 row) const {
-    return data + batch * batch_stride + plane * plane_stride + slab * slab_stride + row * kSlabDepth;
+    return data + batch * batch_stride + plane * plane_stride + slab * slab_stride + row * slab_depth;
   }
 };
 
@@ -136,7 +144,6 @@ struct Residues {
 struct MainloopArguments {
   Planes a;
   Planes b;
-  PackSource unpacked_a;  ///< for the streaming mainloop
   u32 batch;
   u32 layers;
   u32 steps;            ///< of one stage each, over all of k
@@ -157,7 +164,7 @@ TUNED_INLINE constexpr int mainloop_stage_bytes(int tile_m, int tile_n, int plan
 /// stages.
 constexpr int kTurnPitch = 33;
 TUNED_INLINE constexpr int turn_bytes(int sum_bytes) { return 16 * kTurnPitch * sum_bytes; }
-/// The wgmma mainloop has two barriers for each stage, after the stages.
+/// A ring has two barriers for each stage, after the stages.
 constexpr int kStageBarrierBytes = 16;
 
 /// The wgmma mainloop has a warpgroup for each 64 rows, and one that loads.
@@ -170,10 +177,6 @@ TUNED_INLINE constexpr int mma_warps_n(int tile_n) { return larger(smaller(tile_
 TUNED_INLINE constexpr int mma_threads(int tile_m, int tile_n) {
   return 32 * smaller(8, tile_m / 16 * mma_warps_n(tile_n));
 }
-
-/// The streaming mainloop has a warp for each 16 rows, and stages that hold only B.
-constexpr int kStreamingStages = 2;
-TUNED_INLINE constexpr int streaming_threads(int tile_m) { return 2 * tile_m; }
 
 // ---- Finish ----
 

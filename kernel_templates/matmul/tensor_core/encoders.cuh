@@ -24,6 +24,14 @@ struct LimbEncoder {
     return Side::kReduces ? Word(modulus.remainder_of(element)) : Word(element);
   }
 
+  /// A remainder times 256^fold, which is what limb `fold` of the other operand multiplies. The product is under q
+  /// 2^56.
+  TUNED_INLINE static Word folded(Word rest, const Modulus& modulus, u32 fold) {
+    const u128 product = u128(rest) << 8 * fold;
+    const u32 words[] = {u32(product), u32(product >> 32), u32(product >> 64), u32(product >> 96)};
+    return modulus.reduce_words<Word, divide_up(Side::kFolds - 1, 4), false>(words);
+  }
+
   template <int kPlane>
   TUNED_INLINE static Chunk chunk(const Word (&words)[kDepth], int /*index*/) {
     u32 halves[kDepth];

@@ -54,7 +54,8 @@ class Finish {
         sums[i] = unscaled<C>(total, both_finite ? exponent_a + exponent_b : 0);
       } else if constexpr (Config::kModular) {
         const Modulus& modulus = arguments.targets.outputs[0].modulus;
-        sums[i] = Config::kWords > 1 ? modulus.reduce(u64(total >> 64), u64(total)) : modulus.reduce(u64(total));
+        const u32 words[] = {u32(total), u32(total >> 32), u32(total >> 64)};
+        sums[i] = modulus.reduce_words<Select<Config::kWords == 1, u32, u64>, 1, false>(words);
       } else {
         sums[i] = typename Part::Sum(total);
       }
@@ -94,8 +95,7 @@ class Finish {
     }
   }
 
-  /// At most 20 terms, each a byte times 32 bits, go into each part. With a modulus their total is under 2^13 q, as
-  /// reduce() needs.
+  /// At most 20 terms, each a byte times 32 bits, go into each part. With a modulus their total is under 2^13 q.
   TUNED_INLINE static u128 join(const Arguments& arguments, const Vector<u32, 4> (&bytes)[kModuli], int index) {
     u64 parts[Config::kWords] = {};
     const auto add = [&](u32 count, const u32(&weight)[4]) {

@@ -1,28 +1,20 @@
-// What all forms of the mainloop share: the order of tiles, the layout of a stage, and the way out for sums.
-//
-// A mainloop loads every plane of a tile once, and sums the products of planes i and j into diagonal i + j. For limbs
-// that is the long multiplication of the elements. Floats have one plane, and residues one for each layer's modulus.
+// What the mainloops over two packed operands share: the order of tiles, the layout of a stage, and the way out for
+// sums. They load every plane of a tile once; with residues, that is one plane for each layer's modulus.
 #pragma once
 
 #include "matmul/tensor_core/bytes.cuh"
-#include "matmul/tensor_core/fragment.cuh"
+#include "matmul/tensor_core/diagonals.cuh"
 
 namespace tuned::kernels {
 
-/// Config: kTileM, kTileN, kSlabs and kStages; kClusterM and kClusterN; kAPlanes, kBPlanes and kDiagonals; types TopA
-/// and TopB, of the top planes, below which all are u8; kResidues, or else what a Fragment needs, and the
-/// kTurningWarps that have shared memory from kTurnOffset on.
+/// Config: kTileM, kTileN, kSlabs and kStages; kClusterM and kClusterN; kResidues; and what Diagonals needs.
 template <class Config>
-struct Mainloop {
+struct Mainloop : Diagonals<Config> {
+  using Diagonals<Config>::kAPlanes;
+  using Diagonals<Config>::kBPlanes;
   static constexpr int kTileM = Config::kTileM;
   static constexpr int kTileN = Config::kTileN;
   static constexpr int kSlabs = Config::kSlabs;
-  static constexpr int kAPlanes = Config::kAPlanes;
-  static constexpr int kBPlanes = Config::kBPlanes;
-  static constexpr int kDiagonals = Config::kDiagonals;
-  static constexpr bool kDoubles = kIsSame<typename Config::TopA, f64>;
-  /// One sum of the tensor cores.
-  using Word = Select<kDoubles, f64, u32>;
   static constexpr int kStageBytes = mainloop_stage_bytes(kTileM, kTileN, kAPlanes, kBPlanes, kSlabs);
   static constexpr int kSlabBytesA = kTileM * kSlabDepth;
   static constexpr int kSlabBytesB = kTileN * kSlabDepth;
@@ -94,13 +86,6 @@ struct Mainloop {
     }
   }
 
-  /// How many planes of B, from the lowest, meet plane i of A in a diagonal that counts.
-  TUNED_INLINE static constexpr int partners_of(int i) { return smaller(kBPlanes, kDiagonals - i); }
-  template <int kPlane>
-  using ElementA = Select<kPlane == kAPlanes - 1, typename Config::TopA, u8>;
-  template <int kPlane>
-  using ElementB = Select<kPlane == kBPlanes - 1, typename Config::TopB, u8>;
-
   /// A lane's address for load_matrices() of the 16 rows from `row`, a multiple of 8, in one half of a slab. The
   /// registers are in the order that A needs: the first chunk of both eights of rows, and then the second.
   TUNED_INLINE static u32 fragment_offset(u32 row, int half) {
@@ -108,57 +93,17 @@ struct Mainloop {
   }
 
   /// Takes a warp's sums for the 16 rows from `row` and the 2 kSums columns from `col`.
-  template <int kSums>
+  template <class Sums>
   TUNED_INLINE static void store(const MainloopArguments& arguments, const Tile& tile, u32 row, u32 col,
-                                 const Word (&sums)[kDiagonals][kSums]) {
+                                 const Sums& sums) {
     if constexpr (Config::kResidues) {
       store_residues(arguments, tile, row, col, sums[0]);
     } else {
-      using Part = Fragment<Config, kSums>;
-      typename Part::Sums totals;
-#pragma unroll
-      for (int i = 0; i < kSums; ++i) {
-        auto& total = totals[i / Part::kCount][Part::index_of(i % Part::kCount)];
-        if constexpr (kIsFloat<typename Config::C>) {
-          total = bits_as<typename Part::Sum>(sums[0][i]);
-        } else {
-          total = join(sums, i, arguments.targets.outputs[0].modulus);
-        }
-      }
-      const u32 batch = tile.layer * arguments.batch + tile.batch;
-      if constexpr (Config::kTurningWarps > 0) {
-        const u32 offset =
-            Config::kTurnOffset + threadIdx.x / 32 % Config::kTurningWarps * turn_bytes(sizeof(typename Part::Sum));
-        Part::turn_and_store(arguments.targets, batch, row, col, totals,
-                             reinterpret_cast<typename Part::Sum*>(shared_memory() + offset));
-      } else {
-        Part::store(arguments.targets, batch, row, col, totals);
-      }
+      Diagonals<Config>::join_and_store(arguments.targets, tile.layer * arguments.batch + tile.batch, row, col, sums);
     }
   }
 
  private:
-  /// The sum of diagonal d times 256^d. The host keeps k so small that each diagonal whose upper bits count is exact:
-  /// as an i32 if any plane is signed, and else as a u32.
-  template <int kSums>
-  TUNED_INLINE static u64 join(const u32 (&sums)[kDiagonals][kSums], int index, const Modulus& modulus) {
-    constexpr bool kSigned = kIsSigned<typename Config::TopA> || kIsSigned<typename Config::TopB>;
-    i64 halves[2] = {};
-#pragma unroll
-    for (int d = 0; d < kDiagonals; ++d) {
-      const i64 diagonal = kSigned ? i64(i32(sums[d][index])) : i64(sums[d][index]);
-      halves[d / 4] += diagonal * (1 << d % 4 * 8);
-    }
-    const u64 low = u64(halves[0]) + (u64(halves[1]) << 32);
-    if constexpr (!Config::kModular) {
-      return low;
-    } else if constexpr (kDiagonals <= 4) {
-      return modulus.remainder_of(halves[0]);
-    } else {
-      return modulus.reduce(modulus.remainder_of((halves[1] + (halves[0] >> 32)) >> 32), low);
-    }
-  }
-
   template <int kSums>
   TUNED_INLINE static void store_residues(const MainloopArguments& arguments, const Tile& tile, u32 row, u32 col,
                                           const u32 (&sums)[kSums]) {

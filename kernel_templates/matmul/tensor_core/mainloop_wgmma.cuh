@@ -3,73 +3,9 @@
 #pragma once
 
 #include "matmul/tensor_core/mainloop.cuh"
+#include "matmul/tensor_core/ring.cuh"
 
 namespace tuned::kernels {
-
-/// The barrier protocol. A stage is full when its bytes have arrived, and empty when every computing thread of
-/// the cluster has released it. Each role walks the ring with its own copy.
-template <int kStages, int kStageBytes, int kCluster>
-class Ring {
- public:
-  TUNED_INLINE Ring() : first_(shared_address(shared_memory())) {}
-
-  /// Called by every thread of the cluster.
-  TUNED_INLINE void open(int computing_threads) const {
-    if (threadIdx.x == 0) {
-      for (u32 stage = 0; stage < kStages; ++stage) {
-        init_barrier(full(stage), 1);
-        init_barrier(empty(stage), computing_threads * kCluster);
-      }
-      publish_barriers();
-    }
-    if constexpr (kCluster > 1) {
-      sync_cluster();
-    } else {
-      __syncthreads();
-    }
-  }
-
-  /// A block must outlive the arrivals that its partner sends to it.
-  TUNED_INLINE static void close() {
-    if constexpr (kCluster > 1) sync_cluster();
-  }
-
-  [[nodiscard]] TUNED_INLINE u32 stage_address() const { return first_ + stage_ * kStageBytes; }
-
-  /// Waits until the stage may be overwritten, and gives the barrier at which copies count their bytes.
-  [[nodiscard]] TUNED_INLINE u32 begin_filling() const {
-    wait_for_barrier(empty(stage_), parity_ ^ 1);
-    arrive_expecting(full(stage_), kStageBytes);
-    return full(stage_);
-  }
-
-  TUNED_INLINE void wait_until_full() const { wait_for_barrier(full(stage_), parity_); }
-
-  /// Called by a whole warp that has finished reading the stage before this one. Its reads are collective, so one lane
-  /// could speak for all; but racecheck cannot see that, even after sync_warp(), and 32 arrivals cost under 0.5%.
-  TUNED_INLINE void release_previous() const {
-    const u32 barrier = empty(stage_ == 0 ? kStages - 1 : stage_ - 1);
-    arrive(barrier);
-    if constexpr (kCluster > 1) arrive_in_block(barrier, blockIdx.x % 2 ^ 1);
-  }
-
-  TUNED_INLINE void advance() {
-    if (++stage_ == kStages) {
-      stage_ = 0;
-      parity_ ^= 1;
-    }
-  }
-
- private:
-  [[nodiscard]] TUNED_INLINE u32 full(u32 stage) const {
-    return first_ + kStages * kStageBytes + stage * kStageBarrierBytes;
-  }
-  [[nodiscard]] TUNED_INLINE u32 empty(u32 stage) const { return full(stage) + kStageBarrierBytes / 2; }
-
-  u32 first_;
-  u32 stage_ = 0;
-  u32 parity_ = 0;
-};
 
 template <class Config>
 class MainloopWgmma {
@@ -80,7 +16,7 @@ class MainloopWgmma {
 
   TUNED_INLINE static void run(const Arguments& arguments) {
     Stages ring;
-    ring.open(kThreads - 128);
+    Stages::open(1, kThreads - 128);
     wait_for_previous_kernel();
     if (threadIdx.x < 128) {
       shrink_registers<kLoaderRegisters>();
@@ -112,14 +48,15 @@ class MainloopWgmma {
 
   TUNED_INLINE static void load(const Arguments& arguments, const Tile& tile, Stages& ring) {
     for (u32 step = 0; step < tile.steps; ++step, ring.advance()) {
-      const u32 barrier = ring.begin_filling();
+      ring.wait_until_empty();
+      const u32 barrier = ring.expect_bulk_copies();
       Shared::for_each_run(arguments, tile, step, [&](u32 offset, const u8* from, auto bytes, auto is_a) {
         constexpr u32 kBytes = decltype(bytes)::value;
         if constexpr ((decltype(is_a)::value ? Config::kClusterN : Config::kClusterM) > 1) {
           const u32 half = blockIdx.x % 2 * (kBytes / 2);
-          copy_bulk_to_pair(ring.stage_address() + offset + half, from + half, kBytes / 2, barrier);
+          copy_bulk_to_pair(ring.address() + offset + half, from + half, kBytes / 2, barrier);
         } else {
-          copy_bulk(ring.stage_address() + offset, from, kBytes, barrier);
+          copy_bulk(ring.address() + offset, from, kBytes, barrier);
         }
       });
     }
@@ -137,9 +74,9 @@ class MainloopWgmma {
         if (step > 0) ring.release_previous();
       };
       if constexpr (Config::kBPlanes > 1) {
-        multiply_from_registers(sums, ring.stage_address(), warp_row, release);
+        multiply_from_registers(sums, ring.address(), warp_row, release);
       } else {
-        multiply_from_shared(sums, ring.stage_address(), warp_row / 64 * 64);
+        multiply_from_shared(sums, ring.address(), warp_row / 64 * 64);
         release();
       }
     }
@@ -187,18 +124,10 @@ class MainloopWgmma {
       unroll<Shared::partners_of(kI)>([&](auto j) {
         constexpr int kJ = decltype(j)::value;
         const u64 b = tile_descriptor(stage) + (Shared::offset_b(half / 2, kJ) + half % 2 * 32) / 16;
-        wgmma<typename Shared::template ElementA<kI>, typename Shared::template ElementB<kJ>>(sums[kI + kJ],
-                                                                                              plane_a(kI), b);
+        wgmma<typename Shared::template ElementA<kI>, typename Shared::template ElementB<kJ>, Config::kTileN / 2>(
+            sums[kI + kJ], plane_a(kI), b);
       });
     });
-  }
-
-  TUNED_INLINE static void pin_all(Sums& sums) {
-#pragma unroll
-    for (auto& diagonal : sums) {
-#pragma unroll
-      for (u32& sum : diagonal) pin(sum);
-    }
   }
 };
 

@@ -6,11 +6,14 @@
 
 namespace tuned::kernels {
 
-/// Packs one operand. `Side` has kAlongK, kRunWidth, and what its encoder needs.
+/// Packs one operand. `Side` has kAlongK, kRunWidth, kSlabDepth, and what its encoder needs. Each of its kFolds has
+/// blocks and planes of its own.
 template <class Config, class Side>
 class Packer {
  public:
   TUNED_INLINE static void run(const PackJob& job, const Modulus& modulus, u32 block) {
+    const u32 fold = block % Side::kFolds;
+    block /= Side::kFolds;
     const u32 blocks_rows = u32(divide_up(job.rows, kBlockRows));
     const u32 blocks_k = u32(divide_up(job.k, 8 * kDepth));
     const u32 batch = block / (blocks_rows * blocks_k);
@@ -22,14 +25,13 @@ class Packer {
     const i64 block_row = i64(Side::kAlongK ? within / blocks_k : within % blocks_rows) * kBlockRows;
     const i64 row = block_row + group * kRows;
     const i64 k = (i64(Side::kAlongK ? within % blocks_k : within / blocks_rows) * 8 + lane_k) * kDepth;
-    const i64 slab = k / kDepth * kChunks / 4;
-    const u32 first_chunk = lane_k * kChunks % 4;
-    if (row >= job.rows || slab / 2 * kDepthMultiple >= job.k * kPackedBytes) return;
+    const u32 first_chunk = lane_k * kChunks % (Side::kSlabDepth / kChunkBytes);
+    if (row >= job.rows || k * kPackedBytes / kDepthMultiple * kDepthMultiple >= job.k * kPackedBytes) return;
 
     const Source first = load(job.source, batch, row, k);
     Source second{};
     if (Config::kStrassen && job.second.rows > 0) second = load(job.second, batch, row, k);
-    u8* to = job.planes.at(batch, 0, slab, block_row);
+    u8* to = job.planes.at(batch, fold * Side::kPlanes, k * kPackedBytes / Side::kSlabDepth, block_row);
 #pragma unroll
     for (int r = 0; r < kRows; ++r) {
       const i32 exponent = kScales && row + r < job.rows ? job.scaled.exponent(batch, row + r) : 0;
@@ -40,11 +42,14 @@ class Packer {
         T element = first.at(r, i);
         if constexpr (Config::kStrassen) element += job.subtracts ? 0 - second.at(r, i) : second.at(r, i);
         words[i] = Encoder::word(element, modulus, exponent);
+        if constexpr (Side::kFolds > 1) words[i] = Encoder::folded(words[i], modulus, fold);
       }
       unroll<Side::kPlanes * kChunks>([&](auto index) {
         constexpr int kPlane = decltype(index)::value / kChunks;
         constexpr int kChunk = decltype(index)::value % kChunks;
-        u8* place = to + kPlane * job.planes.plane_stride + swizzled_offset(slab_row, first_chunk + kChunk);
+        const u32 offset =
+            Side::kSlabDepth == kChunkBytes ? slab_row * kChunkBytes : swizzled_offset(slab_row, first_chunk + kChunk);
+        u8* place = to + kPlane * job.planes.plane_stride + offset;
         *reinterpret_cast<Chunk*>(place) = Encoder::template chunk<kPlane>(words, kChunk);
       });
     }
@@ -69,7 +74,7 @@ class Packer {
   }
 };
 
-/// Config: kResidues; kStrassen; and the sides A and B.
+/// Config: kResidues; kStrassen; kPacksA; and the sides A and B.
 template <class Config>
 struct Pack {
   using Arguments = PackArguments;
@@ -78,7 +83,7 @@ struct Pack {
 
   TUNED_INLINE static void run(const Arguments& arguments) {
     wait_for_previous_kernel();
-    if (blockIdx.x < arguments.a.blocks) {
+    if (Config::kPacksA && blockIdx.x < arguments.a.blocks) {
       Packer<Config, typename Config::A>::run(arguments.a, arguments.modulus, blockIdx.x);
     } else {
       Packer<Config, typename Config::B>::run(arguments.b, arguments.modulus, blockIdx.x - arguments.a.blocks);

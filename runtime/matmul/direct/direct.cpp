@@ -66,6 +66,7 @@ std::optional<Plan> direct_plan(DirectKernel kernel, int64_t workspace_limit_byt
     launch.blocks = blocks;
     launch.threads = kernels::kDirectThreads;
     launch.shared_bytes = shared_bytes;
+    launch.starts_early = true;
     launch.pass(kernels::DirectArguments{call.a, call.b.transposed(), output, shape, splits.count, splits.k_each});
   };
   plan.steps.emplace_back(KernelStep{index, bind});

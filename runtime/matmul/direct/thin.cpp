@@ -74,8 +74,9 @@ class Thin final : public Strategy {
     return axes;
   }
 
-  [[nodiscard]] Refusal declines(const Problem& /*problem*/, const DeviceInfo& device) const override {
+  [[nodiscard]] Refusal declines(const Problem& problem, const DeviceInfo& device) const override {
     if (!device.is_gpu()) return "it needs a GPU";
+    if (shape_of(problem).n > 64) return "both m and n are above 64";
     return {};
   }
 

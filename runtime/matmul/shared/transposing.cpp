@@ -7,14 +7,16 @@
 namespace tuned::internal::matmul {
 namespace {
 
-constexpr int64_t kWidest = 64;
-
 bool is_wide(const Problem& problem) { return shape_of(problem).m < shape_of(problem).n; }
 
 Layout flipped(Layout layout) { return layout == Layout::row ? Layout::col : Layout::row; }
 
-Problem tall(Problem problem) {
-  if (!is_wide(problem)) return problem;
+bool is_transposed(const Problem& problem, const Config& config) {
+  return is_wide(problem) && config.value_or("transpose", 1) != 0;
+}
+
+Problem posed(Problem problem, const Config& config) {
+  if (!is_transposed(problem, config)) return problem;
   MatmulKind kind = kind_of(problem);
   std::swap(kind.a, kind.b);
   std::swap(kind.a_bits, kind.b_bits);
@@ -41,29 +43,30 @@ void transpose(std::vector<Step>& steps) {
 
 }  // namespace
 
+Axis transpose_axis() { return {"transpose", {0, 1}}; }
+
 Refusal TransposingStrategy::declines(const Problem& problem, const DeviceInfo& device) const {
-  if (const Refusal reason = inner_->declines(tall(problem), device)) return reason;
-  if (shape_of(tall(problem)).n > kWidest) return "both m and n are above 64";
-  return {};
+  return inner_->declines(posed(problem, {}), device);
 }
 
 Refusal TransposingStrategy::rejects(const Problem& problem, const DeviceInfo& device, const Config& config) const {
-  return inner_->rejects(tall(problem), device, config);
+  if (config.value_or("transpose", 0) != 0 && !is_wide(problem)) return "only a wide problem is transposed";
+  return inner_->rejects(posed(problem, config), device, config);
 }
 
 double TransposingStrategy::estimate_us(const Problem& problem, const DeviceInfo& device, const Config& config) const {
-  return inner_->estimate_us(tall(problem), device, config);
+  return inner_->estimate_us(posed(problem, config), device, config);
 }
 
 std::optional<Demand> TransposingStrategy::demand(const Problem& problem, const DeviceInfo& device,
                                                   const Config& config) const {
-  return inner_->demand(tall(problem), device, config);
+  return inner_->demand(posed(problem, config), device, config);
 }
 
 std::optional<Plan> TransposingStrategy::plan(const Problem& problem, const DeviceInfo& device, const Config& config,
                                               int64_t workspace_limit_bytes) const {
-  std::optional<Plan> plan = inner_->plan(tall(problem), device, config, workspace_limit_bytes);
-  if (!plan || !is_wide(problem)) return plan;
+  std::optional<Plan> plan = inner_->plan(posed(problem, config), device, config, workspace_limit_bytes);
+  if (!plan || !is_transposed(problem, config)) return plan;
   transpose(plan->steps);
   std::swap(plan->packings[0], plan->packings[1]);
   for (auto& packing : plan->packings) {

@@ -1,11 +1,15 @@
-// Kernels for thin problems are written for a tall A and a narrow B. A wide problem is solved as its transpose.
+// Some kernels are written for a tall A and a narrow B. They solve a wide problem as its transpose.
 #pragma once
 
 #include "core/strategy.hpp"
 
 namespace tuned::internal::matmul {
 
-/// A strategy for thin problems of either shape, made of one that may assume m >= n.
+/// The "transpose" axis.
+Axis transpose_axis();
+
+/// A strategy for problems of either shape, made of one that suits m >= n. If that has the axis, its config says
+/// whether a wide problem is transposed.
 class TransposingStrategy final : public Strategy {
  public:
   explicit TransposingStrategy(const Strategy& inner) : inner_(&inner) {}

@@ -2,7 +2,6 @@
 
 #include "matmul/strategies.hpp"
 #include "matmul/tensor_core/finish.hpp"
-#include "matmul/tensor_core/mainloop.hpp"
 #include "matmul/tensor_core/strategy.hpp"
 
 namespace tuned::internal::matmul {
@@ -15,7 +14,7 @@ class Emulated final : public TensorCoreStrategy {
   [[nodiscard]] std::string_view name() const override { return "emulated"; }
 
   [[nodiscard]] const std::vector<Axis>& axes() const override {
-    static const auto& axes = *new std::vector<Axis>(Mainloop::axes(kernels::Residues::kCols, {}));
+    static const auto& axes = *new std::vector<Axis>(packed_mainloop_axes(kernels::Residues::kCols, {}));
     return axes;
   }
 
@@ -28,7 +27,7 @@ class Emulated final : public TensorCoreStrategy {
   }
 
   /// scale.cuh keeps each norm under 2^norm_bits, so sums lie within 2^(2 norm_bits) of zero, whatever k is.
-  [[nodiscard]] Scheme scheme(const MatmulKind& kind, int64_t /*k*/) const override {
+  [[nodiscard]] Scheme scheme(const MatmulKind& kind, int64_t /*k*/, const Config& /*config*/) const override {
     const int norm_bits = kind.a == DType::float32 ? 31 : 58;
     const int moduli = moduli_for(std::ldexp(2, 2 * norm_bits));
     const Encoding rounded{.bits = norm_bits + 1, .is_signed = true, .planes = moduli};

@@ -2,26 +2,24 @@
 
 #include "matmul/shared/transposing.hpp"
 #include "matmul/strategies.hpp"
-#include "matmul/tensor_core/mainloop.hpp"
+#include "matmul/tensor_core/one_pass_mainloop.hpp"
 #include "matmul/tensor_core/passes.hpp"
 #include "matmul/tensor_core/strategy.hpp"
 
 namespace tuned::internal::matmul {
 namespace {
 
-/// The mainloop joins at most this many diagonals: those of a 64-bit result.
-constexpr int kMostDiagonals = 8;
+int result_bytes(const MatmulKind& kind) { return bytes_for(kind.is_modular() ? kind.modulus_bits : kind.c_bits); }
 
-int bytes_for(int bits) { return static_cast<int>(ceil_div(std::max(bits, 1), 8)); }
+Encoding remainders(const MatmulKind& kind) { return {8 * result_bytes(kind), false, true, result_bytes(kind)}; }
 
 /// An operand that has as many bytes as a wrapped result is cut off there, and then its sign makes no difference.
-/// With a modulus, it is reduced where that saves planes.
-Encoding encode_limbs(const MatmulKind& kind, DType type, int bits) {
-  const int result_bytes = bytes_for(kind.is_modular() ? kind.modulus_bits : kind.c_bits);
-  if (bytes_for(bits) >= result_bytes + (kind.is_modular() ? 1 : 0)) {
-    return {8 * result_bytes, false, kind.is_modular(), result_bytes};
-  }
-  return {8 * bytes_for(bits), is_signed(type), false, bytes_for(bits)};
+/// With a modulus, packing reduces it where that saves planes.
+Encoding encode_limbs(const MatmulKind& kind, DType type, int bits, bool packed) {
+  if (kind.is_modular() && packed && bytes_for(bits) > result_bytes(kind)) return remainders(kind);
+  const bool is_cut_off = !kind.is_modular() && bytes_for(bits) >= result_bytes(kind);
+  const int planes = is_cut_off ? result_bytes(kind) : bytes_for(bits);
+  return {8 * planes, is_signed(type) && !is_cut_off, false, planes, packed};
 }
 
 /// A diagonal's sum wraps at 32 bits, which is harmless if the result keeps no more of it. Otherwise it must be exact:
@@ -30,9 +28,18 @@ Encoding encode_limbs(const MatmulKind& kind, DType type, int bits) {
 int64_t most_exact_k(const MatmulKind& kind, const Scheme& scheme) {
   const int exact_diagonals = kind.is_modular() ? scheme.diagonals : bytes_for(kind.c_bits) - 4;
   if (exact_diagonals <= 0) return kAnyK;
-  const int terms = std::min({exact_diagonals, scheme.a.planes, scheme.b.planes});
+  const int terms = scheme.is_folded() ? scheme.folds : std::min({exact_diagonals, scheme.a.planes, scheme.b.planes});
   const int64_t range = int64_t{1} << (scheme.a.is_signed || scheme.b.is_signed ? 31 : 32);
   return (range - 1) / (int64_t{255} * 255 * terms);
+}
+
+Scheme long_multiplication(const MatmulKind& kind, bool packs_a, bool packs_b) {
+  Scheme scheme{encode_limbs(kind, kind.a, kind.a_bits, packs_a), encode_limbs(kind, kind.b, kind.b_bits, packs_b)};
+  scheme.diagonals = scheme.a.planes + scheme.b.planes - 1;
+  if (!kind.is_modular()) scheme.diagonals = std::min(scheme.diagonals, result_bytes(kind));
+  scheme.most_k = most_exact_k(kind, scheme);
+  scheme.run_width = run_width_for(kind.c);
+  return scheme;
 }
 
 /// Long multiplication in base 256: 3 int8 products for 16 bits, 10 for 32 and 36 for 64.
@@ -41,55 +48,83 @@ class Limbs : public TensorCoreStrategy {
   [[nodiscard]] std::string_view name() const override { return "limbs"; }
 
   [[nodiscard]] const std::vector<Axis>& axes() const override {
-    static const auto& axes = *new std::vector<Axis>(Mainloop::axes(16, {split_axis(), strassen_axis()}));
-    return axes;
-  }
-
- protected:
-  [[nodiscard]] Refusal declines_kind(const MatmulKind& kind, int64_t k) const override {
-    if (!is_integer(kind.c)) return "it is for integers";
-    if (scheme(kind, k).diagonals > kMostDiagonals) return "the full product has too many limbs";
-    return {};
-  }
-
-  [[nodiscard]] Scheme scheme(const MatmulKind& kind, int64_t /*k*/) const override {
-    Scheme scheme{encode_limbs(kind, kind.a, kind.a_bits), encode_limbs(kind, kind.b, kind.b_bits)};
-    scheme.diagonals = scheme.a.planes + scheme.b.planes - 1;
-    if (!kind.is_modular()) scheme.diagonals = std::min(scheme.diagonals, bytes_for(kind.c_bits));
-    scheme.most_k = most_exact_k(kind, scheme);
-    scheme.run_width = run_width_for(kind.c);
-    return scheme;
-  }
-};
-
-/// The same for a narrow B, where packing A would take longer than the product.
-class ThinLimbs final : public Limbs {
- public:
-  [[nodiscard]] std::string_view name() const override { return "thin_limbs"; }
-
-  [[nodiscard]] const std::vector<Axis>& axes() const override {
-    static const auto& axes = *new std::vector<Axis>{{"tile_n", {8, 16, 32, 64}}, split_axis()};
+    static const auto& axes = *new std::vector<Axis>(packed_mainloop_axes(16, {split_axis(), strassen_axis()}));
     return axes;
   }
 
  private:
-  [[nodiscard]] Scheme scheme(const MatmulKind& kind, int64_t k) const override {
-    Scheme scheme = Limbs::scheme(kind, k);
-    scheme.streams_a = true;
-    scheme.run_width = 2;
+  [[nodiscard]] Refusal declines_kind(const MatmulKind& kind, int64_t /*k*/) const override {
+    if (!is_integer(kind.c)) return "it is for integers";
+    return {};
+  }
+
+  [[nodiscard]] Scheme scheme(const MatmulKind& kind, int64_t /*k*/, const Config& /*config*/) const override {
+    return long_multiplication(kind, true, true);
+  }
+};
+
+/// The same without packing A, for all shapes where that would take about as long as the product.
+class OnePass final : public Limbs {
+ public:
+  [[nodiscard]] std::string_view name() const override { return "one_pass"; }
+
+  [[nodiscard]] const std::vector<Axis>& axes() const override {
+    static const auto& axes = *new std::vector<Axis>{{"wgmma", {0, 1}},
+                                                     {"tile_m", {16, 32, 64, 128}},
+                                                     {"tile_n", {8, 16, 32, 48, 64, 96, 128, 256}},
+                                                     {"tile_k", {32, 64, 128}},
+                                                     {"teams", {1, 2}},
+                                                     {"crowd", {0, 1}},
+                                                     {"pack", {kCut, kPack, kFold}},
+                                                     transpose_axis(),
+                                                     split_axis(),
+                                                     {"x", {0, 1, 2, 3, 4, 5}}};
+    return axes;
+  }
+
+  [[nodiscard]] Refusal rejects(const Problem& problem, const DeviceInfo& device, const Config& config) const override {
+    const MatmulKind kind = kind_of(problem);
+    if (config["pack"] == kFold && (!kind.is_modular() || kind.a_bits <= 8)) {
+      return "folding needs a modulus, and several limbs of A";
+    }
+    return Limbs::rejects(problem, device, config);
+  }
+
+ private:
+  /// What becomes of B.
+  static constexpr int kCut = 0;
+  static constexpr int kPack = 1;
+  static constexpr int kFold = 2;
+
+  [[nodiscard]] Scheme scheme(const MatmulKind& kind, int64_t /*k*/, const Config& config) const override {
+    Scheme scheme = long_multiplication(kind, false, config["pack"] != kCut);
+    if (config["pack"] == kFold) {
+      scheme.b = remainders(kind);
+      scheme.folds = scheme.a.planes;
+      scheme.diagonals = scheme.b.planes;
+      scheme.most_k = most_exact_k(kind, scheme);
+    }
+    scheme.slab_depth = kernels::kChunkBytes;
+    const int cols = config["tile_n"] / config["teams"];
+    while (scheme.run_width > 2 && cols % (4 * scheme.run_width) != 0) scheme.run_width /= 2;
     return scheme;
+  }
+
+  [[nodiscard]] std::unique_ptr<Mainloop> mainloop(const MatmulKind& kind, const Scheme& scheme,
+                                                   const DeviceInfo& device, const Config& config) const override {
+    return make_one_pass_mainloop(kind, scheme, device, config);
   }
 };
 
 }  // namespace
 
-const Strategy& thin_limbs_strategy() {
-  static const Strategy& strategy = *new TransposingStrategy(*new ThinLimbs);
+const Strategy& limbs_strategy() {
+  static const Strategy& strategy = *new Limbs;
   return strategy;
 }
 
-const Strategy& limbs_strategy() {
-  static const Strategy& strategy = *new Limbs;
+const Strategy& one_pass_strategy() {
+  static const Strategy& strategy = *new TransposingStrategy(*new OnePass);
   return strategy;
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "core/strategy.hpp"
 #include "kernel_templates/matmul/tensor_core/arguments.cuh"
 #include "matmul/shared/split_k.hpp"
@@ -7,48 +9,44 @@
 
 namespace tuned::internal::matmul {
 
-/// The mainloop in one of its forms, with all that follows from a config.
+/// Where one pass reads and writes. An operand is its planes, or its view if it is not packed.
+struct MainloopOperands {
+  View a;
+  View b;  ///< transposed
+  kernels::Planes a_planes;
+  kernels::Planes b_planes;
+  kernels::Targets targets;
+  kernels::Residues residues;
+};
+
+/// The kernel that multiplies planes, with all that follows from a config.
 class Mainloop {
  public:
-  /// Its own axes, where tile_k is in bytes, and then those of the strategy.
-  static std::vector<Axis> axes(int narrowest_tile, const std::vector<Axis>& more);
+  virtual ~Mainloop() = default;
 
-  Mainloop(const MatmulKind& kind, const Scheme& scheme, const DeviceInfo& device, const Config& config);
+  [[nodiscard]] virtual Refusal rejects(const Shape& shape) const = 0;
+  /// Without the time that device memory takes.
+  [[nodiscard]] virtual double estimate_us(const Shape& shape) const = 0;
+  [[nodiscard]] virtual KernelSource kernel(bool partial, bool strassen) const = 0;
 
-  [[nodiscard]] Refusal rejects(const Shape& shape) const;
-  [[nodiscard]] double estimate_us(const Shape& shape) const;
+  using Bind = std::function<void(const MainloopOperands&, Launch&)>;
+  [[nodiscard]] virtual Bind launcher(const Shape& pass) const = 0;
 
   /// The k up to which the sums of every split are exact.
   [[nodiscard]] int64_t most_k() const;
-  [[nodiscard]] int64_t tiles_n(const Shape& shape) const { return ceil_div(shape.n, tile_n_); }
   [[nodiscard]] int most_splits() const { return split_; }
-  [[nodiscard]] Splits splits(const Shape& shape) const { return cut_k(shape.k, step(), split_); }
-  [[nodiscard]] KernelSource kernel(bool partial, bool strassen) const;
+  [[nodiscard]] Splits splits(const Shape& shape) const { return cut_k(shape.k, step_, split_); }
 
-  /// A launch for one panel, but for its pointers.
-  struct Geometry {
-    kernels::MainloopArguments arguments;
-    int64_t blocks;
-    int threads;
-    int shared_bytes;
-    int cluster;
-  };
-  [[nodiscard]] Geometry geometry(const Shape& shape) const;
+ protected:
+  Mainloop(const MatmulKind& kind, const Scheme& scheme, const DeviceInfo& device, const Config& config);
 
- private:
-  [[nodiscard]] int64_t step() const { return slabs_ * kernels::kSlabDepth / scheme_.packed_bytes(); }
-  [[nodiscard]] bool has_doubles() const { return scheme_.floats == DType::float64; }
-  [[nodiscard]] int cluster() const { return cluster_m_ * cluster_n_; }
-  [[nodiscard]] int blocks_per_processor() const;
-  [[nodiscard]] int turning_warps() const;
-  [[nodiscard]] int turning_bytes() const { return turning_warps() * kernels::turn_bytes(size_bytes(sum_type(kind_))); }
-  [[nodiscard]] int stage_bytes() const;
-  [[nodiscard]] int stages() const;
-  [[nodiscard]] int registers() const;
-  [[nodiscard]] int64_t layers(const Shape& shape) const;
-  [[nodiscard]] double tiles_per_layer(const Shape& shape) const;
-  [[nodiscard]] double step_cycles(double tiles) const;
-  [[nodiscard]] double streaming_step_cycles(double tiles) const;
+  /// What each block has if that many share a processor.
+  [[nodiscard]] int64_t shared_bytes_for(int blocks_per_processor) const;
+  /// The shared memory in which warps turn their sums around: if C may be unaligned, and each has whole groups of 32
+  /// columns.
+  [[nodiscard]] int turning_bytes(int warps, int warp_cols) const;
+  /// The part of a kernel's config that kernels::Diagonals reads.
+  [[nodiscard]] KernelConfig diagonals_config(bool partial, bool strassen, int turning_bytes, int turn_offset) const;
 
   MatmulKind kind_;
   Scheme scheme_;
@@ -56,10 +54,11 @@ class Mainloop {
   bool wgmma_;
   int tile_m_;
   int tile_n_;
-  int slabs_;
-  int cluster_m_;
-  int cluster_n_;
+  int step_;  ///< the values of k in a stage
   int split_;
 };
+
+/// The multiply-adds of one processor in one cycle by mma.sync, times the bytes of an element.
+double mma_rate(const DeviceInfo& device, bool doubles);
 
 }  // namespace tuned::internal::matmul

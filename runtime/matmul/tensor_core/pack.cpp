@@ -10,13 +10,13 @@ namespace tuned::internal::matmul {
 namespace {
 
 using kernels::kDepthMultiple;
-using kernels::kSlabDepth;
 using kernels::u32;
 
 KernelSource pack_kernel(const MatmulKind& kind, const Scheme& scheme, bool strassen) {
   return KernelConfig()
       .flag("kResidues", scheme.has_residues())
       .flag("kStrassen", strassen)
+      .flag("kPacksA", scheme.a.packed)
       .group("A", side_config(0, kind, scheme))
       .group("B", side_config(1, kind, scheme))
       .instantiate("matmul/tensor_core/pack");
@@ -49,6 +49,8 @@ KernelConfig side_config(std::size_t slot, const MatmulKind& kind, const Scheme&
       .flag("kSigned", encoding.is_signed)
       .flag("kReduces", encoding.reduces)
       .number("kPlanes", encoding.planes)
+      .number("kFolds", is_a ? 1 : scheme.folds)
+      .number("kSlabDepth", scheme.slab_depth)
       .number("kRunWidth", is_a ? 2 : scheme.run_width)
       .flag("kInverts", is_a);
 }
@@ -60,17 +62,23 @@ PackedOperand::PackedOperand(std::size_t slot, const Problem& problem, const Sch
       scheme_(scheme),
       encoding_(slot == 0 ? scheme.a : scheme.b),
       broadcast_(slot == 0 ? kind_of(problem).a_broadcast : kind_of(problem).b_broadcast),
-      prepared_(slot == 0 ? kind_of(problem).a_prepared && !scheme.streams_a : kind_of(problem).b_prepared),
+      prepared_(encoding_.packed && (slot == 0 ? kind_of(problem).a_prepared : kind_of(problem).b_prepared)),
       held_(prepared_ ? shape_of(problem) : largest_pass),
       workspace_offset_(workspace_offset) {
-  strides_.slab_stride = round_up(rows_of(held_), group_rows()) * kSlabDepth;
-  strides_.plane_stride =
-      strides_.slab_stride * (round_up(held_.k * scheme.packed_bytes(), kDepthMultiple) / kSlabDepth);
-  strides_.batch_stride = broadcast_ ? 0 : strides_.plane_stride * encoding_.planes;
+  const int64_t slab_bytes = round_up(rows_of(held_), group_rows()) * scheme.slab_depth;
+  const bool planes_alternate = scheme.slab_depth == kernels::kChunkBytes;
+  strides_.slab_depth = scheme.slab_depth;
+  strides_.slab_stride = slab_bytes * (planes_alternate ? scheme.all_planes(encoding_) : 1);
+  strides_.plane_stride = planes_alternate ? slab_bytes : plane_bytes();
+  strides_.batch_stride = broadcast_ ? 0 : plane_bytes() * scheme.all_planes(encoding_);
+}
+
+int64_t PackedOperand::plane_bytes() const {
+  return round_up(rows_of(held_), group_rows()) * round_up(held_.k * scheme_.packed_bytes(), kDepthMultiple);
 }
 
 int64_t PackedOperand::planes_bytes() const {
-  return strides_.plane_stride * encoding_.planes * batches_of(held_) + kernels::kSlackBytes;
+  return plane_bytes() * scheme_.all_planes(encoding_) * batches_of(held_) + kernels::kSlackBytes;
 }
 
 int64_t PackedOperand::bytes() const {
@@ -80,9 +88,9 @@ int64_t PackedOperand::bytes() const {
 
 std::string PackedOperand::format() const {
   const char* form = scheme_.has_residues() ? "residues" : scheme_.floats ? "floats" : "limbs";
-  return fmt::format("{} {} of {}: {} bits, signed {}, reduced {}, {} batches, runs of {}", encoding_.planes, form,
-                     slot_ == 0 ? "a" : "b", encoding_.bits, encoding_.is_signed, encoding_.reduces, batches_of(held_),
-                     run_width());
+  return fmt::format("{} {} of {}: {} bits, signed {}, reduced {}, {} batches, runs of {}, slabs of {}",
+                     scheme_.all_planes(encoding_), form, slot_ == 0 ? "a" : "b", encoding_.bits, encoding_.is_signed,
+                     encoding_.reduces, batches_of(held_), run_width(), scheme_.slab_depth);
 }
 
 bool PackedOperand::shares(const Pass& one, const Pass& other) const {
@@ -111,10 +119,11 @@ kernels::PackSource PackedOperand::source(const Bindings& bindings, const Panel&
 }
 
 kernels::Planes PackedOperand::planes(const Bindings& bindings, const Pass& pass) const {
+  if (!encoding_.packed) return {};
   const Shape first = corner(pass);
   kernels::Planes planes = strides_;
   planes.data = reinterpret_cast<kernels::u8*>(memory(bindings));
-  planes.data = planes.at(first.batch, 0, first.k * scheme_.packed_bytes() / kSlabDepth, rows_of(first));
+  planes.data = planes.at(first.batch, 0, first.k * scheme_.packed_bytes() / scheme_.slab_depth, rows_of(first));
   return planes;
 }
 
@@ -134,14 +143,15 @@ kernels::ScaleJob PackedOperand::scale_job(const Bindings& bindings, const Pass&
 kernels::PackJob PackedOperand::pack_job(const Bindings& bindings, const Pass& pass) const {
   const int packed_bytes = scheme_.packed_bytes();
   const int64_t blocks = ceil_div(rows_of(pass.shape), kernels::pack_block_rows(size_bytes(type_), packed_bytes)) *
-                         ceil_div(pass.shape.k, 8 * kernels::pack_depth(packed_bytes)) * batches_of(pass.shape);
+                         ceil_div(pass.shape.k, 8 * kernels::pack_depth(packed_bytes)) * batches_of(pass.shape) *
+                         scheme_.folds;
   const auto& [first, second] = terms_of(pass);
   return {source(bindings, first.box), source(bindings, second.box), second.negative, scaled(bindings, pass),
           planes(bindings, pass),      rows_of(pass.shape),          pass.shape.k,    static_cast<u32>(blocks)};
 }
 
-Packer::Packer(Plan& plan, const MatmulKind& kind, const Scheme& scheme, bool strassen)
-    : pack_kernel_(plan.add_kernel(pack_kernel(kind, scheme, strassen))) {
+Packer::Packer(Plan& plan, const MatmulKind& kind, const Scheme& scheme, bool strassen) {
+  if (scheme.b.packed) pack_kernel_ = plan.add_kernel(pack_kernel(kind, scheme, strassen));
   if (scheme.scales) scale_kernel_ = plan.add_kernel(scale_kernel(kind, scheme));
 }
 
@@ -157,10 +167,10 @@ void Packer::add_steps(std::vector<Step>& steps, const std::optional<PackedOpera
                                     launch.blocks = int64_t{jobs.a.blocks} + jobs.b.blocks;
                                     launch.threads = kernels::kScaleRows * kernels::kScaleRows;
                                     launch.shared_bytes = launch.threads * kernels::kScaleSums * int{sizeof(double)};
+                                    launch.starts_early = true;
                                     launch.pass(jobs);
                                   }});
   }
-  const bool follows_own_kernel = !steps.empty();
   steps.emplace_back(KernelStep{pack_kernel_, [=](const Bindings& bindings, Launch& launch) {
                                   const auto& call = bindings.as<Arguments>();
                                   const Pass pass = pass_of(call);
@@ -169,7 +179,7 @@ void Packer::add_steps(std::vector<Step>& steps, const std::optional<PackedOpera
                                       b ? b->pack_job(bindings, pass) : kernels::PackJob{}, call.output.modulus};
                                   launch.blocks = int64_t{jobs.a.blocks} + jobs.b.blocks;
                                   launch.threads = kernels::kPackThreads;
-                                  launch.starts_early = follows_own_kernel;
+                                  launch.starts_early = true;
                                   launch.pass(jobs);
                                 }});
 }

@@ -16,7 +16,7 @@ class PackedOperand {
                 int64_t workspace_offset);
 
   [[nodiscard]] bool is_prepared() const { return prepared_; }
-  [[nodiscard]] bool is_packed_by_call() const { return !prepared_ && (slot_ != 0 || !scheme_.streams_a); }
+  [[nodiscard]] bool is_packed_by_call() const { return encoding_.packed && !prepared_; }
   [[nodiscard]] int64_t bytes() const;
   [[nodiscard]] int64_t workspace_bytes() const { return is_packed_by_call() ? bytes() : 0; }
   /// Names the packed form of a prepared operand.
@@ -38,6 +38,7 @@ class PackedOperand {
   [[nodiscard]] int64_t group_rows() const { return int64_t{4} * run_width(); }
   [[nodiscard]] int64_t batches_of(const Shape& shape) const { return broadcast_ ? 1 : shape.batch; }
   [[nodiscard]] const std::array<Term, 2>& terms_of(const Pass& pass) const { return slot_ == 0 ? pass.a : pass.b; }
+  [[nodiscard]] int64_t plane_bytes() const;
   [[nodiscard]] int64_t planes_bytes() const;
   [[nodiscard]] std::byte* memory(const Bindings& bindings) const;
   /// Where a pass's part starts within what is held.
@@ -69,7 +70,7 @@ class Packer {
 
  private:
   std::optional<std::size_t> scale_kernel_;
-  std::size_t pack_kernel_;
+  std::size_t pack_kernel_ = 0;
 };
 
 }  // namespace tuned::internal::matmul

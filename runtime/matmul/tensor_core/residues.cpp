@@ -3,7 +3,6 @@
 
 #include "matmul/strategies.hpp"
 #include "matmul/tensor_core/finish.hpp"
-#include "matmul/tensor_core/mainloop.hpp"
 #include "matmul/tensor_core/strategy.hpp"
 
 namespace tuned::internal::matmul {
@@ -30,7 +29,7 @@ class ResiduesStrategy final : public TensorCoreStrategy {
   [[nodiscard]] std::string_view name() const override { return "residues"; }
 
   [[nodiscard]] const std::vector<Axis>& axes() const override {
-    static const auto& axes = *new std::vector<Axis>(Mainloop::axes(kernels::Residues::kCols, {strassen_axis()}));
+    static const auto& axes = *new std::vector<Axis>(packed_mainloop_axes(kernels::Residues::kCols, {strassen_axis()}));
     return axes;
   }
 
@@ -40,7 +39,7 @@ class ResiduesStrategy final : public TensorCoreStrategy {
     return {};
   }
 
-  [[nodiscard]] Scheme scheme(const MatmulKind& kind, int64_t k) const override {
+  [[nodiscard]] Scheme scheme(const MatmulKind& kind, int64_t k, const Config& /*config*/) const override {
     Scheme scheme{encode_residues(kind, kind.a, kind.a_bits), encode_residues(kind, kind.b, kind.b_bits)};
     scheme.moduli = scheme.a.planes = scheme.b.planes =
         moduli_for(span_of_sums(scheme.a, scheme.b, std::min(k, kMostResidueK)));

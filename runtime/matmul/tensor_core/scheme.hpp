@@ -5,6 +5,8 @@
 
 #include "base/dtype.hpp"
 #include "base/numeric.hpp"
+#include "kernel_templates/matmul/tensor_core/arguments.cuh"
+#include "matmul/shared/cost.hpp"
 
 namespace tuned::internal::matmul {
 
@@ -19,6 +21,7 @@ struct Encoding {
   bool is_signed = false;
   bool reduces = false;  ///< they are remainders of the modulus
   int planes = 0;
+  bool packed = true;  ///< or else the mainloop reads the operand where it lies
 };
 
 /// How a product becomes products on the tensor cores: all that tells the strategies of that path apart.
@@ -31,14 +34,24 @@ struct Scheme {
   std::optional<DType> floats{};  ///< the type of planes that hold floats and not bytes
   bool scales = false;            ///< floats are scaled to integers first
 
-  bool streams_a = false;  ///< A is not packed: the mainloop reads it where it lies
-  int run_width = 2;       ///< the neighbours in C that a lane has: see kernels::shuffled_row()
+  /// B has planes for each of this many limbs of A: those of its remainder times that limb's weight. All products of
+  /// limbs then fall on as few diagonals as the modulus has bytes.
+  int folds = 1;
+  int slab_depth = kernels::kSlabDepth;
+  int run_width = 2;  ///< the neighbours in C that a lane has: see kernels::shuffled_row()
 
+  [[nodiscard]] bool is_folded() const { return folds > 1; }
   [[nodiscard]] int packed_bytes() const { return floats ? size_bytes(*floats) : 1; }
   [[nodiscard]] bool has_residues() const { return moduli != 0; }
-  /// The planes of an operand that meet in one tile.
-  [[nodiscard]] int tile_planes(const Encoding& operand) const { return has_residues() ? 1 : operand.planes; }
+  /// All planes of an operand, and those that meet in one tile.
+  [[nodiscard]] int all_planes(const Encoding& operand) const { return operand.planes * (operand.packed ? folds : 1); }
+  [[nodiscard]] int tile_planes(const Encoding& operand) const { return has_residues() ? 1 : all_planes(operand); }
+  [[nodiscard]] int tile_products() const {
+    return is_folded() ? all_planes(b) : products_below(tile_planes(a), tile_planes(b), diagonals);
+  }
 };
+
+constexpr int bytes_for(int bits) { return static_cast<int>(ceil_div(std::max(bits, 1), 8)); }
 
 /// A run of 16 bytes of C, as far as the 32 columns of a group allow.
 constexpr int run_width_for(DType c) { return std::min(16 / size_bytes(c), 8); }

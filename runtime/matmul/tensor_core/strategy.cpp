@@ -2,7 +2,6 @@
 
 #include "matmul/shared/cost.hpp"
 #include "matmul/tensor_core/finish.hpp"
-#include "matmul/tensor_core/mainloop.hpp"
 #include "matmul/tensor_core/pack.hpp"
 
 namespace tuned::internal::matmul {
@@ -41,7 +40,7 @@ class Planner {
   Planner(const MatmulKind& kind, const Scheme& scheme, const Mainloop& mainloop, bool strassen, const Workspace& space)
       : kind_(kind),
         scheme_(scheme),
-        mainloop_(mainloop),
+        mainloop_(&mainloop),
         strassen_(strassen),
         space_(space),
         packer_(plan_, kind, scheme, strassen) {}
@@ -56,7 +55,7 @@ class Planner {
                         [pass](const Arguments& /*call*/) { return pass; });
       add_mainloop(pass);
       if (scheme_.has_residues()) add_finish(pass);
-      if (const int64_t splits = mainloop_.splits(pass.shape).count; splits > 1) {
+      if (const int64_t splits = mainloop_->splits(pass.shape).count; splits > 1) {
         add_join_step(
             plan_, kind_, pass.shape, splits, space_.sums_offset,
             [pass, type = kind_.c](const Arguments& call) { return targets_of(call.output, type, pass).outputs[0]; });
@@ -82,31 +81,25 @@ class Planner {
   }
 
   void add_mainloop(const Pass& pass) {
-    const bool partial = mainloop_.splits(pass.shape).count > 1;
+    const bool partial = mainloop_->splits(pass.shape).count > 1;
     const auto bind = [=, kind = kind_, space = space_, has_residues = scheme_.has_residues(),
-                       geometry = mainloop_.geometry(pass.shape),
-                       follows_own_kernel = !plan_.steps.empty()](const Bindings& bindings, Launch& launch) {
+                       launcher = mainloop_->launcher(pass.shape)](const Bindings& bindings, Launch& launch) {
       const kernels::Output& output = bindings.as<Arguments>().output;
       std::byte* sums = bindings.workspace + space.sums_offset;
-      kernels::MainloopArguments arguments = geometry.arguments;
-      arguments.a = space.a.planes(bindings, pass);
-      arguments.unpacked_a = space.a.source(bindings, pass.a[0].box);
-      arguments.b = space.b.planes(bindings, pass);
+      MainloopOperands operands{space.a.source(bindings, pass.a[0].box).view,
+                                space.b.source(bindings, pass.b[0].box).view, space.a.planes(bindings, pass),
+                                space.b.planes(bindings, pass)};
       if (has_residues) {
-        arguments.residues = residues_at(sums, pass.shape);
+        operands.residues = residues_at(sums, pass.shape);
       } else if (partial) {
-        arguments.targets = {{partial_sums_output(kind, output, pass.shape, sums)}, {pass.shape}, 1};
+        operands.targets = {{partial_sums_output(kind, output, pass.shape, sums)}, {pass.shape}, 1};
       } else {
-        arguments.targets = targets_of(output, kind.c, pass);
+        operands.targets = targets_of(output, kind.c, pass);
       }
-      launch.blocks = geometry.blocks;
-      launch.threads = geometry.threads;
-      launch.shared_bytes = geometry.shared_bytes;
-      launch.cluster = geometry.cluster;
-      launch.starts_early = follows_own_kernel;
-      launch.pass(arguments);
+      launcher(operands, launch);
+      launch.starts_early = true;
     };
-    plan_.steps.emplace_back(KernelStep{plan_.add_kernel(mainloop_.kernel(partial, strassen_)), bind});
+    plan_.steps.emplace_back(KernelStep{plan_.add_kernel(mainloop_->kernel(partial, strassen_)), bind});
   }
 
   void add_finish(const Pass& pass) {
@@ -126,7 +119,7 @@ class Planner {
 
   MatmulKind kind_;
   Scheme scheme_;
-  Mainloop mainloop_;
+  const Mainloop* mainloop_;
   bool strassen_;
   Workspace space_;
   Plan plan_;
@@ -139,13 +132,12 @@ double pass_us(const DeviceInfo& device, const MatmulKind& kind, const Scheme& s
   const Shape padded{round_up(pass.m, 8), round_up(pass.n, 4 * scheme.run_width),
                      round_up(pass.k * scheme.packed_bytes(), kernels::kDepthMultiple), pass.batch};
   const double reads = strassen ? 12.0 / 7 : scheme.scales ? 2 : 1;
-  const double planes_a = scheme.streams_a
-                              ? elements_of_a(kind, pass) * size_bytes(kind.a) * product_of(mainloop.tiles_n(pass))
-                              : elements_of_a(kind, padded) * scheme.a.planes;
-  const double planes_b = elements_of_b(kind, padded) * scheme.b.planes;
-  const double packed =
-      (kind.a_prepared || scheme.streams_a ? 0 : reads * elements_of_a(kind, pass) * size_bytes(kind.a) + planes_a) +
-      (kind.b_prepared ? 0 : reads * elements_of_b(kind, pass) * size_bytes(kind.b) + planes_b);
+  const double a_bytes = elements_of_a(kind, pass) * size_bytes(kind.a);
+  const double b_bytes = elements_of_b(kind, pass) * size_bytes(kind.b);
+  const double planes_a = scheme.a.packed ? elements_of_a(kind, padded) * scheme.all_planes(scheme.a) : a_bytes;
+  const double planes_b = scheme.b.packed ? elements_of_b(kind, padded) * scheme.all_planes(scheme.b) : b_bytes;
+  const double packed = (kind.a_prepared || !scheme.a.packed ? 0 : reads * a_bytes + planes_a) +
+                        (kind.b_prepared || !scheme.b.packed ? 0 : reads * b_bytes + planes_b);
   const double launches = (scheme.scales ? 4 : 1.5) + scheme.moduli / 8.0;
   const double pack = packed == 0 ? 0 : launches * kKernelUs + memory_us(device, packed);
 
@@ -173,33 +165,33 @@ Refusal TensorCoreStrategy::declines(const Problem& problem, const DeviceInfo& d
 
 Refusal TensorCoreStrategy::rejects(const Problem& problem, const DeviceInfo& device, const Config& config) const {
   const Shape shape = shape_of(problem);
+  if (config["wgmma"] != 0 && device.architecture != "sm_90a") return "wgmma needs compute capability 9.0";
   if (uses_strassen(config)) {
     if (config.value_or("split", 1) > 1) return "Strassen's method does not split k";
     if (const Refusal reason = rejects_strassen(kind_of(problem), shape)) return reason;
   }
-  return Mainloop(kind_of(problem), scheme(kind_of(problem), shape.k), device, config).rejects(shape);
+  return mainloop(kind_of(problem), scheme(kind_of(problem), shape.k, config), device, config)->rejects(shape);
 }
 
 double TensorCoreStrategy::estimate_us(const Problem& problem, const DeviceInfo& device, const Config& config) const {
   const MatmulKind kind = kind_of(problem);
   const Shape whole = shape_of(problem);
   const bool strassen = uses_strassen(config);
-  const Scheme planes = scheme(kind, strassen ? strassen_shape(whole).k : whole.k);
-  const Mainloop mainloop(kind, planes, device, config);
-  const int64_t panels = ceil_div(whole.k, most_panel_k(mainloop, strassen));
+  const Scheme planes = scheme(kind, strassen ? strassen_shape(whole).k : whole.k, config);
+  const std::unique_ptr<Mainloop> loop = mainloop(kind, planes, device, config);
+  const int64_t panels = ceil_div(whole.k, most_panel_k(*loop, strassen));
   const Shape panel{whole.m, whole.n, ceil_div(whole.k, panels), whole.batch};
   return product_of(panels, strassen ? 7 : 1,
-                    pass_us(device, kind, planes, mainloop, strassen ? strassen_shape(panel) : panel, strassen));
+                    pass_us(device, kind, planes, *loop, strassen ? strassen_shape(panel) : panel, strassen));
 }
 
 std::optional<Demand> TensorCoreStrategy::demand(const Problem& problem, const DeviceInfo& /*device*/,
                                                  const Config& config) const {
   const Shape whole = shape_of(problem);
   const bool strassen = uses_strassen(config);
-  const Scheme planes = scheme(kind_of(problem), strassen ? strassen_shape(whole).k : whole.k);
+  const Scheme planes = scheme(kind_of(problem), strassen ? strassen_shape(whole).k : whole.k, config);
   if (planes.floats) return std::nullopt;
-  const int products =
-      planes.has_residues() ? planes.moduli : products_below(planes.a.planes, planes.b.planes, planes.diagonals);
+  const int products = planes.has_residues() ? planes.moduli : planes.tile_products();
   return Demand{unit::kInt8Tensor, products * (strassen ? 7.0 / 8 : 1.0)};
 }
 
@@ -209,14 +201,13 @@ std::optional<Plan> TensorCoreStrategy::plan(const Problem& problem, const Devic
   const Shape whole = shape_of(problem);
   const bool strassen = uses_strassen(config);
   const auto pass_shape = [&](const Shape& panel) { return strassen ? strassen_shape(panel) : panel; };
-  const Scheme planes = scheme(kind, pass_shape(whole).k);
-  const Mainloop mainloop(kind, planes, device, config);
+  const Scheme planes = scheme(kind, pass_shape(whole).k, config);
+  const std::unique_ptr<Mainloop> loop = mainloop(kind, planes, device, config);
 
-  const auto largest =
-      panel_shape(whole, most_panel_k(mainloop, strassen), is_integer(kind.c), [&](const Shape& panel) {
-        return counts_fit(pass_shape(panel), std::max(planes.moduli, mainloop.most_splits())) &&
-               Workspace(problem, planes, mainloop.most_splits(), pass_shape(panel)).bytes <= workspace_limit_bytes;
-      });
+  const auto largest = panel_shape(whole, most_panel_k(*loop, strassen), is_integer(kind.c), [&](const Shape& panel) {
+    return counts_fit(pass_shape(panel), std::max(planes.moduli, loop->most_splits())) &&
+           Workspace(problem, planes, loop->most_splits(), pass_shape(panel)).bytes <= workspace_limit_bytes;
+  });
   if (!largest) return {};
 
   std::vector<Pass> passes;
@@ -227,8 +218,7 @@ std::optional<Plan> TensorCoreStrategy::plan(const Problem& problem, const Devic
       passes.push_back(plain_pass(panel));
     }
   }
-  return Planner(kind, planes, mainloop, strassen,
-                 Workspace(problem, planes, mainloop.most_splits(), pass_shape(*largest)))
+  return Planner(kind, planes, *loop, strassen, Workspace(problem, planes, loop->most_splits(), pass_shape(*largest)))
       .plan(passes);
 }
 

@@ -2,7 +2,7 @@
 
 #include "core/strategy.hpp"
 #include "matmul/problem.hpp"
-#include "matmul/tensor_core/scheme.hpp"
+#include "matmul/tensor_core/packed_mainloop.hpp"
 
 namespace tuned::internal::matmul {
 
@@ -11,7 +11,7 @@ namespace tuned::internal::matmul {
 class TensorCoreStrategy : public Strategy {
  public:
   [[nodiscard]] Refusal declines(const Problem& problem, const DeviceInfo& device) const final;
-  [[nodiscard]] Refusal rejects(const Problem& problem, const DeviceInfo& device, const Config& config) const final;
+  [[nodiscard]] Refusal rejects(const Problem& problem, const DeviceInfo& device, const Config& config) const override;
   [[nodiscard]] double estimate_us(const Problem& problem, const DeviceInfo& device, const Config& config) const final;
   [[nodiscard]] std::optional<Demand> demand(const Problem& problem, const DeviceInfo& device,
                                              const Config& config) const final;
@@ -21,7 +21,11 @@ class TensorCoreStrategy : public Strategy {
  private:
   [[nodiscard]] virtual Refusal declines_kind(const MatmulKind& kind, int64_t k) const = 0;
   /// It depends on no extent but k, so that a prepared operand serves any size of the other.
-  [[nodiscard]] virtual Scheme scheme(const MatmulKind& kind, int64_t k) const = 0;
+  [[nodiscard]] virtual Scheme scheme(const MatmulKind& kind, int64_t k, const Config& config) const = 0;
+  [[nodiscard]] virtual std::unique_ptr<Mainloop> mainloop(const MatmulKind& kind, const Scheme& scheme,
+                                                           const DeviceInfo& device, const Config& config) const {
+    return make_packed_mainloop(kind, scheme, device, config);
+  }
 };
 
 }  // namespace tuned::internal::matmul

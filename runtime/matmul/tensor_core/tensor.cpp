@@ -1,5 +1,4 @@
 #include "matmul/strategies.hpp"
-#include "matmul/tensor_core/mainloop.hpp"
 #include "matmul/tensor_core/strategy.hpp"
 
 namespace tuned::internal::matmul {
@@ -11,7 +10,7 @@ class Tensor final : public TensorCoreStrategy {
   [[nodiscard]] std::string_view name() const override { return "tensor"; }
 
   [[nodiscard]] const std::vector<Axis>& axes() const override {
-    static const auto& axes = *new std::vector<Axis>(Mainloop::axes(16, {split_axis()}));
+    static const auto& axes = *new std::vector<Axis>(packed_mainloop_axes(16, {split_axis()}));
     return axes;
   }
 
@@ -22,7 +21,7 @@ class Tensor final : public TensorCoreStrategy {
     return {};
   }
 
-  [[nodiscard]] Scheme scheme(const MatmulKind& kind, int64_t /*k*/) const override {
+  [[nodiscard]] Scheme scheme(const MatmulKind& kind, int64_t /*k*/, const Config& /*config*/) const override {
     const Encoding whole{.bits = size_bits(kind.a), .planes = 1};
     return {.a = whole, .b = whole, .most_k = kAnyK, .floats = kind.a, .run_width = run_width_for(kind.c)};
   }

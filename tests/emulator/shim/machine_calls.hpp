@@ -29,18 +29,20 @@ struct Wgmma {
   const unsigned* a_registers;  ///< null if A is in shared memory
   unsigned a_address;
   unsigned b_address;
+  unsigned b_chunk_stride;  ///< none if B is a swizzled tile
 };
 
 #pragma GCC visibility push(default)
 const Coordinates& coordinates();
 void sync_threads();
+void sync_first_threads(int count);
 void sync_warp();
 void sync_cluster();
 void wait_for_previous_kernel();
 unsigned char* shared_memory();
 unsigned shared_address(const void* pointer);
 
-void copy_async(unsigned to, const void* from);
+void copy_async(unsigned to, const void* from, unsigned bytes);
 void commit_copies();
 void wait_for_copies(int pending);
 void copy_bulk(unsigned to, const void* from, unsigned bytes, unsigned barrier, bool to_pair);

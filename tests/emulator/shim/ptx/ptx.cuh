@@ -58,7 +58,16 @@ void add_in_memory(T* to, T value) {
 inline i64 round_to_integer(f64 value) { return __builtin_llrint(value); }
 
 inline void copy_async(u32 to, const void* from, bool wanted) {
-  if (wanted) emulator::copy_async(to, from);
+  if (wanted) emulator::copy_async(to, from, 16);
+}
+template <int kBytes>
+void copy_or_clear_async(u32 to, const void* from, bool exist) {
+  alignas(16) static constexpr u8 kZeros[kBytes] = {};
+  emulator::copy_async(to, exist ? from : kZeros, kBytes);
+}
+template <int kThreads>
+void sync_first_threads() {
+  emulator::sync_first_threads(kThreads);
 }
 
 template <int kWords>
@@ -87,16 +96,18 @@ void mma(u32* d, const u32 (&a)[4], u32 b0, u32 b1) {
   emulator::mma(d, a, b0, b1, {kElement<A>, kElement<B>});
 }
 
-/// The fields of a descriptor other than its address never vary, so the emulator has them built in.
+/// The other fields of a descriptor never vary, so the emulator has them built in.
 inline u64 tile_descriptor(u32 address) { return address >> 4; }
+inline u64 chunks_descriptor(u32 address, u32 chunk_stride) { return address >> 4 | u64(chunk_stride) << 32; }
 
 template <class A, class B, int kSums, class Source>
-void wgmma(u32 (&d)[kSums], const Source& a, u64 b) {
-  static_assert(kSums == 4 || kSums == 8 || kSums == 16 || kSums == 48 || (kSums % 32 == 0 && kSums <= 128));
+void wgmma(u32* d, const Source& a, u64 b) {
+  static_assert(kSums == 4 || kSums == 8 || kSums == 16 || kSums == 24 || kSums == 48 ||
+                (kSums % 32 == 0 && kSums <= 128));
   if constexpr (sizeof(Source) == sizeof(u64)) {
-    emulator::wgmma({d, kSums, {kElement<A>, kElement<B>}, nullptr, u32(a << 4), u32(b << 4)});
+    emulator::wgmma({d, kSums, {kElement<A>, kElement<B>}, nullptr, u32(a << 4), u32(b << 4), u32(b >> 32)});
   } else {
-    emulator::wgmma({d, kSums, {kElement<A>, kElement<B>}, &a[0], 0, u32(b << 4)});
+    emulator::wgmma({d, kSums, {kElement<A>, kElement<B>}, &a[0], 0, u32(b << 4), u32(b >> 32)});
   }
 }
 
@@ -111,6 +122,7 @@ void shrink_registers() {}
 template <int kCount>
 void grow_registers() {}
 inline void publish_barriers() {}
+inline void publish_to_wgmmas() {}
 
 inline void arrive(u32 barrier) { emulator::arrive(barrier, 0); }
 inline void arrive_expecting(u32 barrier, u32 bytes) { emulator::arrive(barrier, bytes); }

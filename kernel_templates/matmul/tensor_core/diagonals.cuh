@@ -1,0 +1,87 @@
+// The long multiplication of limbs: which planes meet, and how their sums become elements of C.
+#pragma once
+
+#include "matmul/tensor_core/fragment.cuh"
+
+namespace tuned::kernels {
+
+template <int kDiagonals, int kSums>
+TUNED_INLINE void pin_all(u32 (&sums)[kDiagonals][kSums]) {
+#pragma unroll
+  for (auto& diagonal : sums) {
+#pragma unroll
+    for (u32& sum : diagonal) pin(sum);
+  }
+}
+
+/// The products of planes i and j are summed into diagonal i + j. Floats have one plane, and so one diagonal.
+/// Config: kAPlanes, kBPlanes and kDiagonals; types TopA and TopB, of the top planes, below which all are u8. To store:
+/// what a Fragment needs; kModulusWords and kDivisionSteps; the kTurningWarps that have shared memory from kTurnOffset.
+template <class Config>
+struct Diagonals {
+  static constexpr int kAPlanes = Config::kAPlanes;
+  static constexpr int kBPlanes = Config::kBPlanes;
+  static constexpr int kDiagonals = Config::kDiagonals;
+  static constexpr bool kDoubles = kIsSame<typename Config::TopA, f64>;
+  /// One sum of the tensor cores.
+  using Word = Select<kDoubles, f64, u32>;
+
+  /// How many planes of B, from the lowest, meet plane i of A in a diagonal that counts.
+  TUNED_INLINE static constexpr int partners_of(int i) { return smaller(kBPlanes, kDiagonals - i); }
+  template <int kPlane>
+  using ElementA = Select<kPlane == kAPlanes - 1, typename Config::TopA, u8>;
+  template <int kPlane>
+  using ElementB = Select<kPlane == kBPlanes - 1, typename Config::TopB, u8>;
+
+  /// Takes a warp's sums for the 16 rows from `row` and the 2 kSums columns from `col`.
+  template <int kSums>
+  TUNED_INLINE static void join_and_store(const Targets& targets, u32 batch, u32 row, u32 col,
+                                          const Word (&sums)[kDiagonals][kSums]) {
+    using Part = Fragment<Config, kSums>;
+    typename Part::Sums totals;
+#pragma unroll
+    for (int i = 0; i < kSums; ++i) {
+      auto& total = totals[i / Part::kCount][Part::index_of(i % Part::kCount)];
+      if constexpr (kIsFloat<typename Config::C>) {
+        total = bits_as<typename Part::Sum>(sums[0][i]);
+      } else {
+        total = typename Part::Sum(join(sums, i, targets.outputs[0].modulus));
+      }
+    }
+    if constexpr (Config::kTurningWarps > 0) {
+      const u32 offset =
+          Config::kTurnOffset + threadIdx.x / 32 % Config::kTurningWarps * turn_bytes(sizeof(typename Part::Sum));
+      Part::turn_and_store(targets, batch, row, col, totals,
+                           reinterpret_cast<typename Part::Sum*>(shared_memory() + offset));
+    } else {
+      Part::store(targets, batch, row, col, totals);
+    }
+  }
+
+ private:
+  /// The sum of diagonal d times 256^d. The host keeps k so small that each diagonal whose upper bits count is exact:
+  /// as an i32 if any plane is signed, and else as a u32. Four diagonals and a carry then stay under 2^57.
+  template <int kSums>
+  TUNED_INLINE static u64 join(const u32 (&sums)[kDiagonals][kSums], int index, const Modulus& modulus) {
+    constexpr bool kSigned = kIsSigned<typename Config::TopA> || kIsSigned<typename Config::TopB>;
+    constexpr int kWords = divide_up(kDiagonals, 4) + 1;
+    u32 words[kWords];
+    i64 carry = 0;
+#pragma unroll
+    for (int word = 0; word < kWords; ++word, carry >>= 32) {
+#pragma unroll
+      for (int d = 4 * word; d < smaller(4 * word + 4, kDiagonals); ++d) {
+        carry += (kSigned ? i64(i32(sums[d][index])) : i64(sums[d][index])) * (1 << d % 4 * 8);
+      }
+      words[word] = u32(carry);
+    }
+    if constexpr (Config::kModular) {
+      using Rest = Select<Config::kModulusWords == 1, u32, u64>;
+      return modulus.reduce_words<Rest, Config::kDivisionSteps, kSigned>(words);
+    } else {
+      return u64(words[1]) << 32 | words[0];
+    }
+  }
+};
+
+}  // namespace tuned::kernels

@@ -1,0 +1,60 @@
+// What the host shares with the one-pass kernel: its threads, its shared memory and its arguments.
+#pragma once
+
+#include "common/divisor.cuh"
+#include "matmul/tensor_core/arguments.cuh"
+
+namespace tuned::kernels {
+
+/// One instruction of the tensor cores takes this many values of k.
+constexpr int kSliceDepth = 32;
+
+/// A block has loading warps, and then `teams` of computing warps. A team has `cols` columns of the tile, and a warp
+/// for each 16 rows. A stage has `depth` values of k: of A as it lies, of B's planes, and of B as it lies unless it was
+/// packed.
+struct OnePassTile {
+  bool wgmma;
+  int rows;
+  int teams;
+  int cols;
+  int depth;
+  int a_element_bytes;
+  int b_element_bytes;  ///< none if B was packed
+  int b_planes;
+
+  [[nodiscard]] TUNED_INLINE constexpr int computing_threads() const { return 2 * rows * teams; }
+  [[nodiscard]] TUNED_INLINE constexpr int loading_threads() const {
+    return wgmma ? 128 : larger(computing_threads() / 2, 32);
+  }
+  [[nodiscard]] TUNED_INLINE constexpr int threads() const { return loading_threads() + computing_threads(); }
+
+  /// A team's planes are a run of lines, for each chunk of k and in it for each plane, with a chunk of each column.
+  [[nodiscard]] TUNED_INLINE constexpr int line_bytes() const { return cols * kChunkBytes; }
+  [[nodiscard]] TUNED_INLINE constexpr int chunk_stride() const { return b_planes * line_bytes(); }
+  [[nodiscard]] TUNED_INLINE constexpr int team_stride() const { return depth / kChunkBytes * chunk_stride(); }
+
+  [[nodiscard]] TUNED_INLINE constexpr int planes_offset() const { return rows * depth * a_element_bytes; }
+  [[nodiscard]] TUNED_INLINE constexpr int raw_b_offset() const { return planes_offset() + teams * team_stride(); }
+  [[nodiscard]] TUNED_INLINE constexpr int stage_bytes() const {
+    return raw_b_offset() + teams * cols * depth * b_element_bytes;
+  }
+};
+
+/// A block takes a run of tiles at a time, which lie below each other and so share their part of B.
+struct OnePassArguments {
+  View a;
+  View b;  ///< transposed, so that its rows run along k
+  Planes b_planes;
+  Shape shape;
+  Targets targets;  ///< split s writes batch s * shape.batch + b
+  u32 k_per_split;
+  u32 run_rows;  ///< more than one tile only if the stages can hold all of k
+  u32 runs;
+  /// Runs are numbered along n and then m, or the other way round; then by batch, and last by split.
+  bool n_first;
+  Divisor first_count;
+  Divisor second_count;
+  Divisor batches;
+};
+
+}  // namespace tuned::kernels

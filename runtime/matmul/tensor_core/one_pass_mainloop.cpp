@@ -1,0 +1,194 @@
+#include "matmul/tensor_core/one_pass_mainloop.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+
+#include "kernel_templates/matmul/tensor_core/one_pass/arguments.cuh"
+#include "matmul/shared/cost.hpp"
+#include "matmul/tensor_core/pack.hpp"
+
+namespace tuned::internal::matmul {
+namespace {
+
+using kernels::u32;
+
+constexpr int kMostStages = 12;
+constexpr int kMostComputingThreads = 256;
+
+class OnePassMainloop final : public Mainloop {
+ public:
+  OnePassMainloop(const MatmulKind& kind, const Scheme& scheme, const DeviceInfo& device, const Config& config)
+      : Mainloop(kind, scheme, device, config),
+        tile_{wgmma_,
+              tile_m_,
+              config["teams"],
+              tile_n_ / config["teams"],
+              step_,
+              size_bytes(kind.a),
+              scheme.b.packed ? 0 : size_bytes(kind.b),
+              scheme.tile_planes(scheme.b)},
+        crowds_(config["crowd"] != 0),
+        x_(config["x"]) {
+    while (crowds_ && fits(blocks_ + 1, 3)) ++blocks_;
+  }
+
+  [[nodiscard]] Refusal rejects(const Shape& shape) const override {
+    if (wgmma_ && tile_m_ < 64) return "wgmma needs 64 rows";
+    if (tile_.computing_threads() > kMostComputingThreads) return "the teams have more than eight warps";
+    if (tile_.cols % 8 != 0 || (tile_.cols > 16 && tile_.cols % 16 != 0)) return "no instruction has a team's width";
+    if (!std::has_single_bit(static_cast<unsigned>(tile_n_)) && (!scheme_.b.packed || scheme_.is_folded())) {
+      return "to cut or fold B needs a tile_n that is a power of two";
+    }
+    if (!fits(1, 2)) return "the tile needs too many registers, or too much shared memory";
+    if (crowds_ && blocks_ == 1) return "a processor has no room for a second block";
+    return rejects_split(split_, shape.k, step_, product_of(tiles_m(shape), tiles_n(shape), shape.batch), *device_);
+  }
+
+  [[nodiscard]] double estimate_us(const Shape& shape) const override {
+    const Runs runs = runs_for(shape);
+    const double resident = std::min<double>(blocks_, std::ceil(product_of(runs.count) / device_->processors));
+    const double slices = product_of(splits(shape).k_each / kernels::kSliceDepth);
+    const double warps = tile_.computing_threads() / 32.0;
+    const double b_share = 1.0 / product_of(runs.tiles);
+
+    const double instructions = scheme_.is_folded() ? scheme_.a.planes : scheme_.tile_products();
+    const double width = product_of(tile_.cols, scheme_.tile_products()) / instructions;
+    const double tensor = wgmma_ ? warps / 4 * instructions * std::max(width / 2, 18.0)
+                                 : warps * instructions * width * 512 / mma_rate(*device_, false);
+    const double a_bytes = product_of(tile_m_, kernels::kSliceDepth, tile_.a_element_bytes);
+    const double planes_bytes = product_of(tile_n_, kernels::kSliceDepth, tile_.b_planes);
+    const double raw_b_bytes = product_of(tile_n_, kernels::kSliceDepth, tile_.b_element_bytes);
+    const double fed_bytes = wgmma_ ? warps / 4 * instructions * width * 32 : planes_bytes * tile_m_ / 16;
+    const double shared = (a_bytes * (1 + tile_.teams) + b_share * (planes_bytes + 2 * raw_b_bytes) + fed_bytes) / 128;
+    const double loads = (a_bytes + b_share * (scheme_.b.packed ? planes_bytes : raw_b_bytes)) / 32;
+    const double alone = tensor / std::max(warps / 4, 1.0) * (warps < 4 ? 4 / warps : 1) + 20 * scheme_.a.planes + 40 +
+                         100.0 * kernels::kSliceDepth / step_;
+    const double slice = std::max(overlapped(overlapped(tensor, shared), loads), alone / resident);
+    const double each_sum = scheme_.diagonals + 4 + (kind_.is_modular() ? 4 * bytes_for(kind_.modulus_bits) : 0);
+    const double ending = tile_m_ * tile_n_ * each_sum / 80 + 400 / resident;
+    const double rounds = std::ceil(product_of(runs.count) / device_->processors);
+    return kKernelUs +
+           cycles_us(*device_, kLatencyCycles + rounds * product_of(runs.tiles) * (slices * slice + ending));
+  }
+
+  [[nodiscard]] KernelSource kernel(bool partial, bool /*strassen*/) const override {
+    const bool shares_registers = wgmma_ && entry_registers(blocks_) < 248;
+    return diagonals_config(partial, false, turns_bytes(), stages() * stage_bytes())
+        .flag("kWgmma", wgmma_)
+        .number("kTileM", tile_m_)
+        .number("kTeams", tile_.teams)
+        .number("kCols", tile_.cols)
+        .number("kDepth", step_)
+        .number("kStages", stages())
+        .number("kLag", std::clamp(stages() - ((x_ & 2) ? 2 : 1), 1, (x_ & 4) ? 3 : 12))
+        .flag("kOverlaps", (x_ & 1) == 0)
+        .number("kWidest", entry_registers(blocks_) > 160 ? 256 : 128)
+        .flag("kPacksB", scheme_.b.packed)
+        .flag("kFolded", scheme_.is_folded())
+        .flag("kPairsRows", kind_.a_layout == Layout::col)
+        .group("A", side_config(0, kind_, scheme_))
+        .group("B", side_config(1, kind_, scheme_))
+        .number("kBlocksPerProcessor", blocks_)
+        .number("kLoaderRegisters", shares_registers ? loader_registers() : 0)
+        .number("kMultiplierRegisters", multiplier_registers(blocks_))
+        .instantiate("matmul/tensor_core/one_pass/one_pass");
+  }
+
+  [[nodiscard]] Bind launcher(const Shape& pass) const override {
+    const Runs runs = runs_for(pass);
+    const int64_t runs_m = ceil_div(tiles_m(pass), runs.tiles);
+    kernels::OnePassArguments order{};
+    order.shape = pass;
+    order.k_per_split = static_cast<u32>(splits(pass).k_each);
+    order.run_rows = static_cast<u32>(runs.tiles * tile_m_);
+    order.runs = static_cast<u32>(runs.count);
+    // Blocks that run together share their part of the larger operand, which then comes from memory once.
+    order.n_first = pass.m * size_bytes(kind_.a) >= pass.n * size_bytes(kind_.b);
+    order.first_count = kernels::make_divisor(order.n_first ? tiles_n(pass) : runs_m);
+    order.second_count = kernels::make_divisor(order.n_first ? runs_m : tiles_n(pass));
+    order.batches = kernels::make_divisor(pass.batch);
+    return [order, blocks = std::min(runs.count, resident()), threads = tile_.threads(),
+            shared_bytes = stages() * stage_bytes() + turns_bytes()](const MainloopOperands& operands, Launch& launch) {
+      kernels::OnePassArguments arguments = order;
+      arguments.a = operands.a;
+      arguments.b = operands.b;
+      arguments.b_planes = operands.b_planes;
+      arguments.targets = operands.targets;
+      launch.blocks = blocks;
+      launch.threads = threads;
+      launch.shared_bytes = shared_bytes;
+      launch.pass(arguments);
+    };
+  }
+
+ private:
+  struct Runs {
+    int64_t tiles;  ///< in each
+    int64_t count;
+  };
+
+  [[nodiscard]] int64_t tiles_m(const Shape& shape) const { return ceil_div(shape.m, tile_m_); }
+  [[nodiscard]] int64_t tiles_n(const Shape& shape) const { return ceil_div(shape.n, tile_n_); }
+  [[nodiscard]] int64_t resident() const { return int64_t{device_->processors} * blocks_; }
+
+  /// Long runs load B less often, and short ones share out more evenly.
+  [[nodiscard]] Runs runs_for(const Shape& shape) const {
+    const int64_t columns = tiles_n(shape) * shape.batch * splits(shape).count;
+    const auto runs_of = [&](int64_t tiles) { return Runs{tiles, columns * ceil_div(tiles_m(shape), tiles)}; };
+    const auto cost = [&](const Runs& runs) {
+      constexpr double kLoadingB = 0.4;  // of a tile's time
+      return product_of(ceil_div(runs.count, resident()), product_of(runs.tiles) + kLoadingB);
+    };
+    Runs best = runs_of(1);
+    if (splits(shape).k_each > int64_t{stages()} * step_) return best;
+    const int64_t fewest_rounds = ceil_div(columns, resident());
+    for (int64_t rounds = fewest_rounds; rounds <= 8 * fewest_rounds; rounds += fewest_rounds) {
+      const Runs runs = runs_of(ceil_div(tiles_m(shape), rounds * resident() / columns));
+      if (cost(runs) < cost(best)) best = runs;
+    }
+    return best;
+  }
+
+  [[nodiscard]] int turns_bytes() const { return turning_bytes(tile_.computing_threads() / 32, tile_.cols); }
+  [[nodiscard]] int stage_bytes() const { return tile_.stage_bytes() + kernels::kStageBarrierBytes; }
+  [[nodiscard]] int stages_for(int blocks) const {
+    return static_cast<int>(std::min<int64_t>((shared_bytes_for(blocks) - turns_bytes()) / stage_bytes(), kMostStages));
+  }
+  [[nodiscard]] int stages() const { return stages_for(blocks_); }
+
+  /// What each thread starts with. A quarter of a processor has 512 registers for each lane, and deals them in eights.
+  [[nodiscard]] int entry_registers(int blocks) const {
+    return std::min(512 / static_cast<int>(ceil_div(blocks * tile_.threads(), 128)) / 8 * 8, 248);
+  }
+  [[nodiscard]] int loader_registers() const { return tile_.b_element_bytes == 8 && (x_ & 1) ? 80 : 56; }
+  /// With wgmma the loaders hand over what they do not need.
+  [[nodiscard]] int multiplier_registers(int blocks) const {
+    if (!wgmma_) return entry_registers(blocks);
+    const int left = entry_registers(blocks) * tile_.threads() - loader_registers() * tile_.loading_threads();
+    return std::min(left / tile_.computing_threads() / 8 * 8, 248);
+  }
+
+  [[nodiscard]] bool fits(int blocks, int least_stages) const {
+    constexpr int kOtherRegisters = 24;
+    const int sums = scheme_.diagonals * tile_.cols / 2;
+    const int fragments = (wgmma_ && (x_ & 1) == 0 ? 8 : 4) * scheme_.a.planes;
+    return stages_for(blocks) >= least_stages && blocks * tile_.threads() <= 1536 &&
+           entry_registers(blocks) >= std::max(loader_registers(), tile_.cols / 2 + 32) &&
+           sums + fragments + kOtherRegisters + (wgmma_ ? 0 : 8) <= multiplier_registers(blocks);
+  }
+
+  kernels::OnePassTile tile_;
+  bool crowds_;
+  int x_;
+  int blocks_ = 1;  ///< on each processor
+};
+
+}  // namespace
+
+std::unique_ptr<Mainloop> make_one_pass_mainloop(const MatmulKind& kind, const Scheme& scheme, const DeviceInfo& device,
+                                                 const Config& config) {
+  return std::make_unique<OnePassMainloop>(kind, scheme, device, config);
+}
+
+}  // namespace tuned::internal::matmul
