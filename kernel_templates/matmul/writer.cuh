@@ -25,8 +25,17 @@ class Writer {
     constexpr Place kLast = Places::within(kCount - 1);
     const bool inside = row + kLastPart.row + kLast.row < shape.m && col + kLastPart.col + kLast.col < shape.n;
     const bool plain = out.addend.data == nullptr && (!kModular || out.alpha.integer == 1);
-    if (inside && plain && out.c.has_vectors<C, kWidth>()) {
-      store_vectors(out, out.c.at<C>(batch, row, col), sums);
+    const bool as_summed =
+        plain && !kIsFloat<C> && out.alpha.integer == 1 && (kModular || (~out.mask & low_mask(kBitsOf<C>)) == 0);
+    const bool vectors = out.c.has_vectors<C, kWidth>();
+    const auto unchanged = [](Sum sum) { return C(sum); };
+    C* corner = out.c.at<C>(batch, row, col);
+    if (inside && as_summed && vectors) {
+      store_runs<kWidth>(out.c, corner, sums, unchanged);
+    } else if (inside && as_summed && kWidth > 1) {
+      store_runs<1>(out.c, corner, sums, unchanged);
+    } else if (inside && plain && vectors && !kModular) {
+      store_runs<kWidth>(out.c, corner, sums, [&](Sum sum) { return combine<C, kModular>(out, sum, nullptr); });
     } else {
       for_each_part(shape, row, col, sums, [&](i64 part_row, i64 part_col, const Place& room, const Part& part) {
         store_elements(out, batch, part_row, part_col, room, part);
@@ -57,17 +66,15 @@ class Writer {
     return view.offset(0, Places::within(index).row, Places::within(index).col);
   }
 
-  TUNED_INLINE static void store_vectors(const Output& out, C* corner, const Sums& sums) {
+  template <int kRun, class Convert>
+  TUNED_INLINE static void store_runs(const View& view, C* corner, const Sums& sums, const Convert& convert) {
     // Runs of one element are vectors at any stride.
-    const View c{corner, out.c.row_stride, kWidth == 1 ? out.c.col_stride : 1, 0};
+    const View c{corner, view.row_stride, kRun == 1 ? view.col_stride : 1, 0};
 #pragma unroll
-    for (int first = 0; first < Places::kParts * kCount; first += kWidth) {
-      Vector<C, kWidth> run;
+    for (int first = 0; first < Places::kParts * kCount; first += kRun) {
+      Vector<C, kRun> run;
 #pragma unroll
-      for (int i = 0; i < kWidth; ++i) {
-        const Sum sum = sums[first / kCount][first % kCount + i];
-        run.at[i] = kModular ? C(sum) : combine<C, kModular>(out, sum, nullptr);
-      }
+      for (int i = 0; i < kRun; ++i) run.at[i] = convert(sums[first / kCount][first % kCount + i]);
       const Place part = Places::of_part(first / kCount);
       const Place place = Places::within(first % kCount);
       *reinterpret_cast<decltype(run)*>(corner + c.offset(0, part.row + place.row, part.col + place.col)) = run;

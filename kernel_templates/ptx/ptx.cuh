@@ -18,10 +18,11 @@ TUNED_INLINE u32 shared_address(const void* pointer) { return u32(__cvta_generic
 /// Waits for every lane of the warp, and orders their accesses to memory.
 TUNED_INLINE void sync_warp() { __syncwarp(); }
 
-/// Waits for the block's first `kThreads` threads, which are whole warps, and orders their accesses to memory.
-template <int kThreads>
-TUNED_INLINE void sync_first_threads() {
-  asm volatile("bar.sync 1, %0;" ::"n"(kThreads) : "memory");
+/// Hides where a pointer came from. Else the compiler computes a whole chain of them ahead, and runs out of registers.
+template <class T>
+TUNED_INLINE T* opaque(T* pointer) {
+  asm volatile("" : "+l"(pointer));
+  return pointer;
 }
 
 TUNED_INLINE i64 clock_cycles() { return clock64(); }
@@ -277,6 +278,10 @@ TUNED_INLINE void wait_for_barrier(u32 barrier, u32 parity) {
 }
 TUNED_INLINE void arrive(u32 barrier) {
   asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(barrier) : "memory");
+}
+/// Keeps the barrier's phase from ending before all of this thread's copies so far have.
+TUNED_INLINE void hold_for_copies(u32 barrier) {
+  asm volatile("cp.async.mbarrier.arrive.shared::cta.b64 [%0];" ::"r"(barrier) : "memory");
 }
 /// Arrives at the barrier of that address in the cluster's block `rank`.
 TUNED_INLINE void arrive_in_block(u32 barrier, u32 rank) {

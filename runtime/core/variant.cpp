@@ -68,18 +68,19 @@ Variant read_variant(const Operation& operation, std::string_view text, bool is_
   return variant;
 }
 
-/// Adds the accepted variants that agree with `variant` on the axes before `index`.
+/// Adds the accepted variants that match the pattern, and agree with `variant` on the axes before `index`.
 void enumerate(Variant& variant, std::size_t index, const Variant& pattern, const Problem& problem,
                const DeviceInfo& device, std::vector<Estimate>& found) {
   const Strategy& strategy = *variant.strategy;
   if (index == strategy.axes().size()) {
-    if (matches(variant, pattern) && !strategy.rejects(problem, device, variant.config)) {
+    if (!strategy.rejects(problem, device, variant.config)) {
       found.push_back({variant, strategy.estimate_us(problem, device, variant.config)});
     }
     return;
   }
   const Axis& axis = strategy.axes()[index];
   for (const int value : axis.values) {
+    if (value != pattern.config.value_or(axis.name, value)) continue;
     variant.config.set(axis.name, value);
     enumerate(variant, index + 1, pattern, problem, device, found);
   }

@@ -83,11 +83,24 @@ void copy_bulk(unsigned to, const void* from, unsigned bytes, unsigned barrier, 
   }
 }
 
-void deliver_bulk_copy() {
-  const BulkCopy copy = this_cluster().bulk_copies.front();
-  this_cluster().bulk_copies.pop_front();
-  std::memcpy(copy.to, copy.from, copy.bytes);
-  update(barrier_at(*copy.block, copy.barrier), 0, -static_cast<int>(copy.bytes));
+void hold_for_copies(unsigned barrier) {
+  Thread& thread = this_thread();
+  thread.copies.commit();
+  thread.copies.drain(0, [&](const PendingCopy& copy) {
+    update(barrier_at(*thread.block, barrier), 0, static_cast<int>(copy.bytes));
+    this_cluster().bulk_copies.push_back({thread.block, copy.to, copy.from, copy.bytes, barrier});
+  });
+}
+
+void deliver_copies() {
+  std::deque<BulkCopy>& copies = this_cluster().bulk_copies;
+  const BulkCopy first = copies.front();
+  for (; !copies.empty() && copies.front().block == first.block && copies.front().barrier == first.barrier;
+       copies.pop_front()) {
+    const BulkCopy& copy = copies.front();
+    std::memcpy(copy.to, copy.from, copy.bytes);
+    update(barrier_at(*copy.block, copy.barrier), 0, -static_cast<int>(copy.bytes));
+  }
 }
 
 void init_barrier(unsigned barrier, int arrivals) {

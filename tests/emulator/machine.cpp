@@ -134,7 +134,7 @@ void run_cluster(bool backwards) {
     idle_passes = machine.events == seen ? idle_passes + 1 : 0;
     if (idle_passes < 2) continue;  // a thread that gives way sits out one pass
     if (machine.cluster.bulk_copies.empty()) trap(describe_deadlock());
-    deliver_bulk_copy();
+    deliver_copies();
   }
 }
 
@@ -190,11 +190,6 @@ void meet(Meeting& meeting, const char* what) {
 }
 
 void sync_threads() { meet(this_thread().block->meeting, "__syncthreads()"); }
-void sync_first_threads(int count) {
-  Meeting& meeting = this_thread().block->first_threads;
-  meeting.expected = count;
-  meet(meeting, "sync_first_threads()");
-}
 void sync_cluster() { meet(machine.cluster.meeting, "sync_cluster()"); }
 void wait_for_previous_kernel() { this_thread().block->waited_for_previous = true; }
 unsigned char* shared_memory() { return this_thread().block->shared.get(); }

@@ -82,7 +82,6 @@ struct Block {
   std::vector<Warp> warps;
   std::vector<Meeting> warpgroups;
   bool waited_for_previous = false;
-  Meeting first_threads{};
 
   /// Stops the kernel unless the range lies in shared memory, at that alignment.
   [[nodiscard]] std::uint8_t* at(unsigned address, unsigned bytes, unsigned alignment) const;
@@ -130,8 +129,8 @@ void note_event();
 /// Lets every other warp run as far as it can.
 void give_way();
 void meet(Meeting& meeting, const char* what);
-/// Completes the oldest bulk copy of the cluster.
-void deliver_bulk_copy();
+/// Completes the oldest of the copies that barriers count, and those right behind it that have the same barrier.
+void deliver_copies();
 
 // ---- For the device ----
 

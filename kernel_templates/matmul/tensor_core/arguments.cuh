@@ -164,8 +164,8 @@ TUNED_INLINE constexpr int mainloop_stage_bytes(int tile_m, int tile_n, int plan
 /// stages.
 constexpr int kTurnPitch = 33;
 TUNED_INLINE constexpr int turn_bytes(int sum_bytes) { return 16 * kTurnPitch * sum_bytes; }
-/// A ring has two barriers for each stage, after the stages.
-constexpr int kStageBarrierBytes = 16;
+/// A ring has three barriers for each stage, after the stages.
+constexpr int kStageBarrierBytes = 32;
 
 /// The wgmma mainloop has a warpgroup for each 64 rows, and one that loads.
 TUNED_INLINE constexpr int wgmma_threads(int tile_m) { return (tile_m / 64 + 1) * 128; }

@@ -64,22 +64,22 @@ struct Diagonals {
   template <int kSums>
   TUNED_INLINE static u64 join(const u32 (&sums)[kDiagonals][kSums], int index, const Modulus& modulus) {
     constexpr bool kSigned = kIsSigned<typename Config::TopA> || kIsSigned<typename Config::TopB>;
-    constexpr int kWords = divide_up(kDiagonals, 4) + 1;
-    u32 words[kWords];
-    i64 carry = 0;
+    const auto add_four = [&](i64 total, int first) {
 #pragma unroll
-    for (int word = 0; word < kWords; ++word, carry >>= 32) {
-#pragma unroll
-      for (int d = 4 * word; d < smaller(4 * word + 4, kDiagonals); ++d) {
-        carry += (kSigned ? i64(i32(sums[d][index])) : i64(sums[d][index])) * (1 << d % 4 * 8);
+      for (int d = first; d < smaller(first + 4, kDiagonals); ++d) {
+        total = i64(u64(total) + u64((kSigned ? i64(i32(sums[d][index])) : i64(sums[d][index])) * (1 << d % 4 * 8)));
       }
-      words[word] = u32(carry);
-    }
+      return total;
+    };
     if constexpr (Config::kModular) {
-      using Rest = Select<Config::kModulusWords == 1, u32, u64>;
-      return modulus.reduce_words<Rest, Config::kDivisionSteps, kSigned>(words);
+      constexpr int kWords = divide_up(kDiagonals, 4) + 1;
+      u32 words[kWords];
+      i64 carry = 0;
+#pragma unroll
+      for (int word = 0; word < kWords; ++word, carry >>= 32) words[word] = u32(carry = add_four(carry, 4 * word));
+      return modulus.reduce_words<Select<Config::kModulusWords == 1, u32, u64>, Config::kDivisionSteps, kSigned>(words);
     } else {
-      return u64(words[1]) << 32 | words[0];
+      return add_four(i64(u64(add_four(0, 4)) << 32), 0);
     }
   }
 };

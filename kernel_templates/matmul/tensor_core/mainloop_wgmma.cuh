@@ -69,7 +69,7 @@ class MainloopWgmma {
     pin_all(sums);
 #pragma unroll 1
     for (u32 step = 0; step < tile.steps; ++step, ring.advance()) {
-      ring.wait_until_full();
+      ring.wait_until_ready();
       const auto release = [&] {
         if (step > 0) ring.release_previous();
       };

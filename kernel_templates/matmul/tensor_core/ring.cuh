@@ -6,18 +6,18 @@
 
 namespace tuned::kernels {
 
-/// A stage is full when each filling thread has arrived, and with it the bytes of any bulk copy. It is empty when every
-/// computing thread of the cluster has released it. Each role walks the ring with its own copy.
-template <int kStages, int kStageBytes, int kCluster = 1>
+/// A stage is filled when every filling thread has arrived, and all their copies have. It is then ready, unless there
+/// are cutting threads, which must work on it first. It is empty when every computing thread of the cluster has
+/// released it. Each thread walks the ring with its own copy.
+template <int kStages, int kStageBytes, int kCluster = 1, int kCuttingThreads = 0>
 class Ring {
  public:
   /// Called by every thread of the cluster.
   TUNED_INLINE static void open(int filling_threads, int computing_threads) {
-    if (threadIdx.x == 0) {
-      for (u32 stage = 0; stage < kStages; ++stage) {
-        init_barrier(full(stage), filling_threads);
-        init_barrier(empty(stage), computing_threads * kCluster);
-      }
+    if (threadIdx.x < kStages) {
+      init_barrier(filled(threadIdx.x), filling_threads);
+      if constexpr (kCuttingThreads > 0) init_barrier(ready(threadIdx.x), kCuttingThreads);
+      init_barrier(empty(threadIdx.x), computing_threads * kCluster);
       publish_barriers();
     }
     if constexpr (kCluster > 1) {
@@ -37,15 +37,20 @@ class Ring {
   [[nodiscard]] TUNED_INLINE u32 address() const { return shared_address(shared_memory()) + offset(); }
 
   TUNED_INLINE void wait_until_empty() const { wait_for_barrier(empty(stage_), parity_ ^ 1); }
-  TUNED_INLINE void wait_until_full() const { wait_for_barrier(full(stage_), parity_); }
+  TUNED_INLINE void wait_until_filled() const { wait_for_barrier(filled(stage_), parity_); }
+  TUNED_INLINE void wait_until_ready() const { wait_for_barrier(ready(stage_), parity_); }
 
-  /// Called by a thread that has done its part in filling the stage.
-  TUNED_INLINE void end_filling() const { arrive(full(stage_)); }
+  /// Called by a thread that has started its share of the stage's copies.
+  TUNED_INLINE void end_filling() const {
+    hold_for_copies(filled(stage_));
+    arrive(filled(stage_));
+  }
   /// In place of that, gives the barrier at which bulk copies count the stage's bytes.
   [[nodiscard]] TUNED_INLINE u32 expect_bulk_copies() const {
-    arrive_expecting(full(stage_), kStageBytes);
-    return full(stage_);
+    arrive_expecting(filled(stage_), kStageBytes);
+    return filled(stage_);
   }
+  TUNED_INLINE void end_cutting() const { arrive(ready(stage_)); }
 
   /// Called by a whole warp that has finished reading the stage before this one. Its reads are collective, so one lane
   /// could speak for all; but racecheck cannot see that, even after sync_warp(), and 32 arrivals cost under 0.5%.
@@ -63,10 +68,11 @@ class Ring {
   }
 
  private:
-  TUNED_INLINE static u32 full(u32 stage) {
+  TUNED_INLINE static u32 filled(u32 stage) {
     return shared_address(shared_memory()) + kStages * kStageBytes + stage * kStageBarrierBytes;
   }
-  TUNED_INLINE static u32 empty(u32 stage) { return full(stage) + kStageBarrierBytes / 2; }
+  TUNED_INLINE static u32 empty(u32 stage) { return filled(stage) + 8; }
+  TUNED_INLINE static u32 ready(u32 stage) { return filled(stage) + (kCuttingThreads > 0 ? 16 : 0); }
 
   u32 stage_ = 0;
   u32 parity_ = 0;

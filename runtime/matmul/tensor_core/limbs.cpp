@@ -78,7 +78,8 @@ class OnePass final : public Limbs {
                                                      {"pack", {kCut, kPack, kFold}},
                                                      transpose_axis(),
                                                      split_axis(),
-                                                     {"x", {0, 1, 2, 3, 4, 5}}};
+                                                     {"span", {1, 2, 4}},
+                                                     {"x", {0, 1, 2, 3, 4, 5, 6}}};
     return axes;
   }
 

@@ -20,14 +20,15 @@ class OnePassMainloop final : public Mainloop {
  public:
   OnePassMainloop(const MatmulKind& kind, const Scheme& scheme, const DeviceInfo& device, const Config& config)
       : Mainloop(kind, scheme, device, config),
-        tile_{wgmma_,
+        tile_{wgmma_ || config["crowd"] == 0 ? 128 : std::max(tile_m_ * config["teams"], 32),
               tile_m_,
               config["teams"],
               tile_n_ / config["teams"],
               step_,
               size_bytes(kind.a),
               scheme.b.packed ? 0 : size_bytes(kind.b),
-              scheme.tile_planes(scheme.b)},
+              scheme.tile_planes(scheme.b),
+              scheme.is_folded() ? 0 : config["span"] - 1},
         crowds_(config["crowd"] != 0),
         x_(config["x"]) {
     while (crowds_ && fits(blocks_ + 1, 3)) ++blocks_;
@@ -40,6 +41,7 @@ class OnePassMainloop final : public Mainloop {
     if (!std::has_single_bit(static_cast<unsigned>(tile_n_)) && (!scheme_.b.packed || scheme_.is_folded())) {
       return "to cut or fold B needs a tile_n that is a power of two";
     }
+    if (tile_.zero_planes > 0 && (!wgmma_ || scheme_.b.is_signed || scheme_.b.planes == 1)) return "span";
     if (!fits(1, 2)) return "the tile needs too many registers, or too much shared memory";
     if (crowds_ && blocks_ == 1) return "a processor has no room for a second block";
     return rejects_split(split_, shape.k, step_, product_of(tiles_m(shape), tiles_n(shape), shape.batch), *device_);
@@ -81,17 +83,23 @@ class OnePassMainloop final : public Mainloop {
         .number("kCols", tile_.cols)
         .number("kDepth", step_)
         .number("kStages", stages())
-        .number("kLag", std::clamp(stages() - ((x_ & 2) ? 2 : 1), 1, (x_ & 4) ? 3 : 12))
-        .flag("kOverlaps", (x_ & 1) == 0)
-        .number("kWidest", entry_registers(blocks_) > 160 ? 256 : 128)
+        .flag("kOverlaps", wgmma_ && (x_ & 1) == 0)
+        .number("kCopyingThreads", tile_.copying_threads)
+        .number("kX", x_)
+        .number("kSpan", scheme_.is_folded() ? std::max((entry_registers(blocks_) > 160  ? 256
+                                                         : entry_registers(blocks_) > 96 ? 128
+                                                                                         : 64) /
+                                                            tile_.cols,
+                                                        1)
+                                             : tile_.zero_planes + 1)
         .flag("kPacksB", scheme_.b.packed)
         .flag("kFolded", scheme_.is_folded())
         .flag("kPairsRows", kind_.a_layout == Layout::col)
         .group("A", side_config(0, kind_, scheme_))
         .group("B", side_config(1, kind_, scheme_))
         .number("kBlocksPerProcessor", blocks_)
-        .number("kLoaderRegisters", shares_registers ? loader_registers() : 0)
-        .number("kMultiplierRegisters", multiplier_registers(blocks_))
+        .flag("kSharesRegisters", shares_registers)
+        .number("kComputingRegisters", multiplier_registers(blocks_))
         .instantiate("matmul/tensor_core/one_pass/one_pass");
   }
 
@@ -161,20 +169,20 @@ class OnePassMainloop final : public Mainloop {
   [[nodiscard]] int entry_registers(int blocks) const {
     return std::min(512 / static_cast<int>(ceil_div(blocks * tile_.threads(), 128)) / 8 * 8, 248);
   }
-  [[nodiscard]] int loader_registers() const { return tile_.b_element_bytes == 8 && (x_ & 1) ? 80 : 56; }
   /// With wgmma the loaders hand over what they do not need.
   [[nodiscard]] int multiplier_registers(int blocks) const {
     if (!wgmma_) return entry_registers(blocks);
-    const int left = entry_registers(blocks) * tile_.threads() - loader_registers() * tile_.loading_threads();
+    const int left = entry_registers(blocks) * tile_.threads() - kernels::kCopyingRegisters * tile_.copying_threads -
+                     kernels::kCuttingRegisters * tile_.cutting_threads();
     return std::min(left / tile_.computing_threads() / 8 * 8, 248);
   }
 
   [[nodiscard]] bool fits(int blocks, int least_stages) const {
-    constexpr int kOtherRegisters = 24;
+    constexpr int kOtherRegisters = 16;
     const int sums = scheme_.diagonals * tile_.cols / 2;
-    const int fragments = (wgmma_ && (x_ & 1) == 0 ? 8 : 4) * scheme_.a.planes;
+    const int fragments = (wgmma_ && (step_ > kernels::kSliceDepth || (x_ & 1) == 0) ? 8 : 4) * scheme_.a.planes;
     return stages_for(blocks) >= least_stages && blocks * tile_.threads() <= 1536 &&
-           entry_registers(blocks) >= std::max(loader_registers(), tile_.cols / 2 + 32) &&
+           entry_registers(blocks) >= std::max(kernels::kCopyingRegisters, tile_.cols / 2 + 32) &&
            sums + fragments + kOtherRegisters + (wgmma_ ? 0 : 8) <= multiplier_registers(blocks);
   }
 

@@ -35,7 +35,6 @@ struct Wgmma {
 #pragma GCC visibility push(default)
 const Coordinates& coordinates();
 void sync_threads();
-void sync_first_threads(int count);
 void sync_warp();
 void sync_cluster();
 void wait_for_previous_kernel();
@@ -44,6 +43,7 @@ unsigned shared_address(const void* pointer);
 
 void copy_async(unsigned to, const void* from, unsigned bytes);
 void commit_copies();
+void hold_for_copies(unsigned barrier);
 void wait_for_copies(int pending);
 void copy_bulk(unsigned to, const void* from, unsigned bytes, unsigned barrier, bool to_pair);
 

@@ -9,11 +9,15 @@ namespace tuned::kernels {
 /// One instruction of the tensor cores takes this many values of k.
 constexpr int kSliceDepth = 32;
 
-/// A block has loading warps, and then `teams` of computing warps. A team has `cols` columns of the tile, and a warp
-/// for each 16 rows. A stage has `depth` values of k: of A as it lies, of B's planes, and of B as it lies unless it was
-/// packed.
+/// With wgmma, the warps that load keep only this many registers, and the computing warps take the rest.
+constexpr int kCopyingRegisters = 56;
+constexpr int kCuttingRegisters = 40;
+
+/// A block has copying warps, as many cutting warps unless B was packed, and then `teams` of computing warps. A team
+/// has `cols` columns of the tile, and a warp for each 16 rows. A stage has `depth` values of k: of A as it lies, of
+/// B's planes, and of B as it lies unless it was packed.
 struct OnePassTile {
-  bool wgmma;
+  int copying_threads;
   int rows;
   int teams;
   int cols;
@@ -21,19 +25,26 @@ struct OnePassTile {
   int a_element_bytes;
   int b_element_bytes;  ///< none if B was packed
   int b_planes;
+  int zero_planes;  ///< below and above those, where an instruction spans more diagonals than B has planes for
 
   [[nodiscard]] TUNED_INLINE constexpr int computing_threads() const { return 2 * rows * teams; }
-  [[nodiscard]] TUNED_INLINE constexpr int loading_threads() const {
-    return wgmma ? 128 : larger(computing_threads() / 2, 32);
+  [[nodiscard]] TUNED_INLINE constexpr int cutting_threads() const {
+    return b_element_bytes != 0 ? copying_threads : 0;
   }
+  [[nodiscard]] TUNED_INLINE constexpr int loading_threads() const { return copying_threads + cutting_threads(); }
   [[nodiscard]] TUNED_INLINE constexpr int threads() const { return loading_threads() + computing_threads(); }
 
   /// A team's planes are a run of lines, for each chunk of k and in it for each plane, with a chunk of each column.
   [[nodiscard]] TUNED_INLINE constexpr int line_bytes() const { return cols * kChunkBytes; }
-  [[nodiscard]] TUNED_INLINE constexpr int chunk_stride() const { return b_planes * line_bytes(); }
+  [[nodiscard]] TUNED_INLINE constexpr int chunk_stride() const { return (zero_planes + b_planes) * line_bytes(); }
   [[nodiscard]] TUNED_INLINE constexpr int team_stride() const { return depth / kChunkBytes * chunk_stride(); }
 
-  [[nodiscard]] TUNED_INLINE constexpr int planes_offset() const { return rows * depth * a_element_bytes; }
+  [[nodiscard]] TUNED_INLINE constexpr u32 place(u32 chunk, u32 plane, u32 col) const {
+    return col / cols * team_stride() + chunk * chunk_stride() + plane * line_bytes() + col % cols * kChunkBytes;
+  }
+
+  [[nodiscard]] TUNED_INLINE constexpr int zeros_offset() const { return rows * depth * a_element_bytes; }
+  [[nodiscard]] TUNED_INLINE constexpr int planes_offset() const { return zeros_offset() + zero_planes * line_bytes(); }
   [[nodiscard]] TUNED_INLINE constexpr int raw_b_offset() const { return planes_offset() + teams * team_stride(); }
   [[nodiscard]] TUNED_INLINE constexpr int stage_bytes() const {
     return raw_b_offset() + teams * cols * depth * b_element_bytes;

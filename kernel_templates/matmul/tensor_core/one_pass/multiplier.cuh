@@ -12,13 +12,18 @@ template <class Config>
 class Multiplier {
  public:
   TUNED_INLINE void run(const OnePassArguments& arguments) {
+    if (Config::kX / 2 != 0 && warp() >= 4) {
+      ring_.wait_until_ready();
+      for (i64 t = clock_cycles(); clock_cycles() - t < (Config::kX / 2 == 1 ? 600 : 1700);) {
+      }
+    }
     Plan::for_each_run(arguments, [&](const typename Plan::Run& run) {
       const auto first_planes = planes_;
 #pragma unroll 1
       for (u32 row = run.row; row < run.end_row; row += Config::kTileM) {
         planes_ = first_planes;
         Sums sums = {};
-        multiply_tile(sums, divide_up(run.depth, Config::kDepth));
+        multiply_tile(sums, int(run.depth), row == run.row);
         Long::join_and_store(arguments.targets, run.split * u32(arguments.shape.batch) + run.batch, row + warp_row(),
                              run.col + team() * kCols, sums);
       }
@@ -37,39 +42,38 @@ class Multiplier {
   using Sums = u32[kDiagonals][kCols / 2];
   using Fragments = u32[kAPlanes][4];
 
-  TUNED_INLINE static u32 warp() { return (threadIdx.x - Plan::kLoaders) / 32; }
+  TUNED_INLINE static u32 warp() { return (threadIdx.x - Plan::layout().loading_threads()) / 32; }
   TUNED_INLINE static u32 warp_row() { return warp() * 16 % Config::kTileM; }
   TUNED_INLINE static u32 team() { return Config::kTeams == 1 ? 0 : warp() * 16 / Config::kTileM; }
 
-  TUNED_INLINE void multiply_tile(Sums& sums, u32 steps) {
-    if constexpr (Config::kWgmma) pin_all(sums);
+  TUNED_INLINE void multiply_tile(Sums& sums, int depth, bool has_new_planes) {
+    pin_all(sums);
 #pragma unroll 1
-    for (u32 step = 0; step < steps;) {
-      multiply_step(sums, step++ == 0);
+    for (int k = 0; k < depth; k += Config::kDepth) {
+      multiply_step(sums, k == 0, has_new_planes);
       // Wgmmas read their registers while the next ones are cut, so the loop must have two sets.
-      if constexpr (Config::kWgmma && kSlices == 1 && Config::kOverlaps) {
-        if (step++ == steps) break;
-        multiply_step(sums, false);
+      if constexpr (Config::kOverlaps && kSlices == 1) {
+        if ((k += Config::kDepth) >= depth) break;
+        multiply_step(sums, false, has_new_planes);
       }
     }
-    if constexpr (Config::kWgmma && Config::kOverlaps) {
+    if constexpr (Config::kOverlaps) {
       wait_for_wgmmas<0>();
       ring_.release_previous();
     }
-    if constexpr (Config::kWgmma) pin_all(sums);
+    pin_all(sums);
   }
 
-  TUNED_INLINE void multiply_step(Sums& sums, bool is_first) {
-    ring_.wait_until_full();
+  TUNED_INLINE void multiply_step(Sums& sums, bool is_first, bool has_new_planes) {
+    ring_.wait_until_ready();
+    if (Config::kWgmma && Config::kPacksB && has_new_planes) publish_to_wgmmas();
     const u32 planes = planes_.offset() + team() * Plan::layout().team_stride();
 #pragma unroll
     for (int slice = 0; slice < kSlices; ++slice) {
       Fragments a;
       cut(a, slice * kSliceDepth);
       if constexpr (Config::kWgmma) {
-        begin_wgmmas();
         multiply_as_warpgroup(sums, a, planes + 2 * slice * kChunkStride);
-        commit_wgmmas();
         if (Config::kOverlaps || slice + 1 < kSlices)
           wait_for_wgmmas<1>();
         else
@@ -81,7 +85,7 @@ class Multiplier {
     }
     planes_.advance();
     ring_.advance();
-    if constexpr (!Config::kWgmma || !Config::kOverlaps) ring_.release_previous();
+    if constexpr (!Config::kOverlaps) ring_.release_previous();
   }
 
   /// Lane 4 g + t takes rows g and g + 8; or, where neighbours in memory are rows, 2 g and 2 g + 1.
@@ -101,28 +105,24 @@ class Multiplier {
 
   TUNED_INLINE static void multiply_as_warpgroup(Sums& sums, const Fragments& a, u32 planes) {
     const u64 first = chunks_descriptor(shared_address(shared_memory()) + planes, kChunkStride);
-    unroll<kAPlanes>([&](auto i) {
-      constexpr int kI = decltype(i)::value;
-      using A = typename Long::template ElementA<kI>;
-      if constexpr (Config::kFolded) {
-        multiply_folded<A, 0>(sums, a[kI], first + kI * kDiagonals * kLineBytes / 16);
-      } else {
-        unroll<Long::partners_of(kI)>([&](auto j) {
-          constexpr int kJ = decltype(j)::value;
-          wgmma<A, typename Long::template ElementB<kJ>, kCols / 2>(sums[kI + kJ], a[kI], first + kJ * kLineBytes / 16);
-        });
-      }
-    });
+    begin_wgmmas();
+    unroll<kAPlanes>([&](auto i) { multiply_plane<decltype(i)::value, 0>(sums, a[i.value], first); });
+    commit_wgmmas();
   }
 
-  /// The planes for one plane of A follow each other, as their diagonals do, so one instruction takes several.
-  template <class A, int kFirst>
-  TUNED_INLINE static void multiply_folded(Sums& sums, const u32 (&a)[4], u64 planes) {
-    if constexpr (kFirst < kDiagonals) {
-      constexpr int kLeft = kDiagonals - kFirst;
-      constexpr int kTogether = smaller(kLeft == 8 ? 8 : kLeft >= 4 ? 4 : kLeft, Config::kWidest / kCols);
-      wgmma<A, u8, kTogether * kCols / 2>(&sums[0][0] + kFirst * kCols / 2, a, planes + kFirst * kLineBytes / 16);
-      multiply_folded<A, kFirst + kTogether>(sums, a, planes);
+  /// A narrow wgmma takes as long to issue as a wide one. B's planes follow each other as the diagonals do, so one
+  /// instruction spans up to kSpan of them. Those on the same sums must have one shape, so some reach into zeros.
+  template <int kPlane, int kDiagonal>
+  TUNED_INLINE static void multiply_plane(Sums& sums, const u32 (&a)[4], u64 planes) {
+    if constexpr (kDiagonal < kDiagonals) {
+      constexpr int kLeft = kDiagonals - kDiagonal;
+      constexpr int kSpan = smaller(Config::kSpan, kLeft >= 8 ? 8 : kLeft >= 4 ? 4 : smaller(kLeft, 2));
+      constexpr int kFirst = Config::kFolded ? kPlane * kDiagonals + kDiagonal : kDiagonal - kPlane;
+      if constexpr (kFirst + kSpan > 0 && kFirst < Config::kBPlanes) {
+        wgmma<typename Long::template ElementA<kPlane>, typename Long::template ElementB<kFirst>, kSpan * kCols / 2>(
+            &sums[0][0] + kDiagonal * kCols / 2, a, planes + kFirst * kLineBytes / 16);
+      }
+      multiply_plane<kPlane, kDiagonal + kSpan>(sums, a, planes);
     }
   }
 

@@ -6,18 +6,18 @@
 
 namespace tuned::kernels {
 
-/// Calls copy(line, piece, its first line, its first piece) for the share that falls to one of a block's first
+/// Calls copy(line, piece, its first line, its first piece) for the share that falls to one of
 /// `kThreads` threads, where neighbours take neighbouring pieces. The first two are constants in an unrolled loop.
-template <int kLines, int kPieces, int kThreads, class Copy>
+template <int kLines, int kPieces, int kThreads, int kUnrolled = 32, class Copy>
 TUNED_INLINE void share_pieces(const Copy& copy) {
   constexpr int kAcross = smaller(kPieces & -kPieces, kThreads);
   constexpr int kDown = kThreads / kAcross;
-  const int first_line = int(threadIdx.x) / kAcross;
+  const int first_line = int(threadIdx.x % kThreads / kAcross);
 #pragma unroll
   for (int piece = 0; piece < kPieces; piece += kAcross) {
-#pragma unroll 16
+#pragma unroll kUnrolled
     for (int line = 0; line < kLines; line += kDown) {
-      if (kLines % kDown == 0 || line + first_line < kLines) copy(line, piece, first_line, int(threadIdx.x) % kAcross);
+      if (kLines % kDown == 0 || line + first_line < kLines) copy(line, piece, first_line, int(threadIdx.x % kAcross));
     }
   }
 }
@@ -121,19 +121,25 @@ class RawTile {
   /// Elements of one or two bytes have no asynchronous copy.
   template <int kPiece, int kThreads>
   TUNED_INLINE void copy_pieces(const T* corner, i64 line_stride, i64 stride, int lines, int length) const {
-    share_pieces<kLines, kLength / kPiece, kThreads>([&](int line, int piece, int first_line, int first_piece) {
-      const int index = piece * kPiece;
-      const int first = first_piece * kPiece;
-      const T* from = corner + (first_line * line_stride + first * stride) + index * stride + line * line_stride;
-      const bool exists = line < (index < length - first ? lines - first_line : 0);
-      const u32 to = kAlongK ? moved(offset_ + place(first_line, first), line, index)
-                             : moved(offset_ + place(first, first_line), index, line);
-      if constexpr (kPiece * kSize >= 4) {
-        copy_or_clear_async<kPiece * kSize>(shared_address(shared_memory()) + to, from, exists);
-      } else {
-        *reinterpret_cast<T*>(shared_memory() + to) = exists ? *from : T(0);
-      }
-    });
+    const T* from = nullptr;
+    int previous_line = 0;
+    share_pieces<kLines, kLength / kPiece, kThreads, (kPiece * kSize >= 4 ? 32 : 8)>(
+        [&](int line, int piece, int first_line, int first_piece) {
+          const int index = piece * kPiece;
+          const int first = first_piece * kPiece;
+          from = line == 0 ? corner + first_line * line_stride + (first + index) * stride
+                           : from + (line - previous_line) * line_stride;
+          previous_line = line;
+          const bool exists = line < (index < length - first ? lines - first_line : 0);
+          const u32 to = kAlongK ? moved(offset_ + place(first_line, first), line, index)
+                                 : moved(offset_ + place(first, first_line), index, line);
+          if constexpr (kPiece * kSize >= 4) {
+            from = opaque(from);
+            copy_or_clear_async<kPiece * kSize>(shared_address(shared_memory()) + to, from, exists);
+          } else {
+            *reinterpret_cast<T*>(shared_memory() + to) = exists ? *from : T(0);
+          }
+        });
   }
 
   u32 offset_;

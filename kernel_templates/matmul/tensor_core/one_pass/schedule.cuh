@@ -1,4 +1,4 @@
-// What both roles of the one-pass kernel know: the tiles that fall to a block, and where their operands are staged.
+// What all roles of the one-pass kernel know: the tiles that fall to a block, and where their operands are staged.
 #pragma once
 
 #include "matmul/tensor_core/one_pass/arguments.cuh"
@@ -10,20 +10,21 @@ namespace tuned::kernels {
 template <class Config>
 struct Schedule {
   TUNED_INLINE static constexpr OnePassTile layout() {
-    return {Config::kWgmma,
+    return {Config::kCopyingThreads,
             Config::kTileM,
             Config::kTeams,
             Config::kCols,
             Config::kDepth,
             sizeof(typename Config::A::T),
             Config::kPacksB ? 0 : sizeof(typename Config::B::T),
-            Config::kBPlanes};
+            Config::kBPlanes,
+            Config::kFolded ? 0 : Config::kSpan - 1};
   }
   static constexpr int kTileN = Config::kTeams * Config::kCols;
-  static constexpr int kLoaders = layout().loading_threads();
   static constexpr int kStageBytes = layout().stage_bytes();
-  using Stages = Ring<Config::kStages, kStageBytes>;
+  using Stages = Ring<Config::kStages, kStageBytes, 1, layout().cutting_threads()>;
   using TileA = RawTile<typename Config::A, Config::kTileM, Config::kDepth>;
+  using TileB = RawTile<typename Config::B, kTileN, Config::kDepth>;
 
   /// B's planes go round the stages at their own pace: only the first tile of a run brings new ones, and the others use
   /// those again. Between the last use of a place and the next filling lie at least as many steps as there are stages,

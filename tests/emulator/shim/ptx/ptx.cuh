@@ -19,6 +19,7 @@ using emulator::arrive_in_block;
 using emulator::begin_wgmmas;
 using emulator::commit_copies;
 using emulator::commit_wgmmas;
+using emulator::hold_for_copies;
 using emulator::init_barrier;
 using emulator::load_matrices;
 using emulator::mma_doubles;
@@ -64,10 +65,6 @@ template <int kBytes>
 void copy_or_clear_async(u32 to, const void* from, bool exist) {
   alignas(16) static constexpr u8 kZeros[kBytes] = {};
   emulator::copy_async(to, exist ? from : kZeros, kBytes);
-}
-template <int kThreads>
-void sync_first_threads() {
-  emulator::sync_first_threads(kThreads);
 }
 
 template <int kWords>
@@ -117,6 +114,10 @@ void wait_for_wgmmas() {
 }
 
 inline void pin(u32&) {}
+template <class T>
+T* opaque(T* pointer) {
+  return pointer;
+}
 template <int kCount>
 void shrink_registers() {}
 template <int kCount>
