@@ -20,6 +20,10 @@ struct Output {
   Factor beta;
   u64 mask;         ///< the bits that a wrapped result keeps
   Modulus modulus;  ///< a value of zero unless there is one that is no power of two
+
+  [[nodiscard]] TUNED_INLINE Output transposed() const {
+    return {c.transposed(), addend.transposed(), alpha, beta, mask, modulus};
+  }
 };
 
 /// The type in which products are summed and handed to the output: wrapped, a remainder, or a float.

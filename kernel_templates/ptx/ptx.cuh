@@ -18,12 +18,19 @@ TUNED_INLINE u32 shared_address(const void* pointer) { return u32(__cvta_generic
 /// Waits for every lane of the warp, and orders their accesses to memory.
 TUNED_INLINE void sync_warp() { __syncwarp(); }
 
-/// Hides where a pointer came from. Else the compiler computes a whole chain of them ahead, and runs out of registers.
+/// Makes the compiler compute a word or a pointer here. It would otherwise do so far ahead, or in each of several branches.
 template <class T>
-TUNED_INLINE T* opaque(T* pointer) {
-  asm volatile("" : "+l"(pointer));
-  return pointer;
+TUNED_INLINE T opaque(T value) {
+  if constexpr (sizeof(T) == 8) {
+    asm volatile("" : "+l"(value));
+  } else {
+    asm volatile("" : "+r"(value));
+  }
+  return value;
 }
+
+/// The warp's index in its block, in a way that shows the compiler that all lanes have the same.
+TUNED_INLINE u32 warp_index() { return __shfl_sync(~0U, threadIdx.x / 32, 0); }
 
 TUNED_INLINE i64 clock_cycles() { return clock64(); }
 
@@ -138,8 +145,7 @@ TUNED_INLINE void load_matrices(u32 (&to)[4], u32 from) {
 #define TUNED_TEXT_4 "%0,%1,%2,%3"
 #define TUNED_TEXT_8 TUNED_TEXT_4 ",%4,%5,%6,%7"
 #define TUNED_TEXT_16 TUNED_TEXT_8 ",%8,%9,%10,%11,%12,%13,%14,%15"
-#define TUNED_TEXT_24 TUNED_TEXT_16 ",%16,%17,%18,%19,%20,%21,%22,%23"
-#define TUNED_TEXT_32 TUNED_TEXT_24 ",%24,%25,%26,%27,%28,%29,%30,%31"
+#define TUNED_TEXT_32 TUNED_TEXT_16 ",%16,%17,%18,%19,%20,%21,%22,%23,%24,%25,%26,%27,%28,%29,%30,%31"
 #define TUNED_TEXT_48 TUNED_TEXT_32 ",%32,%33,%34,%35,%36,%37,%38,%39,%40,%41,%42,%43,%44,%45,%46,%47"
 #define TUNED_TEXT_64 TUNED_TEXT_48 ",%48,%49,%50,%51,%52,%53,%54,%55,%56,%57,%58,%59,%60,%61,%62,%63"
 #define TUNED_TEXT_96 TUNED_TEXT_64 ",%64,%65,%66,%67,%68,%69,%70,%71,%72,%73,%74,%75,%76,%77,%78,%79" \
@@ -149,7 +155,6 @@ TUNED_INLINE void load_matrices(u32 (&to)[4], u32 from) {
 #define TUNED_SUMS_4(i) "+r"(d[i]), "+r"(d[i + 1]), "+r"(d[i + 2]), "+r"(d[i + 3])
 #define TUNED_SUMS_8(i) TUNED_SUMS_4(i), TUNED_SUMS_4(i + 4)
 #define TUNED_SUMS_16(i) TUNED_SUMS_8(i), TUNED_SUMS_8(i + 8)
-#define TUNED_SUMS_24(i) TUNED_SUMS_16(i), TUNED_SUMS_8(i + 16)
 #define TUNED_SUMS_32(i) TUNED_SUMS_16(i), TUNED_SUMS_16(i + 16)
 #define TUNED_SUMS_48(i) TUNED_SUMS_32(i), TUNED_SUMS_16(i + 32)
 #define TUNED_SUMS_64(i) TUNED_SUMS_32(i), TUNED_SUMS_32(i + 32)
@@ -160,18 +165,20 @@ TUNED_INLINE void load_matrices(u32 (&to)[4], u32 from) {
   asm("mma.sync.aligned." shape k ".row.col." sum "." types "." sum                                                   \
       " {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};"                                                        \
       : TUNED_SUMS_4(0) : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b0), "r"(b1))
-#define TUNED_WGMMA_SHARED(k, sum, types, signs, no_transpose, n, sums, operands)                                     \
-  asm volatile("wgmma.mma_async.sync.aligned.m64n" #n k "." sum "." types " {" TUNED_TEXT_##sums "}, " operands       \
-               ", 1" signs no_transpose no_transpose ";" : TUNED_SUMS_##sums(0) : "l"(a), "l"(b))
-#define TUNED_WGMMA_REGISTERS(k, sum, types, signs, no_transpose, n, sums, operands)                                  \
-  asm volatile("wgmma.mma_async.sync.aligned.m64n" #n k "." sum "." types " {" TUNED_TEXT_##sums "}, " operands       \
-               ", 1" signs no_transpose ";"                                                                           \
-               : TUNED_SUMS_##sums(0) : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "l"(b))
-#define TUNED_WGMMA(n, sums, p, q, r, s, t)                                                                           \
+#define TUNED_WGMMA_TEXT(k, sum, types, n, sums, operands, flag)                                                      \
+  "{\n.reg .pred adds;\nsetp.ne.u32 adds, " flag ", 0;\n"                                                             \
+  "wgmma.mma_async.sync.aligned.m64n" #n k "." sum "." types " {" TUNED_TEXT_##sums "}, " operands ", adds"
+#define TUNED_WGMMA_SHARED(k, sum, types, signs, no_transpose, n, sums, operands, flag)                               \
+  asm volatile(TUNED_WGMMA_TEXT(k, sum, types, n, sums, operands, flag) signs no_transpose no_transpose ";\n}"           \
+               : TUNED_SUMS_##sums(0) : "l"(a), "l"(b), "r"(u32(adds)))
+#define TUNED_WGMMA_REGISTERS(k, sum, types, signs, no_transpose, n, sums, operands, flag)                            \
+  asm volatile(TUNED_WGMMA_TEXT(k, sum, types, n, sums, operands, flag) signs no_transpose ";\n}"                        \
+               : TUNED_SUMS_##sums(0) : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "l"(b), "r"(u32(adds)))
+#define TUNED_WGMMA(n, sums, p, q, r, s, t, u)                                                                        \
   if constexpr (kSums == sums && sizeof(Source) == sizeof(u64)) {                                                     \
-    TUNED_WITH_TYPES(TUNED_WGMMA_SHARED, n, sums, "%" #p ", %" #q);                                                   \
+    TUNED_WITH_TYPES(TUNED_WGMMA_SHARED, n, sums, "%" #p ", %" #q, "%" #r);                                           \
   } else if constexpr (kSums == sums) {                                                                               \
-    TUNED_WITH_TYPES(TUNED_WGMMA_REGISTERS, n, sums, "{%" #p ",%" #q ",%" #r ",%" #s "}, %" #t);                      \
+    TUNED_WITH_TYPES(TUNED_WGMMA_REGISTERS, n, sums, "{%" #p ",%" #q ",%" #r ",%" #s "}, %" #t, "%" #u);              \
   }
 // clang-format on
 
@@ -198,19 +205,18 @@ TUNED_INLINE void mma_doubles(f64* d, f64 a0, f64 a1, f64 b) {
 
 // ---- sm_90a ----
 
-/// Starts d += a b for four warps: 64 rows by 32 bytes times 32 bytes by 2 kSums columns, with the types of mma().
+/// Starts d += a b, or d = a b unless it `adds`, for four warps: 64 rows by 32 bytes times 32 bytes by 2 kSums columns, with the types of mma().
 /// `b` is a tile descriptor; `a` is one too, or the four registers that mma() takes.
 template <class A, class B, int kSums, class Source>
-TUNED_INLINE void wgmma(u32* d, const Source& a, u64 b) {
-  TUNED_WGMMA(8, 4, 4, 5, 6, 7, 8);
-  TUNED_WGMMA(16, 8, 8, 9, 10, 11, 12);
-  TUNED_WGMMA(32, 16, 16, 17, 18, 19, 20);
-  TUNED_WGMMA(48, 24, 24, 25, 26, 27, 28);
-  TUNED_WGMMA(64, 32, 32, 33, 34, 35, 36);
-  TUNED_WGMMA(96, 48, 48, 49, 50, 51, 52);
-  TUNED_WGMMA(128, 64, 64, 65, 66, 67, 68);
-  TUNED_WGMMA(192, 96, 96, 97, 98, 99, 100);
-  TUNED_WGMMA(256, 128, 128, 129, 130, 131, 132);
+TUNED_INLINE void wgmma(u32* d, const Source& a, u64 b, bool adds = true) {
+  TUNED_WGMMA(8, 4, 4, 5, 6, 7, 8, 9);
+  TUNED_WGMMA(16, 8, 8, 9, 10, 11, 12, 13);
+  TUNED_WGMMA(32, 16, 16, 17, 18, 19, 20, 21);
+  TUNED_WGMMA(64, 32, 32, 33, 34, 35, 36, 37);
+  TUNED_WGMMA(96, 48, 48, 49, 50, 51, 52, 53);
+  TUNED_WGMMA(128, 64, 64, 65, 66, 67, 68, 69);
+  TUNED_WGMMA(192, 96, 96, 97, 98, 99, 100, 101);
+  TUNED_WGMMA(256, 128, 128, 129, 130, 131, 132, 133);
 }
 
 /// Describes rows of 64 bytes in shared memory, in the 64-byte swizzle, with 512 bytes for each eight rows.

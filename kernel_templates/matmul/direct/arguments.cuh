@@ -3,6 +3,7 @@
 #pragma once
 
 #include "matmul/output.cuh"
+#include "common/divisor.cuh"
 
 namespace tuned::kernels {
 
@@ -16,6 +17,10 @@ struct DirectArguments {
   Shape shape;
   i64 splits;
   i64 k_per_split;
+  /// How many units of work a product has along m and n, and how many products there are; for kernels with many.
+  Divisor units_m;
+  Divisor units_n;
+  Divisor batches;
 };
 
 struct JoinArguments {

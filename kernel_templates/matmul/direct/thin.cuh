@@ -5,7 +5,7 @@
 #include "matmul/direct/arguments.cuh"
 #include "matmul/direct/own_product.cuh"
 #include "matmul/patch.cuh"
-#include "ptx/ptx.cuh"
+#include "matmul/writer.cuh"
 
 namespace tuned::kernels {
 
@@ -20,21 +20,22 @@ class Thin {
 
   TUNED_INLINE static void run(const Arguments& arguments) {
     wait_for_previous_kernel();
-    const Shape& shape = arguments.shape;
-    const u64 units_m = divide_up(shape.m, kRows);
-    const u64 units_n = divide_up(shape.n, kCols);
-    const u64 units = units_m * units_n * shape.batch * arguments.splits;
-    for (u64 first = u64(blockIdx.x) * kUnits; first < units; first += u64(gridDim.x) * kUnits) {
-      const u64 index = first + (Config::kAAlongK ? threadIdx.x / kLanes : threadIdx.x % kUnits);
-      const Unit unit{index < units, i64(index / units_m / units_n), i64(index % units_m * kRows),
-                      i64(index / units_m % units_n * kCols)};
-      Sums sums = {};
-      if (unit.exists) accumulate(arguments, unit, sums);
+    u32 rest = blockIdx.x * kUnits + (Config::kAAlongK ? threadIdx.x / kLanes : threadIdx.x % kUnits);
+    const i64 row = i64(arguments.units_m.take_remainder(rest)) * kRows;
+    const i64 col = i64(arguments.units_n.take_remainder(rest)) * kCols;
+    const u32 output_batch = rest;
+    const u32 batch = arguments.batches.take_remainder(rest);
+    const Unit unit{rest < arguments.splits, batch, rest, output_batch, row, col};
+    Sums sums = {};
+    if (unit.exists) accumulate(arguments, unit, sums);
+    if constexpr (kLanes > 1) {
       join_and_store(arguments, unit, sums);
+    } else if (unit.exists) {
+      store_alone(arguments, unit, sums);
     }
   }
 
- private:
+private:
   using Product = OwnProduct<Config>;
   using Sum = SumFor<typename Config::C, Config::kModular>;
   static constexpr int kRows = Config::kRows;
@@ -48,7 +49,9 @@ class Thin {
 
   struct Unit {
     bool exists;
-    i64 output_batch;
+    u32 batch;
+    u32 split;
+    u32 output_batch;
     i64 row;
     i64 col;
   };
@@ -59,11 +62,10 @@ class Thin {
 
   TUNED_INLINE static void accumulate(const Arguments& arguments, const Unit& unit, Sums& sums) {
     const Shape& shape = arguments.shape;
-    const i64 batch = u64(unit.output_batch) % u64(shape.batch);
-    const i64 split_k = u64(unit.output_batch) / u64(shape.batch) * arguments.k_per_split;
-    const i64 first_k = split_k + lane() * kDepth;
-    const auto* next_a = arguments.a.at<const typename Config::A>(batch, unit.row, first_k);
-    const auto* next_b = arguments.b.at<const typename Config::B>(batch, unit.col, first_k);
+    const i64 split_k = unit.split * arguments.k_per_split;
+const i64 first_k = split_k + lane() * kDepth;
+    const auto* next_a = arguments.a.at<const typename Config::A>(unit.batch, unit.row, first_k);
+    const auto* next_b = arguments.b.at<const typename Config::B>(unit.batch, unit.col, first_k);
     const bool vectors_a = PatchA::has_vectors(arguments.a);
     const bool vectors_b = PatchB::has_vectors(arguments.b);
     for (i64 left = smaller(split_k + arguments.k_per_split, shape.k) - first_k; left > 0; left -= kLanes * kDepth) {
@@ -90,6 +92,22 @@ class Thin {
         for (int col = 0; col < kCols; ++col) Product::add(sums[row * kCols + col], value_a, values_b[col]);
       }
     }
+  }
+
+  struct Rows {
+    static constexpr int kParts = kRows;
+    static constexpr int kCount = kCols;
+    static constexpr int kWidth = smaller(kCols, 16 / int(sizeof(typename Config::C)));
+    TUNED_INLINE static constexpr Place of_part(int part) { return {part, 0}; }
+    TUNED_INLINE static constexpr Place within(int index) { return {0, index}; }
+  };
+
+  TUNED_INLINE static void store_alone(const Arguments& arguments, const Unit& unit, const Sums& sums) {
+    Sum totals[kRows][kCols];
+#pragma unroll
+    for (int i = 0; i < kRows * kCols; ++i) totals[i / kCols][i % kCols] = Product::total(sums[i], arguments.output.modulus);
+    Writer<typename Config::C, Config::kModular, Rows>::store(arguments.output, arguments.shape, unit.output_batch,
+                                                              unit.row, unit.col, totals);
   }
 
   /// Lanes leave their sums in shared memory, and each then adds up some of them, in a fixed order.

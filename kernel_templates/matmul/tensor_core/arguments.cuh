@@ -150,6 +150,8 @@ struct MainloopArguments {
   u32 steps_per_layer;  ///< all of them, unless the layers are splits
   u32 units_m;          ///< a unit is the tiles of one cluster
   u32 units_n;
+  /// With wgmma, the units from this one on would leave most of the GPU idle, and so each is halved between two clusters.
+  u32 whole_units;
   u32 band_units;   ///< units go down bands of this height, so that those that run together share the L2 cache
   Targets targets;  ///< unless there are residues; split s writes batch s * batch + b
   Residues residues;

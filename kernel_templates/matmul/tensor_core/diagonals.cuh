@@ -45,7 +45,7 @@ struct Diagonals {
       if constexpr (kIsFloat<typename Config::C>) {
         total = bits_as<typename Part::Sum>(sums[0][i]);
       } else {
-        total = typename Part::Sum(join(sums, i, targets.outputs[0].modulus));
+        total = opaque(typename Part::Sum(join(sums, i, targets.outputs[0].modulus)));
       }
     }
     if constexpr (Config::kTurningWarps > 0) {
@@ -59,27 +59,25 @@ struct Diagonals {
   }
 
  private:
-  /// The sum of diagonal d times 256^d. The host keeps k so small that each diagonal whose upper bits count is exact:
-  /// as an i32 if any plane is signed, and else as a u32. Four diagonals and a carry then stay under 2^57.
+  /// The sum of diagonal d times 256^d. The host keeps k so small that each diagonal whose upper bits count is exact,
+  /// with the carry from those below: as an i32 if any plane is signed, and else as a u32. Carries go byte by byte, since
+  /// a wide multiply would hold up the tensor cores.
   template <int kSums>
   TUNED_INLINE static u64 join(const u32 (&sums)[kDiagonals][kSums], int index, const Modulus& modulus) {
     constexpr bool kSigned = kIsSigned<typename Config::TopA> || kIsSigned<typename Config::TopB>;
-    const auto add_four = [&](i64 total, int first) {
+    constexpr int kWords = divide_up(kDiagonals, 4) + 1;
+    u32 words[kWords];
+    Select<kSigned, i32, u32> carry = 0;
 #pragma unroll
-      for (int d = first; d < smaller(first + 4, kDiagonals); ++d) {
-        total = i64(u64(total) + u64((kSigned ? i64(i32(sums[d][index])) : i64(sums[d][index])) * (1 << d % 4 * 8)));
-      }
-      return total;
-    };
+    for (int d = 0; d <= 4 * (kWords - 1); ++d) {
+      const u32 diagonal = d < kDiagonals ? sums[d][index] : 0;
+      words[d / 4] = (d % 4 == 0 ? u32(carry) : words[d / 4]) + (diagonal << d % 4 * 8);
+      carry = decltype(carry)(u32(carry) + diagonal) >> 8;
+    }
     if constexpr (Config::kModular) {
-      constexpr int kWords = divide_up(kDiagonals, 4) + 1;
-      u32 words[kWords];
-      i64 carry = 0;
-#pragma unroll
-      for (int word = 0; word < kWords; ++word, carry >>= 32) words[word] = u32(carry = add_four(carry, 4 * word));
       return modulus.reduce_words<Select<Config::kModulusWords == 1, u32, u64>, Config::kDivisionSteps, kSigned>(words);
     } else {
-      return add_four(i64(u64(add_four(0, 4)) << 32), 0);
+      return u64(words[1]) << 32 | words[0];
     }
   }
 };

@@ -11,7 +11,7 @@ namespace tuned::kernels {
 /// those. Config: type C; kModular; kStrassen; kRunWidth; kPairsRows, if those two rows stand for rows 2 g and 2 g + 1.
 template <class Config, int kSums>
 struct Fragment {
-  static constexpr int kCount = smaller(kSums & -kSums, 16);
+  static constexpr int kCount = smaller(kSums, 16);
   static constexpr int kParts = kSums / kCount;
   static constexpr int kWidth = Config::kRunWidth;
   static constexpr int kPerRow = kCount / 2;

@@ -46,8 +46,8 @@ class Ring {
     arrive(filled(stage_));
   }
   /// In place of that, gives the barrier at which bulk copies count the stage's bytes.
-  [[nodiscard]] TUNED_INLINE u32 expect_bulk_copies() const {
-    arrive_expecting(filled(stage_), kStageBytes);
+  [[nodiscard]] TUNED_INLINE u32 expect_bulk_copies(u32 bytes) const {
+    arrive_expecting(filled(stage_), bytes);
     return filled(stage_);
   }
   TUNED_INLINE void end_cutting() const { arrive(ready(stage_)); }

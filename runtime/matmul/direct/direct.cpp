@@ -59,15 +59,21 @@ std::optional<Plan> direct_plan(DirectKernel kernel, int64_t workspace_limit_byt
                                                 .instantiate("matmul/direct/" + std::string(kernel.stem)));
   const auto blocks = static_cast<int64_t>(std::clamp(kernel.blocks, 1.0, kMostDirectBlocks));
   const int shared_bytes = kernel.shared_bytes;
+  const kernels::DirectArguments work{.shape = shape, .splits = splits.count, .k_per_split = splits.k_each,
+                                .units_m = kernels::make_divisor(kernel.units_m),
+                                .units_n = kernels::make_divisor(kernel.units_n),
+                                .batches = kernels::make_divisor(std::min<int64_t>(shape.batch, 1 << 30))};
   const auto bind = [=](const Bindings& bindings, Launch& launch) {
     const auto& call = bindings.as<Arguments>();
-    const kernels::Output output =
-        splits.count > 1 ? partial_sums_output(kind, call.output, shape, bindings.workspace) : call.output;
-    launch.blocks = blocks;
+    kernels::DirectArguments arguments = work;
+    arguments.a = call.a;
+    arguments.b = call.b.transposed();
+    arguments.output = splits.count > 1 ? partial_sums_output(kind, call.output, shape, bindings.workspace) : call.output;
+launch.blocks = blocks;
     launch.threads = kernels::kDirectThreads;
     launch.shared_bytes = shared_bytes;
     launch.starts_early = true;
-    launch.pass(kernels::DirectArguments{call.a, call.b.transposed(), output, shape, splits.count, splits.k_each});
+    launch.pass(arguments);
   };
   plan.steps.emplace_back(KernelStep{index, bind});
   if (splits.count > 1)

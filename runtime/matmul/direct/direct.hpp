@@ -33,6 +33,8 @@ struct DirectKernel {
   Splits splits;
   double blocks;
   int shared_bytes;
+  int64_t units_m = 1;  ///< for kernels::DirectArguments
+  int64_t units_n = 1;
 };
 
 std::optional<Plan> direct_plan(DirectKernel kernel, int64_t workspace_limit_bytes);

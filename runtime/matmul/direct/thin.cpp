@@ -87,6 +87,7 @@ class Thin final : public Strategy {
     if (!streaming.along_k() && streaming.rows * size_bytes(streaming.kind.a) > 16) {
       return "the rows are more than one load";
     }
+    if (streaming.all_blocks() * kDirectThreads > 0x1p30 * streaming.lanes) return "there are too many units for one grid";
     return rejects_split(config["split"], streaming.shape.k, streaming.step(), streaming.blocks, device);
   }
 
@@ -103,7 +104,7 @@ class Thin final : public Strategy {
         std::max(busy, (busy + kLatencyCycles) / resident) * (streaming.blocks_per_processor > 1 ? 1 : 1.3);
     const double rounds = std::ceil(product_of(streaming.rows, streaming.cols) / kernels::kThinRound);
     const int sum_cycles = 100 * std::min(streaming.rows * streaming.cols, kernels::kThinRound) / streaming.lanes;
-    const double join = rounds * (400 + 12 * streaming.lanes + sum_cycles) / resident;
+    const double join = streaming.lanes == 1 ? 100 : rounds * (400 + 12 * streaming.lanes + sum_cycles) / resident;
     // Only the lanes of one unit write neighbouring elements of a row, and each such run takes a sector of its own.
     const double runs = product_of(kDirectThreads, streaming.rows, streaming.cols) / streaming.lanes /
                         std::min(streaming.lanes, streaming.cols);
@@ -132,7 +133,7 @@ class Thin final : public Strategy {
     const int shared_bytes =
         kernels::thin_shared_bytes(streaming.rows * streaming.cols, size_bytes(sum_type(streaming.kind)));
     return direct_plan(
-        {name(), kernel, streaming.kind, streaming.shape, streaming.splits, streaming.all_blocks(), shared_bytes},
+        {name(), kernel, streaming.kind, streaming.shape, streaming.splits, streaming.all_blocks(), streaming.lanes > 1 ? shared_bytes : 0, ceil_div(streaming.shape.m, streaming.rows), ceil_div(streaming.shape.n, streaming.cols)},
         workspace_limit_bytes);
   }
 };

@@ -2,8 +2,18 @@
 
 #include "kernel_templates/matmul/direct/arguments.cuh"
 #include "matmul/shared/cost.hpp"
+#include <cstdlib>
 
 namespace tuned::internal::matmul {
+
+namespace {
+
+/// Partial sums lie as C does, so that joining them reads and writes in one order.
+bool runs_down_columns(const kernels::Output& output) {
+  return std::abs(output.c.row_stride) < std::abs(output.c.col_stride);
+}
+
+}  // namespace
 
 Axis split_axis() { return {"split", {1, 2, 3, 4, 6, 8, 16, 32, 64, 128, 256, 512, 2048}}; }
 
@@ -29,7 +39,7 @@ int64_t partial_sums_bytes(const MatmulKind& kind, const Shape& shape, int64_t s
 kernels::Output partial_sums_output(const MatmulKind& kind, const kernels::Output& output, const Shape& shape,
                                     std::byte* memory) {
   kernels::Output partial{};
-  partial.c = {memory, shape.n, 1, shape.m * shape.n};
+  partial.c = runs_down_columns(output) ? View{memory, 1, shape.m, shape.m * shape.n} : View{memory, shape.n, 1, shape.m * shape.n};
   partial.alpha = is_integer(kind.c) ? kernels::Factor{.integer = 1} : kernels::Factor{.real = 1};
   partial.mask = ~0ULL;
   partial.modulus = output.modulus;
@@ -51,9 +61,13 @@ void add_join_step(Plan& plan, const MatmulKind& kind, const Shape& shape, int64
                    launch.threads = kernels::kDirectThreads;
                    launch.shared_bytes = shared_bytes;
                    launch.starts_early = true;
-                   launch.pass(kernels::JoinArguments{bindings.workspace + offset, output_of(bindings.as<Arguments>()),
-                                                      shape, splits});
-                 }});
+                   kernels::JoinArguments join{bindings.workspace + offset, output_of(bindings.as<Arguments>()), shape, splits};
+if (runs_down_columns(join.output)) {
+  join.output = join.output.transposed();
+  std::swap(join.shape.m, join.shape.n);
+}
+launch.pass(join);
+}});
 }
 
 double join_us(const DeviceInfo& device, const MatmulKind& kind, const Shape& shape, int64_t splits) {

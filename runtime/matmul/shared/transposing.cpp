@@ -33,10 +33,8 @@ void transpose(std::vector<Step>& steps) {
     auto& bind = std::get<KernelStep>(step).bind;
     bind = [inner = bind](const Bindings& bindings, Launch& launch) {
       const auto& call = bindings.as<Arguments>();
-      Arguments turned{call.b.transposed(), call.a.transposed(), call.output, call.pack_cols, call.pack_rows};
-      turned.output.c = call.output.c.transposed();
-      turned.output.addend = call.output.addend.transposed();
-      inner({&turned, bindings.workspace, {bindings.packed[1], bindings.packed[0]}}, launch);
+      const Arguments turned{call.b.transposed(), call.a.transposed(), call.output.transposed(), call.pack_cols, call.pack_rows};
+inner({&turned, bindings.workspace, {bindings.packed[1], bindings.packed[0]}}, launch);
     };
   }
 }

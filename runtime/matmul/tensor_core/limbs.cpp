@@ -23,14 +23,14 @@ Encoding encode_limbs(const MatmulKind& kind, DType type, int bits, bool packed)
 }
 
 /// A diagonal's sum wraps at 32 bits, which is harmless if the result keeps no more of it. Otherwise it must be exact:
-/// each value of k adds at most `terms` products of at most 255^2, and the sum must stay under 2^32, or under 2^31 in
-/// magnitude where a plane is signed.
+/// each value of k adds at most `terms` products of at most 255^2, carries add another 1 / 255 of that, and the sum
+/// must stay under 2^32, or under 2^31 in magnitude where a plane is signed.
 int64_t most_exact_k(const MatmulKind& kind, const Scheme& scheme) {
   const int exact_diagonals = kind.is_modular() ? scheme.diagonals : bytes_for(kind.c_bits) - 4;
   if (exact_diagonals <= 0) return kAnyK;
   const int terms = scheme.is_folded() ? scheme.folds : std::min({exact_diagonals, scheme.a.planes, scheme.b.planes});
   const int64_t range = int64_t{1} << (scheme.a.is_signed || scheme.b.is_signed ? 31 : 32);
-  return (range - 1) / (int64_t{255} * 255 * terms);
+  return (range - 1) / (int64_t{255} * 256 * terms);
 }
 
 Scheme long_multiplication(const MatmulKind& kind, bool packs_a, bool packs_b) {
@@ -71,16 +71,13 @@ class OnePass final : public Limbs {
   [[nodiscard]] const std::vector<Axis>& axes() const override {
     static const auto& axes = *new std::vector<Axis>{{"wgmma", {0, 1}},
                                                      {"tile_m", {16, 32, 64, 128}},
-                                                     {"tile_n", {8, 16, 32, 48, 64, 96, 128, 256}},
+                                                     {"tile_n", {8, 16, 32, 64, 128, 256}},
                                                      {"tile_k", {32, 64, 128}},
-                                                     {"teams", {1, 2}},
                                                      {"crowd", {0, 1}},
                                                      {"pack", {kCut, kPack, kFold}},
                                                      transpose_axis(),
-                                                     split_axis(),
-                                                     {"span", {1, 2, 4}},
-                                                     {"x", {0, 1, 2, 3, 4, 5, 6}}};
-    return axes;
+                                                     split_axis()};
+return axes;
   }
 
   [[nodiscard]] Refusal rejects(const Problem& problem, const DeviceInfo& device, const Config& config) const override {
@@ -88,6 +85,7 @@ class OnePass final : public Limbs {
     if (config["pack"] == kFold && (!kind.is_modular() || kind.a_bits <= 8)) {
       return "folding needs a modulus, and several limbs of A";
     }
+    if (config["wgmma"] != 0 && config["tile_m"] < 64) return "wgmma needs 64 rows";
     return Limbs::rejects(problem, device, config);
   }
 
@@ -106,9 +104,8 @@ class OnePass final : public Limbs {
       scheme.most_k = most_exact_k(kind, scheme);
     }
     scheme.slab_depth = kernels::kChunkBytes;
-    const int cols = config["tile_n"] / config["teams"];
-    while (scheme.run_width > 2 && cols % (4 * scheme.run_width) != 0) scheme.run_width /= 2;
-    return scheme;
+    scheme.run_width = std::min(scheme.run_width, config["tile_n"] / one_pass_teams(scheme, config) / 4);
+return scheme;
   }
 
   [[nodiscard]] std::unique_ptr<Mainloop> mainloop(const MatmulKind& kind, const Scheme& scheme,

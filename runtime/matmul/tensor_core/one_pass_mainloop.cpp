@@ -14,35 +14,38 @@ namespace {
 using kernels::u32;
 
 constexpr int kMostStages = 12;
-constexpr int kMostComputingThreads = 256;
+/// What a wgmma needs besides its sums.
+constexpr int kWgmmaRegisters = 32;
+
+kernels::OnePassTile tile_for(const MatmulKind& kind, const Scheme& scheme, const Config& config) {
+  const bool wgmma = config["wgmma"] != 0;
+  const int rows = config["tile_m"];
+  const int teams = one_pass_teams(scheme, config);
+  const int cols = config["tile_n"] / teams;
+  // A wgmma of under 32 columns takes nearly as long as one of 32, so it spans several planes if those are of one type.
+  const bool spans = wgmma && cols < 32 && !scheme.is_folded() && !scheme.b.is_signed && scheme.b.planes > 1;
+  return {.copying_threads = wgmma || config["crowd"] == 0 ? 128 : std::max(rows * teams, 32),
+          .rows = rows,
+          .teams = teams,
+          .cols = cols,
+          .depth = config["tile_k"],
+          .a_element_bytes = size_bytes(kind.a),
+          .b_element_bytes = scheme.b.packed ? 0 : size_bytes(kind.b),
+          .b_planes = scheme.tile_planes(scheme.b),
+          .zero_planes = spans ? 32 / cols - 1 : 0};
+}
 
 class OnePassMainloop final : public Mainloop {
  public:
   OnePassMainloop(const MatmulKind& kind, const Scheme& scheme, const DeviceInfo& device, const Config& config)
       : Mainloop(kind, scheme, device, config),
-        tile_{wgmma_ || config["crowd"] == 0 ? 128 : std::max(tile_m_ * config["teams"], 32),
-              tile_m_,
-              config["teams"],
-              tile_n_ / config["teams"],
-              step_,
-              size_bytes(kind.a),
-              scheme.b.packed ? 0 : size_bytes(kind.b),
-              scheme.tile_planes(scheme.b),
-              scheme.is_folded() ? 0 : config["span"] - 1},
-        crowds_(config["crowd"] != 0),
-        x_(config["x"]) {
-    while (crowds_ && fits(blocks_ + 1, 3)) ++blocks_;
+        tile_(tile_for(kind, scheme, config)),
+        crowds_(config["crowd"] != 0) {
+while (crowds_ && fits(blocks_ + 1, 3)) ++blocks_;
   }
 
   [[nodiscard]] Refusal rejects(const Shape& shape) const override {
-    if (wgmma_ && tile_m_ < 64) return "wgmma needs 64 rows";
-    if (tile_.computing_threads() > kMostComputingThreads) return "the teams have more than eight warps";
-    if (tile_.cols % 8 != 0 || (tile_.cols > 16 && tile_.cols % 16 != 0)) return "no instruction has a team's width";
-    if (!std::has_single_bit(static_cast<unsigned>(tile_n_)) && (!scheme_.b.packed || scheme_.is_folded())) {
-      return "to cut or fold B needs a tile_n that is a power of two";
-    }
-    if (tile_.zero_planes > 0 && (!wgmma_ || scheme_.b.is_signed || scheme_.b.planes == 1)) return "span";
-    if (!fits(1, 2)) return "the tile needs too many registers, or too much shared memory";
+if (!fits(1, 2)) return "the tile needs too many registers, or too much shared memory";
     if (crowds_ && blocks_ == 1) return "a processor has no room for a second block";
     return rejects_split(split_, shape.k, step_, product_of(tiles_m(shape), tiles_n(shape), shape.batch), *device_);
   }
@@ -83,16 +86,10 @@ class OnePassMainloop final : public Mainloop {
         .number("kCols", tile_.cols)
         .number("kDepth", step_)
         .number("kStages", stages())
-        .flag("kOverlaps", wgmma_ && (x_ & 1) == 0)
+        .flag("kOverlaps", wgmma_ && step_ > kernels::kSliceDepth && stages() >= 4)
         .number("kCopyingThreads", tile_.copying_threads)
-        .number("kX", x_)
-        .number("kSpan", scheme_.is_folded() ? std::max((entry_registers(blocks_) > 160  ? 256
-                                                         : entry_registers(blocks_) > 96 ? 128
-                                                                                         : 64) /
-                                                            tile_.cols,
-                                                        1)
-                                             : tile_.zero_planes + 1)
-        .flag("kPacksB", scheme_.b.packed)
+        .number("kSpan", span())
+.flag("kPacksB", scheme_.b.packed)
         .flag("kFolded", scheme_.is_folded())
         .flag("kPairsRows", kind_.a_layout == Layout::col)
         .group("A", side_config(0, kind_, scheme_))
@@ -177,22 +174,37 @@ class OnePassMainloop final : public Mainloop {
     return std::min(left / tile_.computing_threads() / 8 * 8, 248);
   }
 
+  /// The planes of B in one wgmma. Its sums must fit the registers with which a thread starts.
+  [[nodiscard]] int span() const {
+    if (!scheme_.is_folded()) return tile_.zero_planes + 1;
+    const auto most_sums = std::bit_floor(static_cast<unsigned>(entry_registers(blocks_) - kWgmmaRegisters));
+    return 2 * static_cast<int>(most_sums) / tile_.cols;
+  }
+
   [[nodiscard]] bool fits(int blocks, int least_stages) const {
     constexpr int kOtherRegisters = 16;
     const int sums = scheme_.diagonals * tile_.cols / 2;
-    const int fragments = (wgmma_ && (step_ > kernels::kSliceDepth || (x_ & 1) == 0) ? 8 : 4) * scheme_.a.planes;
+    const int fragments = (wgmma_ && step_ > kernels::kSliceDepth ? 8 : 4) * scheme_.a.planes;
     return stages_for(blocks) >= least_stages && blocks * tile_.threads() <= 1536 &&
-           entry_registers(blocks) >= std::max(kernels::kCopyingRegisters, tile_.cols / 2 + 32) &&
+           entry_registers(blocks) >= std::max(kernels::kCopyingRegisters, tile_.cols / 2 + kWgmmaRegisters) &&
            sums + fragments + kOtherRegisters + (wgmma_ ? 0 : 8) <= multiplier_registers(blocks);
   }
 
   kernels::OnePassTile tile_;
   bool crowds_;
-  int x_;
   int blocks_ = 1;  ///< on each processor
 };
 
 }  // namespace
+
+/// A second team cuts A a second time. It pays where one could not hold the sums; and with mma.sync, where warps are
+/// few.
+int one_pass_teams(const Scheme& scheme, const Config& config) {
+  const int cols = config["tile_n"];
+  if (config["tile_m"] > 64 || cols == 8) return 1;
+  const bool is_alone = config["wgmma"] == 0 && config["crowd"] == 0;
+  return is_alone || scheme.diagonals * cols > (config["wgmma"] != 0 ? 256 : 128) ? 2 : 1;
+}
 
 std::unique_ptr<Mainloop> make_one_pass_mainloop(const MatmulKind& kind, const Scheme& scheme, const DeviceInfo& device,
                                                  const Config& config) {

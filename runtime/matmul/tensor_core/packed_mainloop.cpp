@@ -31,7 +31,7 @@ class PackedMainloop final : public Mainloop {
     }
     if (tile_n_ % (4 * scheme_.run_width) != 0) return "the tile is narrower than a group of columns";
     // A block starts with 128 registers a thread if it shares its processor, and one instruction must fit those.
-    if (blocks_per_processor() == 1 ? registers() > 208 : registers() > 184 || tile_n_ > 192) {
+    if (blocks_per_processor() == 1 ? registers() > 200 : registers() > 184 || tile_n_ > 192) {
       return "the tile needs too many registers";
     }
     if (stages() < 2) return "two stages need too much shared memory";
@@ -43,9 +43,10 @@ class PackedMainloop final : public Mainloop {
     const double steps = product_of(splits(shape).k_each / step_);
     const double stores_per_cycle = kind_.access == Access::aligned || scheme_.has_residues() ? 12.0 : 3.0;
     const double ends = (kLatencyCycles + tile_m_ * tile_n_ / stores_per_cycle) / blocks_per_processor();
+    const double waves = std::ceil(tiles / device_->processors) - (halved_units(shape) > 0 ? 0.35 : 0);
     constexpr double kClusterUs = 1;  // to start both blocks, and end them, together
     return kKernelUs + (cluster() > 1 ? kClusterUs : 0) +
-           cycles_us(*device_, std::ceil(tiles / device_->processors) * (steps * step_cycles(tiles) + ends));
+           cycles_us(*device_, waves * (steps * step_cycles(tiles) + ends));
   }
 
   [[nodiscard]] KernelSource kernel(bool partial, bool strassen) const override {
@@ -62,9 +63,9 @@ class PackedMainloop final : public Mainloop {
   }
 
   [[nodiscard]] Bind launcher(const Shape& pass) const override {
-    const auto tiles = static_cast<int64_t>(tiles_per_layer(pass)) * layers(pass);
+    const int64_t tiles = (units(pass) + halved_units(pass)) * cluster();
     return [order = tile_order(pass), blocks = wgmma_ ? std::min(tiles, resident() / cluster() * cluster()) : tiles,
-            threads = threads(), shared_bytes = stages() * stage_bytes() + turns_bytes(),
+threads = threads(), shared_bytes = stages() * stage_bytes() + turns_bytes(),
             cluster = cluster()](const MainloopOperands& operands, Launch& launch) {
       kernels::MainloopArguments arguments = order;
       arguments.a = operands.a_planes;
@@ -116,6 +117,16 @@ class PackedMainloop final : public Mainloop {
     return product_of(units_m(shape), units_n(shape), cluster(), shape.batch);
   }
 
+  [[nodiscard]] int64_t units(const Shape& shape) const {
+    return units_m(shape) * units_n(shape) * shape.batch * layers(shape);
+  }
+  /// Those of the last wave, if it would leave half of the GPU idle.
+  [[nodiscard]] int64_t halved_units(const Shape& shape) const {
+    const int64_t at_once = resident() / cluster();
+    const int64_t last = units(shape) % at_once;
+    return wgmma_ && tile_m_ == 128 && 2 * last <= at_once ? last : 0;
+  }
+
   /// The tensor cores, or shared memory where it cannot feed them, beside the loads from the L2 cache.
   [[nodiscard]] double step_cycles(double tiles) const {
     const double busy_processors = std::min<double>(tiles, device_->processors);
@@ -139,6 +150,7 @@ class PackedMainloop final : public Mainloop {
     arguments.layers = static_cast<u32>(layers(shape));
     arguments.steps = static_cast<u32>(ceil_div(shape.k, step_));
     arguments.steps_per_layer = static_cast<u32>(splits(shape).k_each / step_);
+    arguments.whole_units = static_cast<u32>(units(shape) - halved_units(shape));
     arguments.units_m = static_cast<u32>(units_m(shape));
     arguments.units_n = static_cast<u32>(units_n(shape));
     for (int i = 0; i < kernels::kMostModuli; ++i) arguments.reducers[i] = kernels::make_reducer(i, 1, 4, false);

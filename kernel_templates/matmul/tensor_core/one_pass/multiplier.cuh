@@ -12,17 +12,12 @@ template <class Config>
 class Multiplier {
  public:
   TUNED_INLINE void run(const OnePassArguments& arguments) {
-    if (Config::kX / 2 != 0 && warp() >= 4) {
-      ring_.wait_until_ready();
-      for (i64 t = clock_cycles(); clock_cycles() - t < (Config::kX / 2 == 1 ? 600 : 1700);) {
-      }
-    }
-    Plan::for_each_run(arguments, [&](const typename Plan::Run& run) {
+Plan::for_each_run(arguments, [&](const typename Plan::Run& run) {
       const auto first_planes = planes_;
 #pragma unroll 1
       for (u32 row = run.row; row < run.end_row; row += Config::kTileM) {
         planes_ = first_planes;
-        Sums sums = {};
+        Sums sums;
         multiply_tile(sums, int(run.depth), row == run.row);
         Long::join_and_store(arguments.targets, run.split * u32(arguments.shape.batch) + run.batch, row + warp_row(),
                              run.col + team() * kCols, sums);
@@ -42,20 +37,25 @@ class Multiplier {
   using Sums = u32[kDiagonals][kCols / 2];
   using Fragments = u32[kAPlanes][4];
 
-  TUNED_INLINE static u32 warp() { return (threadIdx.x - Plan::layout().loading_threads()) / 32; }
-  TUNED_INLINE static u32 warp_row() { return warp() * 16 % Config::kTileM; }
-  TUNED_INLINE static u32 team() { return Config::kTeams == 1 ? 0 : warp() * 16 / Config::kTileM; }
+  [[nodiscard]] TUNED_INLINE u32 warp_row() const { return warp_ * 16 % Config::kTileM; }
+  [[nodiscard]] TUNED_INLINE u32 team() const { return Config::kTeams == 1 ? 0 : warp_ * 16 / Config::kTileM; }
 
   TUNED_INLINE void multiply_tile(Sums& sums, int depth, bool has_new_planes) {
-    pin_all(sums);
+#pragma unroll
+    for (int i = 0; i < (Config::kWgmma ? 0 : kDiagonals * kCols / 2); ++i) sums[i % kDiagonals][i / kDiagonals] = 0;
 #pragma unroll 1
     for (int k = 0; k < depth; k += Config::kDepth) {
-      multiply_step(sums, k == 0, has_new_planes);
-      // Wgmmas read their registers while the next ones are cut, so the loop must have two sets.
-      if constexpr (Config::kOverlaps && kSlices == 1) {
-        if ((k += Config::kDepth) >= depth) break;
-        multiply_step(sums, false, has_new_planes);
+      ring_.wait_until_ready();
+      const u32 planes = planes_.offset() + team() * Plan::layout().team_stride();
+      if constexpr (Config::kWgmma) {
+        if (Config::kPacksB && has_new_planes) publish_to_wgmmas();
+        step_as_warpgroup(sums, planes, k == 0);
+      } else {
+        step_as_warp(sums, planes);
       }
+      planes_.advance();
+      ring_.advance();
+      if constexpr (!Config::kOverlaps) ring_.release_previous();
     }
     if constexpr (Config::kOverlaps) {
       wait_for_wgmmas<0>();
@@ -64,31 +64,7 @@ class Multiplier {
     pin_all(sums);
   }
 
-  TUNED_INLINE void multiply_step(Sums& sums, bool is_first, bool has_new_planes) {
-    ring_.wait_until_ready();
-    if (Config::kWgmma && Config::kPacksB && has_new_planes) publish_to_wgmmas();
-    const u32 planes = planes_.offset() + team() * Plan::layout().team_stride();
-#pragma unroll
-    for (int slice = 0; slice < kSlices; ++slice) {
-      Fragments a;
-      cut(a, slice * kSliceDepth);
-      if constexpr (Config::kWgmma) {
-        multiply_as_warpgroup(sums, a, planes + 2 * slice * kChunkStride);
-        if (Config::kOverlaps || slice + 1 < kSlices)
-          wait_for_wgmmas<1>();
-        else
-          wait_for_wgmmas<0>();
-        if (Config::kOverlaps && slice == 0 && !is_first) ring_.release_previous();
-      } else {
-        multiply_as_warp(sums, a, planes + 2 * slice * kChunkStride);
-      }
-    }
-    planes_.advance();
-    ring_.advance();
-    if constexpr (!Config::kOverlaps) ring_.release_previous();
-  }
-
-  /// Lane 4 g + t takes rows g and g + 8; or, where neighbours in memory are rows, 2 g and 2 g + 1.
+/// Lane 4 g + t takes rows g and g + 8; or, where neighbours in memory are rows, 2 g and 2 g + 1.
   TUNED_INLINE void cut(Fragments& a, int k) const {
     const typename Plan::TileA tile(ring_.offset());
     constexpr int kTogether = Config::kPairsRows ? 2 : 1;
@@ -103,30 +79,52 @@ class Multiplier {
     }
   }
 
-  TUNED_INLINE static void multiply_as_warpgroup(Sums& sums, const Fragments& a, u32 planes) {
+  /// One slice's wgmmas run while the next is cut. If that goes on across steps, a stage is released during the next.
+  TUNED_INLINE void step_as_warpgroup(Sums& sums, u32 planes, bool is_first) const {
     const u64 first = chunks_descriptor(shared_address(shared_memory()) + planes, kChunkStride);
-    begin_wgmmas();
-    unroll<kAPlanes>([&](auto i) { multiply_plane<decltype(i)::value, 0>(sums, a[i.value], first); });
-    commit_wgmmas();
+#pragma unroll
+    for (int slice = 0; slice < kSlices; ++slice) {
+      Fragments a;
+      cut(a, slice * kSliceDepth);
+      begin_wgmmas();
+      unroll<kAPlanes>([&](auto i) {
+        multiply_plane<decltype(i)::value, 0>(sums, a[i.value], first + 2 * slice * kChunkStride / 16,
+                                              is_first && slice == 0);
+      });
+      commit_wgmmas();
+      if (Config::kOverlaps || slice + 1 < kSlices) wait_for_wgmmas<1>();
+      if (Config::kOverlaps && slice == 0 && !is_first) ring_.release_previous();
+    }
+    if constexpr (!Config::kOverlaps) wait_for_wgmmas<0>();
   }
 
-  /// A narrow wgmma takes as long to issue as a wide one. B's planes follow each other as the diagonals do, so one
+/// A narrow wgmma takes as long to issue as a wide one. B's planes follow each other as the diagonals do, so one
   /// instruction spans up to kSpan of them. Those on the same sums must have one shape, so some reach into zeros.
   template <int kPlane, int kDiagonal>
-  TUNED_INLINE static void multiply_plane(Sums& sums, const u32 (&a)[4], u64 planes) {
+  TUNED_INLINE static void multiply_plane(Sums& sums, const u32 (&a)[4], u64 planes, bool is_first) {
     if constexpr (kDiagonal < kDiagonals) {
       constexpr int kLeft = kDiagonals - kDiagonal;
       constexpr int kSpan = smaller(Config::kSpan, kLeft >= 8 ? 8 : kLeft >= 4 ? 4 : smaller(kLeft, 2));
       constexpr int kFirst = Config::kFolded ? kPlane * kDiagonals + kDiagonal : kDiagonal - kPlane;
       if constexpr (kFirst + kSpan > 0 && kFirst < Config::kBPlanes) {
+        constexpr bool kMeetsFirst = kPlane == 0 || (!Config::kFolded && kFirst == Config::kBPlanes - 1);
         wgmma<typename Long::template ElementA<kPlane>, typename Long::template ElementB<kFirst>, kSpan * kCols / 2>(
-            &sums[0][0] + kDiagonal * kCols / 2, a, planes + kFirst * kLineBytes / 16);
+            &sums[0][0] + kDiagonal * kCols / 2, a, planes + kFirst * kLineBytes / 16, !(kMeetsFirst && is_first));
       }
-      multiply_plane<kPlane, kDiagonal + kSpan>(sums, a, planes);
+      multiply_plane<kPlane, kDiagonal + kSpan>(sums, a, planes, is_first);
     }
   }
 
-  TUNED_INLINE static void multiply_as_warp(Sums& sums, const Fragments& a, u32 planes) {
+  TUNED_INLINE void step_as_warp(Sums& sums, u32 planes) const {
+#pragma unroll
+    for (int slice = 0; slice < kSlices; ++slice) {
+      Fragments a;
+      cut(a, slice * kSliceDepth);
+      multiply_slice(sums, a, planes + 2 * slice * kChunkStride);
+    }
+  }
+
+  TUNED_INLINE static void multiply_slice(Sums& sums, const Fragments& a, u32 planes) {
     const u32* words = reinterpret_cast<const u32*>(shared_memory() + planes) + threadIdx.x % 32;
     unroll<Config::kBPlanes>([&](auto j) {
       constexpr int kJ = decltype(j)::value;
@@ -144,6 +142,7 @@ class Multiplier {
     });
   }
 
+  u32 warp_ = warp_index() - Plan::layout().loading_threads() / 32;
   typename Plan::Stages ring_;
   typename Plan::PlanesPlace planes_;
 };

@@ -30,6 +30,8 @@ using emulator::sync_warp;
 using emulator::wait_for_barrier;
 using emulator::wait_for_previous_kernel;
 
+inline u32 warp_index() { return threadIdx.x / 32; }
+
 inline i64 clock_cycles() {
   static i64 cycles = 0;
   return cycles += 1000;
@@ -98,13 +100,13 @@ inline u64 tile_descriptor(u32 address) { return address >> 4; }
 inline u64 chunks_descriptor(u32 address, u32 chunk_stride) { return address >> 4 | u64(chunk_stride) << 32; }
 
 template <class A, class B, int kSums, class Source>
-void wgmma(u32* d, const Source& a, u64 b) {
-  static_assert(kSums == 4 || kSums == 8 || kSums == 16 || kSums == 24 || kSums == 48 ||
+void wgmma(u32* d, const Source& a, u64 b, bool adds = true) {
+  static_assert(kSums == 4 || kSums == 8 || kSums == 16 || kSums == 48 ||
                 (kSums % 32 == 0 && kSums <= 128));
   if constexpr (sizeof(Source) == sizeof(u64)) {
-    emulator::wgmma({d, kSums, {kElement<A>, kElement<B>}, nullptr, u32(a << 4), u32(b << 4), u32(b >> 32)});
+    emulator::wgmma({d, kSums, {kElement<A>, kElement<B>}, nullptr, u32(a << 4), u32(b << 4), u32(b >> 32), adds});
   } else {
-    emulator::wgmma({d, kSums, {kElement<A>, kElement<B>}, &a[0], 0, u32(b << 4), u32(b >> 32)});
+    emulator::wgmma({d, kSums, {kElement<A>, kElement<B>}, &a[0], 0, u32(b << 4), u32(b >> 32), adds});
   }
 }
 
@@ -115,8 +117,8 @@ void wait_for_wgmmas() {
 
 inline void pin(u32&) {}
 template <class T>
-T* opaque(T* pointer) {
-  return pointer;
+T opaque(T value) {
+  return value;
 }
 template <int kCount>
 void shrink_registers() {}
