@@ -21,24 +21,22 @@ class Writer {
   using Sums = Sum[Places::kParts][Places::kCount];
 
   TUNED_INLINE static void store(const Output& out, const Shape& shape, i64 batch, i64 row, i64 col, const Sums& sums) {
-    constexpr Place kLastPart = Places::of_part(Places::kParts - 1);
-    constexpr Place kLast = Places::within(kCount - 1);
-    const bool inside = row + kLastPart.row + kLast.row < shape.m && col + kLastPart.col + kLast.col < shape.n;
+    const Place room = room_from(shape, row, col);
     const bool plain = out.addend.data == nullptr && (!kModular || out.alpha.integer == 1);
     const bool as_summed =
         plain && !kIsFloat<C> && out.alpha.integer == 1 && (kModular || (~out.mask & low_mask(kBitsOf<C>)) == 0);
-    const bool vectors = out.c.has_vectors<C, kWidth>();
+    const bool vectors = out.c.has_vectors<C, kWidth>() && (room.col % kWidth == 0 || room.col > kLastCol);
     const auto unchanged = [](Sum sum) { return C(sum); };
     C* corner = out.c.at<C>(batch, row, col);
-    if (inside && as_summed && vectors) {
-      store_runs<kWidth>(out.c, corner, sums, unchanged);
-    } else if (inside && as_summed && kWidth > 1) {
-      store_runs<1>(out.c, corner, sums, unchanged);
-    } else if (inside && plain && vectors && !kModular) {
-      store_runs<kWidth>(out.c, corner, sums, [&](Sum sum) { return combine<C, kModular>(out, sum, nullptr); });
+    if (as_summed && vectors) {
+      store_runs<kWidth>(out.c, corner, room, sums, unchanged);
+    } else if (as_summed && kWidth > 1) {
+      store_runs<1>(out.c, corner, room, sums, unchanged);
+    } else if (plain && vectors && !kModular) {
+      store_runs<kWidth>(out.c, corner, room, sums, [&](Sum sum) { return combine<C, kModular>(out, sum, nullptr); });
     } else {
-      for_each_part(shape, row, col, sums, [&](i64 part_row, i64 part_col, const Place& room, const Part& part) {
-        store_elements(out, batch, part_row, part_col, room, part);
+      for_each_part(shape, row, col, sums, [&](i64 part_row, i64 part_col, const Place& part_room, const Part& part) {
+        store_elements(out, batch, part_row, part_col, part_room, part);
       });
     }
   }
@@ -57,7 +55,14 @@ class Writer {
  private:
   static constexpr int kCount = Places::kCount;
   static constexpr int kWidth = Places::kWidth;
+  static constexpr int kLastCol = Places::of_part(Places::kParts - 1).col + Places::within(kCount - 1).col;
   using Part = Sum[kCount];
+
+  /// The rows and columns that C has left.
+  TUNED_INLINE static Place room_from(const Shape& shape, i64 row, i64 col) {
+    constexpr i64 kFar = 1 << 30;
+    return {int(smaller(shape.m - row, kFar)), int(smaller(shape.n - col, kFar))};
+  }
 
   TUNED_INLINE static bool fits(int index, const Place& room) {
     return Places::within(index).row < room.row && Places::within(index).col < room.col;
@@ -67,7 +72,8 @@ class Writer {
   }
 
   template <int kRun, class Convert>
-  TUNED_INLINE static void store_runs(const View& view, C* corner, const Sums& sums, const Convert& convert) {
+  TUNED_INLINE static void store_runs(const View& view, C* corner, const Place& room, const Sums& sums,
+                                      const Convert& convert) {
     // Runs of one element are vectors at any stride.
     const View c{corner, view.row_stride, kRun == 1 ? view.col_stride : 1, 0};
 #pragma unroll
@@ -77,14 +83,15 @@ class Writer {
       for (int i = 0; i < kRun; ++i) run.at[i] = convert(sums[first / kCount][first % kCount + i]);
       const Place part = Places::of_part(first / kCount);
       const Place place = Places::within(first % kCount);
-      *reinterpret_cast<decltype(run)*>(corner + c.offset(0, part.row + place.row, part.col + place.col)) = run;
+      C* to = corner + c.offset(0, part.row + place.row, part.col + place.col);
+      if (part.row + place.row < room.row && part.col + place.col < room.col)
+        *reinterpret_cast<decltype(run)*>(to) = run;
     }
   }
 
   /// The general case is long, so it is compiled once, in a loop that moves each part into the same registers.
   template <class Body>
   TUNED_INLINE static void for_each_part(const Shape& shape, i64 row, i64 col, const Sums& sums, const Body& body) {
-    constexpr i64 kFar = 1 << 30;
 #pragma unroll 1
     for (int wanted = 0; wanted < Places::kParts; ++wanted) {
       const i64 part_row = row + Places::of_part(wanted).row;
@@ -96,8 +103,7 @@ class Writer {
         Sum& sum = part[index % kCount];
         sum = index < kCount || index / kCount == wanted ? sums[index / kCount][index % kCount] : sum;
       }
-      body(part_row, part_col, Place{int(smaller(shape.m - part_row, kFar)), int(smaller(shape.n - part_col, kFar))},
-           part);
+      body(part_row, part_col, room_from(shape, part_row, part_col), part);
     }
   }
 

@@ -5,6 +5,7 @@
 
 #include "core/device_info.hpp"
 
+#define FIT(x) double(x)
 namespace tuned::internal {
 
 /// What a kernel costs however little it does.

@@ -54,13 +54,19 @@ double load_cycles(const Streaming& streaming) {
   const int a_bytes = size_bytes(streaming.kind.a);
   const int b_bytes = size_bytes(streaming.kind.b);
   const auto lines = [](int bytes) { return std::max(bytes / 128.0, 1.0); };
-  const double a = streaming.along_k() ? streaming.rows * units * lines(16 * lanes)
+  const double lines_for_row =
+      std::min(streaming.rows * product_of(streaming.shape.k, a_bytes) / 128, lines(16 * lanes));
+  const double a = streaming.along_k() ? streaming.rows * units * lines_for_row
                                        : streaming.depth * lanes * lines(units * streaming.rows * a_bytes);
   const int patch_bytes = streaming.cols * streaming.depth * b_bytes;
   const int run_bytes = b_bytes * (streaming.kind.b_layout == Layout::col ? streaming.depth : streaming.cols);
   const double b =
       product_of(patch_bytes / std::min(run_bytes, 16), std::min<double>(lines(patch_bytes * lanes), lanes));
-  return (a + b) * (streaming.kind.access == Access::aligned ? 1 : 2);
+  // In a batch of small matrices, a warp's units have different parts of B.
+  const double matrices = std::max(
+      units / product_of(ceil_div(streaming.shape.m, streaming.rows), ceil_div(streaming.shape.n, streaming.cols)),
+      1.0);
+  return (FIT(1) * a + FIT(1) * b * matrices) * (streaming.kind.access == Access::aligned ? 1 : FIT(2));
 }
 
 /// Streams the large operand once, unpacked, past a small one.
@@ -87,7 +93,8 @@ class Thin final : public Strategy {
     if (!streaming.along_k() && streaming.rows * size_bytes(streaming.kind.a) > 16) {
       return "the rows are more than one load";
     }
-    if (streaming.all_blocks() * kDirectThreads > 0x1p30 * streaming.lanes) return "there are too many units for one grid";
+    if (streaming.all_blocks() * kDirectThreads > 0x1p30 * streaming.lanes)
+      return "there are too many units for one grid";
     return rejects_split(config["split"], streaming.shape.k, streaming.step(), streaming.blocks, device);
   }
 
@@ -98,19 +105,22 @@ class Thin final : public Strategy {
     const double resident = std::min<double>(blocks, streaming.blocks_per_processor);
     const double arithmetic =
         product_of(kDirectThreads, streaming.rows, streaming.cols, streaming.depth, streaming.product.cycles);
-    constexpr double kStepOverhead = 60;
+    const double kStepOverhead = FIT(60);
     const double busy = overlapped(arithmetic + kStepOverhead, kDirectThreads / 32.0 * load_cycles(streaming));
     const double step =
         std::max(busy, (busy + kLatencyCycles) / resident) * (streaming.blocks_per_processor > 1 ? 1 : 1.3);
     const double rounds = std::ceil(product_of(streaming.rows, streaming.cols) / kernels::kThinRound);
     const int sum_cycles = 100 * std::min(streaming.rows * streaming.cols, kernels::kThinRound) / streaming.lanes;
-    const double join = streaming.lanes == 1 ? 100 : rounds * (400 + 12 * streaming.lanes + sum_cycles) / resident;
+    const double join = streaming.lanes == 1 ? FIT(100) : rounds * (400 + 12 * streaming.lanes + sum_cycles) / resident;
     // Only the lanes of one unit write neighbouring elements of a row, and each such run takes a sector of its own.
     const double runs = product_of(kDirectThreads, streaming.rows, streaming.cols) / streaming.lanes /
-                        std::min(streaming.lanes, streaming.cols);
-    const double stores = streaming.shape.n > streaming.cols ? 3 * runs : 0;
+                        (streaming.lanes == 1 ? std::min(streaming.cols, 16 / size_bytes(streaming.kind.c))
+                                              : std::min(streaming.lanes, streaming.cols));
+    const double stores = (streaming.shape.n > streaming.cols || streaming.rows > 1 ? FIT(1.5) : FIT(0.2)) * runs;
     const double cycles = blocks * (step * product_of(streaming.splits.k_each / streaming.step()) + join + stores);
-    const double passes = product_of(ceil_div(streaming.shape.n, streaming.cols));
+    // Each pass reads A again, unless it is so small that the cache still has it.
+    const bool stays = product_of(streaming.shape.m, streaming.shape.k) < 0x1p20;
+    const double passes = stays ? 1 : product_of(ceil_div(streaming.shape.n, streaming.cols));
     return kKernelUs +
            overlapped(cycles_us(device, cycles), passes * operands_us(device, streaming.kind, streaming.shape)) +
            join_us(device, streaming.kind, streaming.shape, streaming.splits.count);
@@ -132,9 +142,10 @@ class Thin final : public Strategy {
         .number("kBlocksPerProcessor", streaming.blocks_per_processor);
     const int shared_bytes =
         kernels::thin_shared_bytes(streaming.rows * streaming.cols, size_bytes(sum_type(streaming.kind)));
-    return direct_plan(
-        {name(), kernel, streaming.kind, streaming.shape, streaming.splits, streaming.all_blocks(), streaming.lanes > 1 ? shared_bytes : 0, ceil_div(streaming.shape.m, streaming.rows), ceil_div(streaming.shape.n, streaming.cols)},
-        workspace_limit_bytes);
+    return direct_plan({name(), kernel, streaming.kind, streaming.shape, streaming.splits, streaming.all_blocks(),
+                        streaming.lanes > 1 ? shared_bytes : 0, ceil_div(streaming.shape.m, streaming.rows),
+                        ceil_div(streaming.shape.n, streaming.cols)},
+                       workspace_limit_bytes);
   }
 };
 

@@ -1,8 +1,8 @@
 #include "matmul/shared/split_k.hpp"
 
+#include <cstdlib>
 #include "kernel_templates/matmul/direct/arguments.cuh"
 #include "matmul/shared/cost.hpp"
-#include <cstdlib>
 
 namespace tuned::internal::matmul {
 
@@ -39,7 +39,8 @@ int64_t partial_sums_bytes(const MatmulKind& kind, const Shape& shape, int64_t s
 kernels::Output partial_sums_output(const MatmulKind& kind, const kernels::Output& output, const Shape& shape,
                                     std::byte* memory) {
   kernels::Output partial{};
-  partial.c = runs_down_columns(output) ? View{memory, 1, shape.m, shape.m * shape.n} : View{memory, shape.n, 1, shape.m * shape.n};
+  partial.c = runs_down_columns(output) ? View{memory, 1, shape.m, shape.m * shape.n}
+                                        : View{memory, shape.n, 1, shape.m * shape.n};
   partial.alpha = is_integer(kind.c) ? kernels::Factor{.integer = 1} : kernels::Factor{.real = 1};
   partial.mask = ~0ULL;
   partial.modulus = output.modulus;
@@ -55,26 +56,26 @@ void add_join_step(Plan& plan, const MatmulKind& kind, const Shape& shape, int64
                                                  .flag("kModular", kind.is_modular())
                                                  .number("kLanes", lanes)
                                                  .instantiate("matmul/join_splits"));
-  plan.steps.emplace_back(
-      KernelStep{kernel, [=, output_of = std::move(output_of)](const Bindings& bindings, Launch& launch) {
-                   launch.blocks = ceil_div(shape.batch * shape.m * shape.n, kernels::kDirectThreads / lanes);
-                   launch.threads = kernels::kDirectThreads;
-                   launch.shared_bytes = shared_bytes;
-                   launch.starts_early = true;
-                   kernels::JoinArguments join{bindings.workspace + offset, output_of(bindings.as<Arguments>()), shape, splits};
-if (runs_down_columns(join.output)) {
-  join.output = join.output.transposed();
-  std::swap(join.shape.m, join.shape.n);
-}
-launch.pass(join);
-}});
+  plan.steps.emplace_back(KernelStep{
+      kernel, [=, output_of = std::move(output_of)](const Bindings& bindings, Launch& launch) {
+        launch.blocks = ceil_div(shape.batch * shape.m * shape.n, kernels::kDirectThreads / lanes);
+        launch.threads = kernels::kDirectThreads;
+        launch.shared_bytes = shared_bytes;
+        launch.starts_early = true;
+        kernels::JoinArguments join{bindings.workspace + offset, output_of(bindings.as<Arguments>()), shape, splits};
+        if (runs_down_columns(join.output)) {
+          join.output = join.output.transposed();
+          std::swap(join.shape.m, join.shape.n);
+        }
+        launch.pass(join);
+      }});
 }
 
 double join_us(const DeviceInfo& device, const MatmulKind& kind, const Shape& shape, int64_t splits) {
   if (splits == 1) return 0;
   const double loads_in_turn = std::max(static_cast<double>(splits) / 64, 1.0);
-  return kKernelUs + cycles_us(device, loads_in_turn * kLatencyCycles) +
-         memory_us(device, 2 * static_cast<double>(partial_sums_bytes(kind, shape, splits)));
+  return FIT(2) + cycles_us(device, loads_in_turn * kLatencyCycles) +
+         memory_us(device, FIT(2) * static_cast<double>(partial_sums_bytes(kind, shape, splits)));
 }
 
 }  // namespace tuned::internal::matmul

@@ -48,11 +48,14 @@ KernelConfig Mainloop::diagonals_config(bool partial, bool strassen, int turning
       .number("kTurnOffset", turn_offset)
       .number("kRunWidth", scheme_.run_width);
   if (!kind_.is_modular()) return config;
-  // Joined diagonals are under 2^(8 diagonals + 25), and a modulus of w bytes is at least 2^(8 w - 8). Folded sums are
-  // under 2^32 q, since each is a sum of under 2^24 bytes times a remainder.
+  return config.number("kModulusWords", ceil_div(kind_.modulus_bits, 32)).number("kDivisionSteps", division_steps());
+}
+
+/// Joined diagonals are under 2^(8 diagonals + 25), and a modulus of w bytes is at least 2^(8 w - 8). Folded sums are
+/// under 2^32 q, since each is a sum of under 2^24 bytes times a remainder.
+int Mainloop::division_steps() const {
   const int quotient_bits = 8 * (scheme_.diagonals - bytes_for(kind_.modulus_bits)) + 33;
-  return config.number("kModulusWords", ceil_div(kind_.modulus_bits, 32))
-      .number("kDivisionSteps", scheme_.is_folded() ? 1 : ceil_div(std::max(quotient_bits, 1), 32));
+  return scheme_.is_folded() ? 1 : static_cast<int>(ceil_div(std::max(quotient_bits, 1), 32));
 }
 
 }  // namespace tuned::internal::matmul

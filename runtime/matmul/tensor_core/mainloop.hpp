@@ -45,6 +45,8 @@ class Mainloop {
   /// The shared memory in which warps turn their sums around: if C may be unaligned, and each has whole groups of 32
   /// columns.
   [[nodiscard]] int turning_bytes(int warps, int warp_cols) const;
+  /// The words of the quotient, when a sum is reduced by the modulus.
+  [[nodiscard]] int division_steps() const;
   /// The part of a kernel's config that kernels::Diagonals reads.
   [[nodiscard]] KernelConfig diagonals_config(bool partial, bool strassen, int turning_bytes, int turn_offset) const;
 

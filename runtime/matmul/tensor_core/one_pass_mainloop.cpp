@@ -38,14 +38,12 @@ kernels::OnePassTile tile_for(const MatmulKind& kind, const Scheme& scheme, cons
 class OnePassMainloop final : public Mainloop {
  public:
   OnePassMainloop(const MatmulKind& kind, const Scheme& scheme, const DeviceInfo& device, const Config& config)
-      : Mainloop(kind, scheme, device, config),
-        tile_(tile_for(kind, scheme, config)),
-        crowds_(config["crowd"] != 0) {
-while (crowds_ && fits(blocks_ + 1, 3)) ++blocks_;
+      : Mainloop(kind, scheme, device, config), tile_(tile_for(kind, scheme, config)), crowds_(config["crowd"] != 0) {
+    while (crowds_ && fits(blocks_ + 1, 3)) ++blocks_;
   }
 
   [[nodiscard]] Refusal rejects(const Shape& shape) const override {
-if (!fits(1, 2)) return "the tile needs too many registers, or too much shared memory";
+    if (!fits(1, 2)) return "the tile needs too many registers, or too much shared memory";
     if (crowds_ && blocks_ == 1) return "a processor has no room for a second block";
     return rejects_split(split_, shape.k, step_, product_of(tiles_m(shape), tiles_n(shape), shape.batch), *device_);
   }
@@ -54,27 +52,14 @@ if (!fits(1, 2)) return "the tile needs too many registers, or too much shared m
     const Runs runs = runs_for(shape);
     const double resident = std::min<double>(blocks_, std::ceil(product_of(runs.count) / device_->processors));
     const double slices = product_of(splits(shape).k_each / kernels::kSliceDepth);
-    const double warps = tile_.computing_threads() / 32.0;
-    const double b_share = 1.0 / product_of(runs.tiles);
-
-    const double instructions = scheme_.is_folded() ? scheme_.a.planes : scheme_.tile_products();
-    const double width = product_of(tile_.cols, scheme_.tile_products()) / instructions;
-    const double tensor = wgmma_ ? warps / 4 * instructions * std::max(width / 2, 18.0)
-                                 : warps * instructions * width * 512 / mma_rate(*device_, false);
-    const double a_bytes = product_of(tile_m_, kernels::kSliceDepth, tile_.a_element_bytes);
-    const double planes_bytes = product_of(tile_n_, kernels::kSliceDepth, tile_.b_planes);
-    const double raw_b_bytes = product_of(tile_n_, kernels::kSliceDepth, tile_.b_element_bytes);
-    const double fed_bytes = wgmma_ ? warps / 4 * instructions * width * 32 : planes_bytes * tile_m_ / 16;
-    const double shared = (a_bytes * (1 + tile_.teams) + b_share * (planes_bytes + 2 * raw_b_bytes) + fed_bytes) / 128;
-    const double loads = (a_bytes + b_share * (scheme_.b.packed ? planes_bytes : raw_b_bytes)) / 32;
-    const double alone = tensor / std::max(warps / 4, 1.0) * (warps < 4 ? 4 / warps : 1) + 20 * scheme_.a.planes + 40 +
-                         100.0 * kernels::kSliceDepth / step_;
-    const double slice = std::max(overlapped(overlapped(tensor, shared), loads), alone / resident);
-    const double each_sum = scheme_.diagonals + 4 + (kind_.is_modular() ? 4 * bytes_for(kind_.modulus_bits) : 0);
-    const double ending = tile_m_ * tile_n_ * each_sum / 80 + 400 / resident;
-    const double rounds = std::ceil(product_of(runs.count) / device_->processors);
-    return kKernelUs +
-           cycles_us(*device_, kLatencyCycles + rounds * product_of(runs.tiles) * (slices * slice + ending));
+    const double each_sum = FIT(0.8) * scheme_.diagonals + FIT(4) + (turns_bytes() > 0 ? FIT(4) : 0) +
+                            (kind_.is_modular() ? FIT(4) * bytes_for(kind_.modulus_bits) * division_steps() / 2 : 0);
+    const double ending = tile_m_ * tile_n_ * each_sum / 80 + FIT(400) / resident;
+    const double tile = slices * slice_cycles(shape, 1 / product_of(runs.tiles), resident) + ending;
+    const double tiles = std::ceil(product_of(runs.count) / device_->processors) * product_of(runs.tiles);
+    // The first stage must arrive, and be cut, before anything else happens.
+    const double start = FIT(800) + FIT(0.01) * tile_.stage_bytes() + FIT(0.5) * tile_.threads();
+    return FIT(1.5) + cycles_us(*device_, start + tiles * tile);
   }
 
   [[nodiscard]] KernelSource kernel(bool partial, bool /*strassen*/) const override {
@@ -89,7 +74,7 @@ if (!fits(1, 2)) return "the tile needs too many registers, or too much shared m
         .flag("kOverlaps", wgmma_ && step_ > kernels::kSliceDepth && stages() >= 4)
         .number("kCopyingThreads", tile_.copying_threads)
         .number("kSpan", span())
-.flag("kPacksB", scheme_.b.packed)
+        .flag("kPacksB", scheme_.b.packed)
         .flag("kFolded", scheme_.is_folded())
         .flag("kPairsRows", kind_.a_layout == Layout::col)
         .group("A", side_config(0, kind_, scheme_))
@@ -155,6 +140,52 @@ if (!fits(1, 2)) return "the tile needs too many registers, or too much shared m
     return best;
   }
 
+  /// What it takes to bring 32 values of k of a tile's rows into shared memory.
+  struct Copying {
+    double instructions;  ///< of warps
+    double cycles;
+  };
+  [[nodiscard]] Copying copying(int rows, int element_bytes, bool along_k, int64_t line_length) const {
+    const double bytes = product_of(rows, kernels::kSliceDepth, element_bytes);
+    const bool has_chunks = kind_.access != Access::strided && line_length * element_bytes % 16 == 0;
+    const double instructions = bytes / 32 / (has_chunks ? 16 : element_bytes);
+    const double line_bytes = product_of(along_k ? step_ : rows, element_bytes);
+    const double waiting = has_chunks ? 0 : instructions * (element_bytes < 4 ? FIT(40) : FIT(2));
+    return {instructions, bytes / FIT(32) * std::max(FIT(100) / line_bytes, 1.0) + waiting};
+  }
+
+  /// For 32 values of k of one tile, where that share of the tiles loads B, and so many blocks share the processor.
+  [[nodiscard]] double slice_cycles(const Shape& shape, double b_share, double resident) const {
+    const double warps = tile_.computing_threads() / 32.0;
+    const double instructions = scheme_.is_folded() ? scheme_.a.planes : scheme_.tile_products();
+    const double width = product_of(tile_.cols, scheme_.tile_products()) / instructions;
+    const double spanned = wgmma_ && !scheme_.is_folded() ? 1 + FIT(0.6) * tile_.zero_planes : 1;
+    const double tensor = wgmma_ ? warps / 4 * instructions * std::max(width / 2, FIT(17) / spanned)
+                                 : FIT(1) * warps * instructions * width * 512 / mma_rate(*device_, false);
+
+    const bool a_along_k = kind_.a_layout == Layout::row;
+    const bool b_along_k = kind_.b_layout == Layout::col;
+    const Copying a = copying(tile_m_, tile_.a_element_bytes, a_along_k, a_along_k ? shape.k : shape.m);
+    const Copying b = scheme_.b.packed
+                          ? copying(tile_n_, tile_.b_planes, false, 0)
+                          : copying(tile_n_, tile_.b_element_bytes, b_along_k, b_along_k ? shape.k : shape.n);
+    const double loads = a.cycles + b_share * b.cycles;
+
+    const double cutting_a =
+        FIT(8) * scheme_.a.planes * (a_along_k ? 1 : FIT(1.3)) + FIT(30) * kernels::kSliceDepth / step_;
+    const double cutting_b = scheme_.b.packed ? 0 : tile_n_ * (FIT(0.6) * tile_.b_planes + FIT(0.5));
+    const double feeding = wgmma_ ? 0 : FIT(0.25) * tile_.cols * tile_.b_planes;
+    const double others =
+        (warps * (cutting_a + feeding) + b_share * cutting_b + FIT(4) * (a.instructions + b_share * b.instructions)) /
+        4;
+    // Other instructions compete with the tensor cores for the registers.
+    const double busy = std::max(tensor + FIT(0.8) * others, FIT(2) * others);
+
+    const double one_warp = tensor / warps * 4 * FIT(1) + FIT(2) * cutting_a + FIT(100) * kernels::kSliceDepth / step_;
+    const double latency = FIT(1500) * kernels::kSliceDepth / (step_ * stages());
+    return std::max({overlapped(busy, loads), one_warp / resident, latency / resident});
+  }
+
   [[nodiscard]] int turns_bytes() const { return turning_bytes(tile_.computing_threads() / 32, tile_.cols); }
   [[nodiscard]] int stage_bytes() const { return tile_.stage_bytes() + kernels::kStageBarrierBytes; }
   [[nodiscard]] int stages_for(int blocks) const {
@@ -182,12 +213,12 @@ if (!fits(1, 2)) return "the tile needs too many registers, or too much shared m
   }
 
   [[nodiscard]] bool fits(int blocks, int least_stages) const {
-    constexpr int kOtherRegisters = 16;
+    constexpr int kOtherRegisters = 24;
     const int sums = scheme_.diagonals * tile_.cols / 2;
     const int fragments = (wgmma_ && step_ > kernels::kSliceDepth ? 8 : 4) * scheme_.a.planes;
     return stages_for(blocks) >= least_stages && blocks * tile_.threads() <= 1536 &&
            entry_registers(blocks) >= std::max(kernels::kCopyingRegisters, tile_.cols / 2 + kWgmmaRegisters) &&
-           sums + fragments + kOtherRegisters + (wgmma_ ? 0 : 8) <= multiplier_registers(blocks);
+           sums + fragments + kOtherRegisters <= multiplier_registers(blocks);
   }
 
   kernels::OnePassTile tile_;

@@ -12,15 +12,23 @@ template <class Config>
 class Multiplier {
  public:
   TUNED_INLINE void run(const OnePassArguments& arguments) {
-Plan::for_each_run(arguments, [&](const typename Plan::Run& run) {
+    Plan::for_each_run(arguments, [&](const typename Plan::Run& run) {
       const auto first_planes = planes_;
+      const u32 margin =
+          run.col + team() * kCols < u32(arguments.shape.n) ? warp_row() / kRowsTogether * kRowsTogether : run.end_row;
+      u32 row = run.row;
 #pragma unroll 1
-      for (u32 row = run.row; row < run.end_row; row += Config::kTileM) {
+      for (; row + margin < run.end_row; row += Config::kTileM) {
         planes_ = first_planes;
         Sums sums;
         multiply_tile(sums, int(run.depth), row == run.row);
         Long::join_and_store(arguments.targets, run.split * u32(arguments.shape.batch) + run.batch, row + warp_row(),
                              run.col + team() * kCols, sums);
+      }
+#pragma unroll 1
+      for (; row < run.end_row; row += Config::kTileM) {
+        planes_ = first_planes;
+        sit_out(int(run.depth));
       }
     });
   }
@@ -29,6 +37,7 @@ Plan::for_each_run(arguments, [&](const typename Plan::Run& run) {
   using Plan = Schedule<Config>;
   using Long = Diagonals<Config>;
   static constexpr int kCols = Config::kCols;
+  static constexpr int kRowsTogether = Config::kWgmma ? 64 : 16;
   static constexpr int kSlices = Config::kDepth / kSliceDepth;
   static constexpr int kAPlanes = Config::kAPlanes;
   static constexpr int kDiagonals = Config::kDiagonals;
@@ -39,6 +48,17 @@ Plan::for_each_run(arguments, [&](const typename Plan::Run& run) {
 
   [[nodiscard]] TUNED_INLINE u32 warp_row() const { return warp_ * 16 % Config::kTileM; }
   [[nodiscard]] TUNED_INLINE u32 team() const { return Config::kTeams == 1 ? 0 : warp_ * 16 / Config::kTileM; }
+
+  /// Warps whose part of a tile lies past the edge leave the tensor cores to the others.
+  TUNED_INLINE void sit_out(int depth) {
+#pragma unroll 1
+    for (int k = 0; k < depth; k += Config::kDepth) {
+      ring_.wait_until_ready();
+      planes_.advance();
+      ring_.advance();
+      ring_.release_previous();
+    }
+  }
 
   TUNED_INLINE void multiply_tile(Sums& sums, int depth, bool has_new_planes) {
 #pragma unroll
@@ -64,7 +84,7 @@ Plan::for_each_run(arguments, [&](const typename Plan::Run& run) {
     pin_all(sums);
   }
 
-/// Lane 4 g + t takes rows g and g + 8; or, where neighbours in memory are rows, 2 g and 2 g + 1.
+  /// Lane 4 g + t takes rows g and g + 8; or, where neighbours in memory are rows, 2 g and 2 g + 1.
   TUNED_INLINE void cut(Fragments& a, int k) const {
     const typename Plan::TileA tile(ring_.offset());
     constexpr int kTogether = Config::kPairsRows ? 2 : 1;
@@ -98,7 +118,7 @@ Plan::for_each_run(arguments, [&](const typename Plan::Run& run) {
     if constexpr (!Config::kOverlaps) wait_for_wgmmas<0>();
   }
 
-/// A narrow wgmma takes as long to issue as a wide one. B's planes follow each other as the diagonals do, so one
+  /// A narrow wgmma takes as long to issue as a wide one. B's planes follow each other as the diagonals do, so one
   /// instruction spans up to kSpan of them. Those on the same sums must have one shape, so some reach into zeros.
   template <int kPlane, int kDiagonal>
   TUNED_INLINE static void multiply_plane(Sums& sums, const u32 (&a)[4], u64 planes, bool is_first) {

@@ -8,8 +8,9 @@
 
 namespace tuned::kernels {
 
-/// Config: kWgmma, kTileM, kTeams, kCols and kDepth, as in OnePassTile; kStages; kPacksB and kFolded; the sides A and
-/// B; the registers of each role, with wgmma; and what Diagonals needs.
+/// Config: kCopyingThreads, kTileM, kTeams, kCols and kDepth, as in OnePassTile; kStages and kBlocksPerProcessor;
+/// kPacksB and kFolded; the sides A and B; kWgmma, and for that kSpan, kOverlaps, kSharesRegisters and
+/// kComputingRegisters; and what Diagonals needs.
 template <class Config>
 struct OnePass {
   using Arguments = OnePassArguments;
