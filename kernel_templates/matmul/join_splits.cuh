@@ -41,7 +41,7 @@ struct JoinSplits {
         sum = add_sums<Config::kModular>(sum, shared[other * kElements], modulus);
       }
     }
-    if (index >= count) return;
+    if (index >= count || arguments.guard.is_up()) return;
     const u64 line = index / u64(shape.n);
     store<typename Config::C, Config::kModular>(arguments.output, line / u64(shape.m), line % u64(shape.m),
                                                 index % u64(shape.n), sum);

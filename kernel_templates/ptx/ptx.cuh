@@ -18,7 +18,8 @@ TUNED_INLINE u32 shared_address(const void* pointer) { return u32(__cvta_generic
 /// Waits for every lane of the warp, and orders their accesses to memory.
 TUNED_INLINE void sync_warp() { __syncwarp(); }
 
-/// Makes the compiler compute a word or a pointer here. It would otherwise do so far ahead, or in each of several branches.
+/// Makes the compiler compute a word or a pointer here. It would otherwise do so far ahead, or in each of several
+/// branches.
 template <class T>
 TUNED_INLINE T opaque(T value) {
   if constexpr (sizeof(T) == 8) {
@@ -54,6 +55,9 @@ template <class T>
 TUNED_INLINE void add_in_memory(T* to, T value) {
   atomicAdd(to, value);
 }
+
+/// Adds 1, and gives the old value.
+TUNED_INLINE u64 count_in_memory(u64* counter) { return atomicAdd(counter, 1ULL); }
 
 /// The nearest integer, ties to even.
 TUNED_INLINE i64 round_to_integer(f64 value) { return __double2ll_rn(value); }
@@ -205,8 +209,8 @@ TUNED_INLINE void mma_doubles(f64* d, f64 a0, f64 a1, f64 b) {
 
 // ---- sm_90a ----
 
-/// Starts d += a b, or d = a b unless it `adds`, for four warps: 64 rows by 32 bytes times 32 bytes by 2 kSums columns, with the types of mma().
-/// `b` is a tile descriptor; `a` is one too, or the four registers that mma() takes.
+/// Starts d += a b, or d = a b unless it `adds`, for four warps: 64 rows by 32 bytes times 32 bytes by 2 kSums columns,
+/// with the types of mma(). `b` is a tile descriptor; `a` is one too, or the four registers that mma() takes.
 template <class A, class B, int kSums, class Source>
 TUNED_INLINE void wgmma(u32* d, const Source& a, u64 b, bool adds = true) {
   TUNED_WGMMA(8, 4, 4, 5, 6, 7, 8, 9);

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <functional>
 #include <memory>
+#include <new>
 #include <string>
 
 #include "core/device_info.hpp"
@@ -63,6 +64,11 @@ class Device {
   virtual std::byte* allocate(int64_t bytes) = 0;
   /// Waits for the work that uses the memory. Needs no current context.
   virtual void free(std::byte* memory) noexcept = 0;
+  /// Host memory that the device's work can write, for as long as the device lives; null if there is none.
+  virtual std::byte* allocate_on_host(int64_t bytes) {
+    return new (std::nothrow) std::byte[static_cast<std::size_t>(bytes)];
+  }
+
   /// Memory for the work that is queued on a stream between these two calls; null if there is no room.
   virtual std::byte* borrow(int64_t bytes, Stream stream) = 0;
   virtual void give_back(std::byte* memory, Stream stream) noexcept = 0;

@@ -6,6 +6,7 @@
 #include <functional>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <type_traits>
 #include <variant>
 #include <vector>
@@ -26,6 +27,7 @@ struct Bindings {
   const void* arguments = nullptr;  ///< the operation's own struct of pointers, strides and scalars
   std::byte* workspace = nullptr;
   std::array<std::byte*, kPackedSlots> packed{};
+  uint32_t* alarm = nullptr;  ///< if there is one, a word in host memory that any step can write; see Plan::warning
 
   template <class Arguments>
   [[nodiscard]] const Arguments& as() const {
@@ -70,8 +72,11 @@ using VendorStep = std::function<bool(const Bindings&, Gemm&)>;
 struct Packing {
   std::string format;  ///< plans that name one format, for one operand and modulus, share the packed bytes
   int64_t bytes = 0;
-  std::vector<Step> steps;  ///< these use no workspace
+  std::vector<Step> steps;  ///< these use no workspace, and find nothing in the slot that other steps wrote
 };
+
+/// Gives a nested plan its own bindings, which live while it calls the second argument.
+using Rebind = std::function<void(const Bindings&, const std::function<void(const Bindings&)>&)>;
 
 /// How to solve one problem. It is made without a device, and never changes afterwards.
 struct Plan {
@@ -80,9 +85,14 @@ struct Plan {
   VendorStep vendor_step;  ///< in place of all other steps, if there is one
   int64_t workspace_bytes = 0;
   std::array<std::optional<Packing>, kPackedSlots> packings;
+  std::string_view warning;  ///< a constant: what the user is told once a step has set Bindings::alarm
 
   /// The index of a kernel, which is added if it is new.
   std::size_t add_kernel(KernelSource source);
+  /// Runs another plan after the steps so far, in the workspace from that offset on. Its packings are left out.
+  void append(const Plan& child, const Rebind& rebind, int64_t workspace_offset = 0);
+  /// Some of another plan's steps, as steps of this one.
+  std::vector<Step> adopt(const Plan& child, const std::vector<Step>& child_steps, const Rebind& rebind);
 };
 
 }  // namespace tuned::internal

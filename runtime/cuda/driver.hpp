@@ -31,6 +31,7 @@ namespace tuned::internal::cuda {
   X(pointer_attributes, cuPointerGetAttributes, , 7000)                                        \
   X(memory_info, cuMemGetInfo, _v2, 3020)                                                      \
   X(allocate, cuMemAlloc, _v2, 3020)                                                           \
+  X(allocate_on_host, cuMemHostAlloc, , 2020)                                                  \
   X(free, cuMemFree, _v2, 3020)                                                                \
   X(create_pool, cuMemPoolCreate, , 11020)                                                     \
   X(set_pool_attribute, cuMemPoolSetAttribute, , 11020)                                        \

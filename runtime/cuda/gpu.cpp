@@ -69,6 +69,14 @@ void Gpu::free(std::byte* memory) noexcept {
   driver().pop_context(&popped);
 }
 
+std::byte* Gpu::allocate_on_host(int64_t bytes) {
+  const RelaxedCapture relaxed;
+  void* memory = nullptr;
+  const CUresult status =
+      driver().allocate_on_host(&memory, static_cast<std::size_t>(bytes), CU_MEMHOSTALLOC_DEVICEMAP);
+  return status == CUDA_SUCCESS ? static_cast<std::byte*>(memory) : nullptr;
+}
+
 std::byte* Gpu::borrow(int64_t bytes, Stream stream) {
   if (!is_capturing(stream)) return pool_.borrow(bytes, handle_of(stream));
   // A graph allocates when it is launched, which is too late to take a plan that needs less.

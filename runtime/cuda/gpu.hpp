@@ -22,6 +22,7 @@ class Gpu final : public Device, public KernelLoader {
 
   std::byte* allocate(int64_t bytes) override;
   void free(std::byte* memory) noexcept override;
+  std::byte* allocate_on_host(int64_t bytes) override;
   std::byte* borrow(int64_t bytes, Stream stream) override;
   void give_back(std::byte* memory, Stream stream) noexcept override;
   void trim() override { pool_.trim(); }

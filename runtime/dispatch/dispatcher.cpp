@@ -31,7 +31,7 @@ RouteQuery query_of(const Call& call, const Settings& settings) {
 enum class RunStatus : std::uint8_t { queued, not_packed, refused, no_workspace };
 
 RunStatus follow(const Route& route, const Call& call, std::byte* workspace) {
-  Bindings bindings{call.arguments, workspace};
+  Bindings bindings{call.arguments, workspace, {}, route.alarm};
   std::array<std::shared_ptr<std::byte>, kPackedSlots> packed;
   for (std::size_t slot = 0; slot < kPackedSlots; ++slot) {
     if (!route.program->plan().packings[slot]) continue;
@@ -80,6 +80,7 @@ bool Dispatcher::run(Device& device, const Call& call) {
   while (true) {
     const std::shared_ptr<const Route> route = state_->router.route(device, query);
     const RunStatus status = follow_with_workspace(*route, device, call);
+    state_->router.alarms().report(device, settings().log_sink);
     if (status == RunStatus::queued || status == RunStatus::not_packed) return status == RunStatus::queued;
     if (status == RunStatus::refused) {
       query.vendor_refused = true;

@@ -22,6 +22,7 @@ struct Route {
   std::shared_ptr<const Program> program;
   Choice choice;
   std::shared_ptr<CallCounter> missed_calls{};  ///< null if the problem is no miss
+  uint32_t* alarm = nullptr;                    ///< if the plan has a warning
   bool only_under_capture = false;              ///< a call that is not captured tunes instead
   bool is_cramped = false;          ///< by the free memory of the moment, so a call with an allocator looks again
   std::optional<double> until_s{};  ///< when to look again, if what kept a better plan away may pass

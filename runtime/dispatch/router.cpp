@@ -64,6 +64,9 @@ class Router::Resolver {
     auto route = std::make_shared<Route>(find_route());
     if (query_.only_explains) return route;
     if (is_miss() && route->choice.origin != TUNED_ORIGIN_FORCED) route->missed_calls = miss_counter();
+    if (const std::string_view warning = route->program->plan().warning; !warning.empty()) {
+      route->alarm = router_.alarms_.word_for(problem_, work_.device, warning);
+    }
     route->is_cramped = selector_.lacked_memory() && limit_is_free_memory();
     if (route->is_cramped) retry_s_ = kShortageS;
     if (retry_s_) route->until_s = tuner_.clock()() + *retry_s_;

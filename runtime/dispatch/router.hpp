@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "core/call.hpp"
+#include "dispatch/alarms.hpp"
 #include "dispatch/plan_table.hpp"
 #include "dispatch/shortlists.hpp"
 #include "store/miss_writer.hpp"
@@ -36,6 +37,7 @@ class Router {
   }
 
   Tuner& tuner() { return tuner_; }
+  Alarms& alarms() { return alarms_; }
   [[nodiscard]] const Misses& misses() const { return misses_; }
 
  private:
@@ -47,6 +49,7 @@ class Router {
   Tuner tuner_;
   PlanTable table_{tuner_.settings().most_routes};
   Shortlists shortlists_;
+  Alarms alarms_;
   Misses misses_{2 * tuner_.settings().most_routes, tuner_.settings().log};
   MissWriter miss_writer_{misses_, tuner_.store(), tuner_.settings()};
 };

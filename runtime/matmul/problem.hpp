@@ -2,9 +2,11 @@
 
 #include <cstdint>
 #include <limits>
+#include <string_view>
 
 #include "base/dtype.hpp"
 #include "core/problem.hpp"
+#include "kernel_templates/matmul/guard.cuh"
 #include "kernel_templates/matmul/output.cuh"
 
 namespace tuned::internal::matmul {
@@ -50,6 +52,16 @@ struct MatmulKind {
 
 inline MatmulKind kind_of(const Problem& problem) { return problem.kind.as<MatmulKind>(); }
 
+inline MatmulKind without_promises(MatmulKind kind) {
+  kind.a_bits = static_cast<std::uint8_t>(size_bits(kind.a));
+  kind.b_bits = static_cast<std::uint8_t>(size_bits(kind.b));
+  return kind;
+}
+
+inline constexpr std::string_view kBrokenPromise =
+    "an element did not fit a_bits or b_bits, so the product was computed again at full width, which is slow. A signed "
+    "type needs one more bit for its sign. TUNED_CHECK=1 names the element";
+
 /// m, n and batch are at least 1. k is 0 when A and B must not be read.
 inline Shape shape_of(const Problem& problem) {
   const auto& [m, n, k, batch] = problem.extents;
@@ -71,6 +83,7 @@ struct Arguments {
   /// The part of a prepared operand that its packing steps cover, at least; they cut it to the operand's extents.
   Range pack_rows;
   Range pack_cols;
+  kernels::Guard guard{};  ///< for the plan that rescues a product from a broken promise
 };
 
 }  // namespace tuned::internal::matmul

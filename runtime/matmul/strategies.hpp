@@ -28,4 +28,7 @@ inline constexpr std::array kStrategies{
 Variant native_fallback(const Problem& problem);
 Variant cpu_fallback(const Problem& problem);
 
+/// Computes the product at full width, with no workspace, if Arguments::guard is up; and else nothing.
+Plan rescue_plan(const Problem& problem, const DeviceInfo& device);
+
 }  // namespace tuned::internal::matmul

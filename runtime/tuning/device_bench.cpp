@@ -174,6 +174,7 @@ void DeviceBench::reserve(const Plan& plan) {
   room_ = try_borrow(*device_, bytes, side_stream_->stream());
   room_bytes_ = room_ ? bytes : 0;
   if (!room_) fail(ErrorCode::out_of_memory, "no room for {} bytes of workspace and packed operands", bytes);
+  device_->fill(room_.get(), kPoison, bytes, side_stream_->stream());
 }
 
 Bindings DeviceBench::bind(const Plan& plan, const void* arguments, int copy) {

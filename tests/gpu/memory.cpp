@@ -1,7 +1,9 @@
 #include <doctest/doctest.h>
 
 #include <algorithm>
+#include <chrono>
 #include <memory>
+#include <thread>
 
 #include "conformance/suite/target.hpp"
 #include "gpu/driver.hpp"
@@ -77,8 +79,54 @@ TEST_CASE("memory: a mix of host and device memory is refused, and the output st
   CHECK(is_all(output.download().data(), 2));
 }
 
+TEST_CASE("memory: pinned operands are read after the work on the call's stream, in a graph too") {
+  const Owned ones = pinned(0);
+  const Owned out = pinned(0);
+  const OwnStream stream;
+  const auto fill_and_square = [&] {
+    const auto fill_late = [](void* data) {
+      std::this_thread::sleep_for(std::chrono::milliseconds(100));
+      std::fill_n(static_cast<int32_t*>(data), kSide * kSide, 1);
+    };
+    driver("cuLaunchHostFunc", stream.handle(), +fill_late, ones.get());
+    shared_runtime().matmul(square(ones.get()), square(ones.get()), square(out.get()), {.stream = stream.handle()});
+  };
+  fill_and_square();
+  stream.synchronize();
+  CHECK(is_all(out.get(), kSide));
+
+  const Graph graph(stream, fill_and_square);
+  for (const Owned* memory : {&ones, &out}) std::fill_n(memory->get(), kSide * kSide, 0);
+  graph.replay();
+  CHECK(is_all(out.get(), kSide));
+}
+
 /// Its best guess takes hundreds of megabytes of workspace.
 Case hungry_case() { return dense_case({DType::int64}, {2048, 2048, 2048}); }
+
+TEST_CASE("memory: idle workspace goes back to the driver unasked, and so does that of a dead graph") {
+  const Staged staged(target().device, hungry_case());
+  const std::size_t workspace_bytes =
+      shared_runtime().workspace_bytes(staged.a.view(), staged.b.view(), staged.c.view());
+  const OwnStream stream;
+  const auto multiply = [&] { staged.run(shared_runtime(), {.stream = stream.handle()}); };
+  shared_runtime().release_memory();
+  const std::size_t free_before = free_gpu_bytes();
+  const auto is_back = [&] { return free_gpu_bytes() + workspace_bytes / 2 > free_before; };
+  const auto comes_back = [&] {
+    for (int turn = 0; turn < 300 && !is_back(); ++turn) std::this_thread::sleep_for(std::chrono::milliseconds(100));
+    return is_back();
+  };
+  multiply();
+  stream.synchronize();
+  CHECK(comes_back());
+  {
+    const Graph graph(stream, multiply);
+    graph.replay();
+    CHECK(!is_back());
+  }
+  CHECK(comes_back());
+}
 
 /// Takes all of the GPU's memory but for about `spare_bytes`.
 std::vector<Buffer<std::byte>> fill_gpu(std::size_t spare_bytes) {

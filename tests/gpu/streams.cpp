@@ -153,6 +153,64 @@ TEST_CASE("graphs: a warm call of every strategy is recorded") {
   }
 }
 
+TEST_CASE("graphs: each replay is exact, whether its values keep the promise or not") {
+  Case call = dense_case({.a = int64, .a_bits = 12, .b_bits = 12}, {128, 128, 128});
+  call.beta = 1;
+  for (const Trial& trial : for_each_strategy({call}, target().info, call)) {
+    CAPTURE(trial.variant);
+    Staged staged(0, call);
+    const OwnStream stream;
+    MatmulOptions options = staged.options();
+    options.stream = stream.handle();
+    options.variant = trial.variant;
+    const Graph graph(stream, [&] { staged.run(shared_runtime(), options); });
+    for (const Int128 value : {Int128{5}, Int128{1} << 40, Int128{-7}, Int128{3328}}) {
+      staged.before.a.set({0, 100, 17}, value);
+      staged.a.upload(staged.before.a);
+      staged.reset();
+      driver("cuCtxSynchronize");
+      graph.replay();
+      CHECK(staged.fault() == "");
+    }
+  }
+}
+
+TEST_CASE("graphs: a graph keeps the packed form of a prepared operand that is dropped") {
+  Staged staged(target().device, wide_case());
+  const OwnStream stream;
+  std::optional<Prepared> prepared = prepare(staged.b.view());
+  const auto multiply = [&] {
+    shared_runtime().matmul(staged.a.view(), *prepared, staged.c.view(),
+                            {.stream = stream.handle(), .variant = "residues"});
+  };
+  multiply();
+  stream.synchronize();
+  staged.reset();
+  const Graph graph(stream, multiply);
+  const std::vector<std::byte> rubbish(prepared->memory_bytes(), std::byte{0x77});
+  prepared.reset();
+  const Buffer<std::byte> successor(0, rubbish);
+  graph.replay();
+  CHECK(staged.fault() == "");
+}
+
+TEST_CASE("graphs: operands may be allocated inside the capture") {
+  Staged staged(target().device, wide_case());
+  const OwnStream stream;
+  check_replays(staged, stream, [&] {
+    std::array<tuned_matrix, 3> views{staged.a.view(), staged.b.view(), staged.c.view()};
+    const std::array<tuned_matrix, 3> given = views;
+    const auto bytes = [](const tuned_matrix& view) { return static_cast<std::size_t>(view.rows * view.cols * 8); };
+    for (std::size_t i = 0; i < views.size(); ++i) {
+      driver("cuMemAllocAsync", &views[i].data, bytes(given[i]), stream.handle());
+      driver("cuMemcpyDtoDAsync_v2", views[i].data, given[i].data, bytes(given[i]), stream.handle());
+    }
+    shared_runtime().matmul(views[0], views[1], views[2], {.stream = stream.handle()});
+    driver("cuMemcpyDtoDAsync_v2", given[2].data, views[2].data, bytes(given[2]), stream.handle());
+    for (const tuned_matrix& view : views) driver("cuMemFreeAsync", view.data, stream.handle());
+  });
+}
+
 TEST_CASE("graphs: a prepared operand may have its first use under capture") {
   Staged staged(target().device, wide_case());
   const Prepared prepared = prepare(staged.b.view());

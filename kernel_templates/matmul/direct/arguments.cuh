@@ -2,8 +2,9 @@
 // join_splits.
 #pragma once
 
-#include "matmul/output.cuh"
 #include "common/divisor.cuh"
+#include "matmul/guard.cuh"
+#include "matmul/output.cuh"
 
 namespace tuned::kernels {
 
@@ -21,6 +22,9 @@ struct DirectArguments {
   Divisor units_m;
   Divisor units_n;
   Divisor batches;
+  /// For the rescue kernel: what it waits for, and the word in host memory by which it tells that it ran.
+  Guard guard;
+  u32* alarm;
 };
 
 struct JoinArguments {
@@ -28,6 +32,7 @@ struct JoinArguments {
   Output output;
   Shape shape;
   i64 splits;
+  Guard guard;  ///< nothing is written if it is up
 };
 
 /// A tile's threads along n. A narrow tile has fewer, so that each still has four columns to reuse a value of A for.

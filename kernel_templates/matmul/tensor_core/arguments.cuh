@@ -1,6 +1,7 @@
 // What the host shares with the tensor-core path: the packed format, and the arguments of pack, mainloop and finish.
 #pragma once
 
+#include "matmul/guard.cuh"
 #include "matmul/output.cuh"
 #include "matmul/tensor_core/moduli.cuh"
 
@@ -104,6 +105,7 @@ struct PackJob {
   i64 rows;
   i64 k;
   u32 blocks;  ///< over all batches; none if this operand is not to be packed
+  Flag flag;   ///< for a broken promise
 };
 
 struct PackArguments {
@@ -119,6 +121,7 @@ struct Targets {
   Output outputs[2];
   Shape shapes[2];
   int count;
+  Guard guard;  ///< nothing is written if it is up
 };
 
 // ---- Mainloop ----
@@ -150,7 +153,8 @@ struct MainloopArguments {
   u32 steps_per_layer;  ///< all of them, unless the layers are splits
   u32 units_m;          ///< a unit is the tiles of one cluster
   u32 units_n;
-  /// With wgmma, the units from this one on would leave most of the GPU idle, and so each is halved between two clusters.
+  /// With wgmma, the units from this one on would leave most of the GPU idle, and so each is halved between two
+  /// clusters.
   u32 whole_units;
   u32 band_units;   ///< units go down bands of this height, so that those that run together share the L2 cache
   Targets targets;  ///< unless there are residues; split s writes batch s * batch + b

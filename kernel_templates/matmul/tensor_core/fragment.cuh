@@ -8,7 +8,8 @@ namespace tuned::kernels {
 
 /// A lane's `kSums` sums in the layout of the tensor cores, where a warp has 16 rows. Of each eight rows of B, lane 4 g
 /// + t has the sums of rows 2 t and 2 t + 1 with row g of A, and then with row g + 8; shuffled_row() makes runs of
-/// those. Config: type C; kModular; kStrassen; kRunWidth; kPairsRows, if those two rows stand for rows 2 g and 2 g + 1.
+/// those. Config: type C; kModular; kStrassen; kGuarded; kRunWidth; kPairsRows, if those two rows stand for rows 2 g
+/// and 2 g + 1.
 template <class Config, int kSums>
 struct Fragment {
   static constexpr int kCount = smaller(kSums, 16);
@@ -66,6 +67,7 @@ struct Fragment {
   template <class Places>
   TUNED_INLINE static void write(const Targets& targets, i64 batch, i64 row, i64 col, const Sums& sums) {
     using Out = Writer<typename Config::C, Config::kModular, Places>;
+    if (Config::kGuarded && targets.guard.is_up()) return;
 #pragma unroll 1
     for (int i = 0; i < (Config::kStrassen ? targets.count : 1); ++i) {
       const Output& out = targets.outputs[i];

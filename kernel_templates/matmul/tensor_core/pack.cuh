@@ -6,8 +6,8 @@
 
 namespace tuned::kernels {
 
-/// Packs one operand. `Side` has kAlongK, kRunWidth, kSlabDepth, and what its encoder needs. Each of its kFolds has
-/// blocks and planes of its own.
+/// Packs one operand. `Side` has kAlongK, kRunWidth, kSlabDepth, kPromisedBits, and what its encoder needs. Each of its
+/// kFolds has blocks and planes of its own.
 template <class Config, class Side>
 class Packer {
  public:
@@ -29,6 +29,13 @@ class Packer {
     if (row >= job.rows || k * kPackedBytes / kDepthMultiple * kDepthMultiple >= job.k * kPackedBytes) return;
 
     const Source first = load(job.source, batch, row, k);
+    if constexpr (Side::kPromisedBits > 0) {
+      Watch<T, Side::kPromisedBits> watch;
+#pragma unroll
+      for (int i = 0; i < kRows * kDepth; ++i) watch.see(first.at(i / kDepth, i % kDepth));
+      watch.report(job.flag);
+    }
+    if constexpr (Config::kOnlyWatches) return;
     Source second{};
     if (Config::kStrassen && job.second.rows > 0) second = load(job.second, batch, row, k);
     u8* to = job.planes.at(batch, fold * Side::kPlanes, k * kPackedBytes / Side::kSlabDepth, block_row);
@@ -74,7 +81,7 @@ class Packer {
   }
 };
 
-/// Config: kResidues; kStrassen; kPacksA; and the sides A and B.
+/// Config: kResidues; kStrassen; kPacksA; kOnlyWatches, to check promises and write no planes; and the sides A and B.
 template <class Config>
 struct Pack {
   using Arguments = PackArguments;

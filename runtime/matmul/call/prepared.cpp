@@ -91,6 +91,7 @@ std::shared_ptr<std::byte> PackedForms::pack(const std::shared_ptr<const Program
     const int64_t bytes = program->plan().packings.at(slot)->bytes;
     Allocation memory = make_way_for(bytes) ? allocate_form(device, bytes, call.allocator) : nullptr;
     if (!memory) return nullptr;
+    device.fill(memory.get(), std::byte{0}, bytes, call.stream);
     const std::scoped_lock lock(mutex_);
     form = &forms_.emplace_back(Form{program, slot, arguments_of(call), std::move(memory)});
   }

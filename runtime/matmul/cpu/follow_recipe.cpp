@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <atomic>
 #include <cstring>
 
 #include "core/memory.hpp"
@@ -36,22 +37,43 @@ class BlockTask {
       : recipe_(recipe), modulus_(modulus), buffer_(buffer) {}
 
   /// The sums of a block of these extents, from the views at which its rows of A and of B^T start.
-  [[nodiscard]] View multiply(const View& a, const View& b, Shape shape) const {
+  [[nodiscard]] View multiply(const View& a, const View& b, Shape shape) {
     const View sums = cleared(recipe_.sums);
     for (int64_t depth = 0; depth < recipe_.shape.k; depth += shape.k) {
       shape.k = std::min(recipe_.block.k, recipe_.shape.k - depth);
       const Block block{pack(recipe_.a, a, depth, {shape.batch, shape.m, shape.k}),
                         pack(recipe_.b, b, depth, {shape.batch, shape.n, shape.k}), sums, shape, &modulus_};
-      if (recipe_.cuts) {
+      if (!recipe_.cuts) {
+        recipe_.kernel.run(block);
+      } else if (keeps_promise(recipe_.a, block.a, shape.m, shape.k) &&
+                 keeps_promise(recipe_.b, block.b, shape.n, shape.k)) {
         multiply_pieces(*recipe_.cuts, block);
       } else {
-        recipe_.kernel.run(block);
+        multiply_at_full_width(block);
       }
     }
     return sums;
   }
 
+  [[nodiscard]] bool met_broken_promise() const { return met_broken_promise_; }
+
  private:
+  static bool keeps_promise(const Side& side, const View& panels, int64_t rows, int64_t depth) {
+    for (int64_t panel = 0; side.promised && panel * side.panel < rows; ++panel) {
+      if (!fit_cut(*side.promised, panels.at<const kernels::u64>(panel, 0, 0), side.panel * depth)) return false;
+    }
+    return true;
+  }
+
+  void multiply_at_full_width(const Block& words) {
+    met_broken_promise_ = true;
+    for (const Side* side : {&recipe_.a, &recipe_.b}) {
+      if (side->reduce_if_broken == nullptr) continue;
+      side->reduce_if_broken(static_cast<kernels::u64*>(side->packed.in(buffer_).data), side->packed.count, modulus_);
+    }
+    multiply_pieces(recipe_.wide_cuts, words);
+  }
+
   [[nodiscard]] View cleared(const Area& area) const {
     std::memset(area.in(buffer_).data, 0, area.bytes);
     return area.in(buffer_);
@@ -94,9 +116,10 @@ class BlockTask {
   const Recipe& recipe_;
   const kernels::Modulus& modulus_;
   std::byte* buffer_;
+  bool met_broken_promise_ = false;
 };
 
-void compute_block(const Recipe& recipe, const Arguments& arguments, int64_t index, std::byte* buffer) {
+bool compute_block(const Recipe& recipe, const Arguments& arguments, int64_t index, std::byte* buffer) {
   const Shape& whole = recipe.shape;
   const Shape& block = recipe.block;
   const int64_t across = ceil_div(whole.n, block.n);
@@ -109,8 +132,8 @@ void compute_block(const Recipe& recipe, const Arguments& arguments, int64_t ind
 
   const View a = recipe.transposed ? arguments.b.transposed() : arguments.a;
   const View b = recipe.transposed ? arguments.a : arguments.b.transposed();
-  const View sums = BlockTask(recipe, arguments.output.modulus, buffer)
-                        .multiply(starting_at(a, recipe.a.element_bytes, batch, row, 0),
+  BlockTask task(recipe, arguments.output.modulus, buffer);
+  const View sums = task.multiply(starting_at(a, recipe.a.element_bytes, batch, row, 0),
                                   starting_at(b, recipe.b.element_bytes, batch, col, 0), shape);
 
   kernels::Output output = arguments.output;
@@ -118,11 +141,12 @@ void compute_block(const Recipe& recipe, const Arguments& arguments, int64_t ind
     *view = starting_at(recipe.transposed ? view->transposed() : *view, recipe.output_bytes, batch, row, col);
   }
   recipe.store(sums, output, {shape.batch, shape.m, shape.n});
+  return !task.met_broken_promise();
 }
 
 }  // namespace
 
-void follow_recipe(const Recipe& recipe, const Arguments& arguments) {
+bool follow_recipe(const Recipe& recipe, const Arguments& arguments) {
   int threads = recipe.threads;
   Loan buffers = try_borrow(cpu::device(), threads * recipe.buffer_bytes, nullptr);
   if (!buffers) {
@@ -130,9 +154,11 @@ void follow_recipe(const Recipe& recipe, const Arguments& arguments) {
     buffers = try_borrow(cpu::device(), recipe.buffer_bytes, nullptr);
   }
   if (!buffers) fail(ErrorCode::out_of_memory, "the host has no room for a buffer of {} bytes", recipe.buffer_bytes);
+  std::atomic<bool> kept_promises = true;
   cpu::parallel_for(recipe.blocks(), threads, [&](int64_t index, int seat) {
-    compute_block(recipe, arguments, index, buffers.get() + seat * recipe.buffer_bytes);
+    if (!compute_block(recipe, arguments, index, buffers.get() + seat * recipe.buffer_bytes)) kept_promises = false;
   });
+  return kept_promises;
 }
 
 }  // namespace tuned::internal::matmul::host

@@ -57,6 +57,13 @@ Cuts fit_pieces(Cuts cuts, int64_t depth) {
   return best;
 }
 
+bool fit_cut(const Cut& cut, const u64* words, int64_t count) {
+  const u64 bias = cut.with_sign ? u64{1} << (cut.bits - 1) : 0;
+  u64 seen = 0;
+  for (int64_t at = 0; at < count; ++at) seen |= words[at] + bias;
+  return seen >> cut.bits == 0;
+}
+
 // Below the bits of 2^52, a piece of at most 52 bits reads as 2^52 + piece; unlike a conversion, this vectorises.
 // Flipping a sign bit and then taking its value away extends the sign.
 void extract_piece(const Cut& cut, int piece, const u64* words, double* pieces, int64_t count) {

@@ -27,6 +27,9 @@ struct Cuts {
 /// Sets the pieces' sizes for the fewest products whose sums of `depth` terms, at most 2^20, are exact.
 Cuts fit_pieces(Cuts cuts, int64_t depth);
 
+/// Whether a cut of fewer than 64 bits leaves out nothing of these words.
+bool fit_cut(const Cut& cut, const kernels::u64* words, int64_t count);
+
 void extract_piece(const Cut& cut, int piece, const kernels::u64* words, double* pieces, int64_t count);
 
 /// sums += 2^(a_shift + b_shift) partial, in an integer form.

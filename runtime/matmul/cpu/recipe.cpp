@@ -100,6 +100,11 @@ Side make_side(const Recipe& recipe, const MatmulKind& kind, DType type, int bit
   if (kind.is_modular() && (recipe.cuts ? bits > kind.modulus_bits : is_signed(type))) {
     side.reduce = reducer(is_signed(type));
   }
+  if (const Cut cut = significant_bits(kind, type, bits); recipe.cuts && bits < size_bits(type) && cut.bits == bits) {
+    side.promised = cut;
+  }
+  if (kind.is_modular() && side.reduce == nullptr && size_bits(type) > kind.modulus_bits)
+    side.reduce_if_broken = reducer(is_signed(type));
   if (size_bytes(type) == size_bytes(value_type(recipe.form)) && side.reduce == nullptr) {
     if (recipe.method == Method::dots && recipe.shape.m < kThin) side.direct_stride = &View::col_stride;
     if (recipe.method == Method::rows) side.direct_stride = &View::row_stride;
@@ -171,9 +176,13 @@ Recipe make_recipe(const MatmulKind& kind, const Shape& shape, const DeviceInfo&
   recipe.kernel = micro_kernel(choices.double_fma ? Form::float64 : recipe.form, recipe.method, device.architecture);
   recipe.block = choose_block(recipe, choices);
   if (choices.double_fma) {
-    Cuts cuts{significant_bits(kind, a.first, a.second), significant_bits(kind, b.first, b.second)};
-    if (!kind.is_modular()) cuts.kept_bits = wrapped_bits(kind);
-    recipe.cuts = fit_pieces(cuts, recipe.block.k);
+    const auto cuts_for = [&](int a_bits, int b_bits) {
+      Cuts cuts{significant_bits(kind, a.first, a_bits), significant_bits(kind, b.first, b_bits)};
+      if (!kind.is_modular()) cuts.kept_bits = wrapped_bits(kind);
+      return fit_pieces(cuts, recipe.block.k);
+    };
+    recipe.cuts = cuts_for(a.second, b.second);
+    recipe.wide_cuts = cuts_for(size_bits(a.first), size_bits(b.first));
   }
   recipe.a = make_side(recipe, kind, a.first, a.second, recipe.kernel.tile_m);
   recipe.b = make_side(recipe, kind, b.first, b.second, recipe.kernel.tile_n);

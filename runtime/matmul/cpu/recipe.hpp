@@ -36,6 +36,8 @@ struct Side {
   int element_bytes = 0;
   Convert convert = nullptr;
   Reduce reduce = nullptr;
+  std::optional<Cut> promised{};  ///< what its words must fit, if the cuts rely on a promise
+  Reduce reduce_if_broken = nullptr;
   /// If this stride of the operand is 1, the kernel reads it where it is. Null if it always needs packing.
   kernels::i64 View::* direct_stride = nullptr;
   int panel = 1;  ///< the rows of a panel, for tiles
@@ -52,6 +54,7 @@ struct Recipe {
   Method method = Method::tiles;
   MicroKernel kernel{};
   std::optional<Cuts> cuts{};  ///< for double FMA
+  Cuts wide_cuts{};            ///< for the blocks in which a promise is broken
   Side a{};
   Side b{};
   Area sums{};
@@ -70,6 +73,7 @@ struct Recipe {
 Recipe make_recipe(const MatmulKind& kind, const Shape& shape, const DeviceInfo& device, const Choices& choices);
 
 /// Throws out_of_memory, with C untouched, if there is no room for even one thread's buffer.
-void follow_recipe(const Recipe& recipe, const Arguments& arguments);
+/// False if an element broke a promise; C is right all the same.
+bool follow_recipe(const Recipe& recipe, const Arguments& arguments);
 
 }  // namespace tuned::internal::matmul::host

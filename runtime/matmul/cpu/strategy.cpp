@@ -1,4 +1,5 @@
 // The strategy for host memory. cpu/recipe.hpp says how it works.
+#include <atomic>
 #include "matmul/cpu/recipe.hpp"
 #include "matmul/strategies.hpp"
 
@@ -47,9 +48,12 @@ class CpuStrategy final : public Strategy {
   /// The threads' buffers do not grow with the problem, and are no part of the workspace.
   [[nodiscard]] std::optional<Plan> plan(const Problem& problem, const DeviceInfo& device, const Config& config,
                                          int64_t /*workspace_limit_bytes*/) const override {
+    const host::Recipe recipe = recipe_for(problem, device, config);
     Plan made;
-    made.steps.emplace_back([recipe = recipe_for(problem, device, config)](const Bindings& bindings) {
-      host::follow_recipe(recipe, bindings.as<Arguments>());
+    if (recipe.a.promised || recipe.b.promised) made.warning = kBrokenPromise;
+    made.steps.emplace_back([recipe](const Bindings& bindings) {
+      const bool kept_promises = host::follow_recipe(recipe, bindings.as<Arguments>());
+      if (!kept_promises && bindings.alarm != nullptr) std::atomic_ref(*bindings.alarm).store(1);
     });
     return made;
   }

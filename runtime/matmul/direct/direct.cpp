@@ -7,14 +7,14 @@
 namespace tuned::internal::matmul {
 namespace {
 
-/// The type to which elements are converted. It is narrower than the sums if every promised value fits 32 bits.
+/// The type to which elements are converted. It is narrower than the sums if both operands' types fit 32 bits.
 DType value_type(const MatmulKind& kind) {
   if (!is_integer(kind.c)) return sum_type(kind);
   if (kind.is_modular()) return integer_type(std::max<int>(kind.modulus_bits, 32), false);
   if (kind.c_bits <= 32) return DType::uint32;
   const bool with_sign = is_signed(kind.a) || is_signed(kind.b);
-  const auto fits = [&](DType type, int bits) { return bits + (with_sign && !is_signed(type) ? 1 : 0) <= 32; };
-  return fits(kind.a, kind.a_bits) && fits(kind.b, kind.b_bits) ? integer_type(32, with_sign) : DType::uint64;
+  const auto fits = [&](DType type) { return size_bits(type) + (with_sign && !is_signed(type) ? 1 : 0) <= 32; };
+  return fits(kind.a) && fits(kind.b) ? integer_type(32, with_sign) : DType::uint64;
 }
 
 }  // namespace
@@ -42,7 +42,7 @@ int blocks_by_registers(int registers) {
 }
 
 std::optional<Plan> direct_plan(DirectKernel kernel, int64_t workspace_limit_bytes) {
-  const MatmulKind kind = kernel.kind;
+  const MatmulKind kind = without_promises(kernel.kind);
   const Shape shape = kernel.shape;
   const Splits splits = kernel.splits;
 
@@ -59,17 +59,22 @@ std::optional<Plan> direct_plan(DirectKernel kernel, int64_t workspace_limit_byt
                                                 .instantiate("matmul/direct/" + std::string(kernel.stem)));
   const auto blocks = static_cast<int64_t>(std::clamp(kernel.blocks, 1.0, kMostDirectBlocks));
   const int shared_bytes = kernel.shared_bytes;
-  const kernels::DirectArguments work{.shape = shape, .splits = splits.count, .k_per_split = splits.k_each,
-                                .units_m = kernels::make_divisor(kernel.units_m),
-                                .units_n = kernels::make_divisor(kernel.units_n),
-                                .batches = kernels::make_divisor(std::min<int64_t>(shape.batch, 1 << 30))};
+  const kernels::DirectArguments work{.shape = shape,
+                                      .splits = splits.count,
+                                      .k_per_split = splits.k_each,
+                                      .units_m = kernels::make_divisor(kernel.units_m),
+                                      .units_n = kernels::make_divisor(kernel.units_n),
+                                      .batches = kernels::make_divisor(std::min<int64_t>(shape.batch, 1 << 30))};
   const auto bind = [=](const Bindings& bindings, Launch& launch) {
     const auto& call = bindings.as<Arguments>();
     kernels::DirectArguments arguments = work;
     arguments.a = call.a;
     arguments.b = call.b.transposed();
-    arguments.output = splits.count > 1 ? partial_sums_output(kind, call.output, shape, bindings.workspace) : call.output;
-launch.blocks = blocks;
+    arguments.guard = call.guard;
+    arguments.alarm = bindings.alarm;
+    arguments.output =
+        splits.count > 1 ? partial_sums_output(kind, call.output, shape, bindings.workspace) : call.output;
+    launch.blocks = blocks;
     launch.threads = kernels::kDirectThreads;
     launch.shared_bytes = shared_bytes;
     launch.starts_early = true;
@@ -77,7 +82,8 @@ launch.blocks = blocks;
   };
   plan.steps.emplace_back(KernelStep{index, bind});
   if (splits.count > 1)
-    add_join_step(plan, kind, shape, splits.count, 0, [](const Arguments& call) { return call.output; });
+    add_join_step(plan, kind, shape, splits.count, 0,
+                  [](const Bindings& bindings) { return JoinTarget{bindings.as<Arguments>().output}; });
   return plan;
 }
 

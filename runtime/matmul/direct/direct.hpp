@@ -1,4 +1,5 @@
 // What the strategies that read A and B where they lie have in common: native, double_fma, thin and shallow.
+// They rely on no promise of a_bits or b_bits.
 #pragma once
 
 #include "core/demand.hpp"

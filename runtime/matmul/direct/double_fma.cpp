@@ -17,7 +17,7 @@ struct Pieces {
 Pieces pieces_of(const MatmulKind& kind) {
   const auto pieces = [](int bits) { return static_cast<int>(ceil_div(std::max(bits, 1), kernels::kPieceBits)); };
   if (kind.is_modular()) return {pieces(kind.modulus_bits), 2 * pieces(kind.modulus_bits) - 1};
-  const int count = pieces(std::min(std::max(kind.a_bits, kind.b_bits), kind.c_bits));
+  const int count = pieces(std::min<int>(std::max(size_bits(kind.a), size_bits(kind.b)), kind.c_bits));
   return {count, std::min(2 * count - 1, pieces(kind.c_bits))};
 }
 

@@ -91,12 +91,19 @@ std::optional<Demand> TiledStrategy::demand(const Problem& problem, const Device
 std::optional<Plan> TiledStrategy::plan(const Problem& problem, const DeviceInfo& device, const Config& config,
                                         int64_t workspace_limit_bytes) const {
   const TileLayout tiling(problem, product(kind_of(problem), device), config);
+  const double blocks = std::ceil(tiling.tiles * static_cast<double>(tiling.splits.count) / config["grid_stride"]);
+  return plan_in_blocks(problem, device, config, blocks, workspace_limit_bytes);
+}
+
+std::optional<Plan> TiledStrategy::plan_in_blocks(const Problem& problem, const DeviceInfo& device,
+                                                  const Config& config, double blocks,
+                                                  int64_t workspace_limit_bytes) const {
+  const TileLayout tiling(problem, product(kind_of(problem), device), config);
   KernelConfig kernel = product_config(kind_of(problem));
   kernel.number("kTileM", tiling.m)
       .number("kTileN", tiling.n)
       .number("kTileK", tiling.k)
       .number("kBlocksPerProcessor", tiling.blocks_per_processor);
-  const double blocks = std::ceil(tiling.tiles * static_cast<double>(tiling.splits.count) / config["grid_stride"]);
   return direct_plan({name(), kernel, kind_of(problem), shape_of(problem), tiling.splits, blocks, tiling.shared_bytes},
                      workspace_limit_bytes);
 }

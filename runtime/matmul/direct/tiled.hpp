@@ -14,6 +14,10 @@ class TiledStrategy : public Strategy {
                                              const Config& config) const final;
   [[nodiscard]] std::optional<Plan> plan(const Problem& problem, const DeviceInfo& device, const Config& config,
                                          int64_t workspace_limit_bytes) const final;
+  /// The same on a grid of any size.
+  [[nodiscard]] std::optional<Plan> plan_in_blocks(const Problem& problem, const DeviceInfo& device,
+                                                   const Config& config, double blocks,
+                                                   int64_t workspace_limit_bytes) const;
 
  private:
   [[nodiscard]] virtual Product product(const MatmulKind& kind, const DeviceInfo& device) const = 0;

@@ -48,7 +48,7 @@ kernels::Output partial_sums_output(const MatmulKind& kind, const kernels::Outpu
 }
 
 void add_join_step(Plan& plan, const MatmulKind& kind, const Shape& shape, int64_t splits, int64_t offset,
-                   std::function<kernels::Output(const Arguments&)> output_of) {
+                   std::function<JoinTarget(const Bindings&)> target_of) {
   const int lanes = splits > 8 ? 16 : 1;
   const int shared_bytes = lanes > 1 ? kernels::kDirectThreads * size_bytes(sum_type(kind)) : 0;
   const std::size_t kernel = plan.add_kernel(KernelConfig()
@@ -56,26 +56,27 @@ void add_join_step(Plan& plan, const MatmulKind& kind, const Shape& shape, int64
                                                  .flag("kModular", kind.is_modular())
                                                  .number("kLanes", lanes)
                                                  .instantiate("matmul/join_splits"));
-  plan.steps.emplace_back(KernelStep{
-      kernel, [=, output_of = std::move(output_of)](const Bindings& bindings, Launch& launch) {
-        launch.blocks = ceil_div(shape.batch * shape.m * shape.n, kernels::kDirectThreads / lanes);
-        launch.threads = kernels::kDirectThreads;
-        launch.shared_bytes = shared_bytes;
-        launch.starts_early = true;
-        kernels::JoinArguments join{bindings.workspace + offset, output_of(bindings.as<Arguments>()), shape, splits};
-        if (runs_down_columns(join.output)) {
-          join.output = join.output.transposed();
-          std::swap(join.shape.m, join.shape.n);
-        }
-        launch.pass(join);
-      }});
+  plan.steps.emplace_back(
+      KernelStep{kernel, [=, target_of = std::move(target_of)](const Bindings& bindings, Launch& launch) {
+                   launch.blocks = ceil_div(shape.batch * shape.m * shape.n, kernels::kDirectThreads / lanes);
+                   launch.threads = kernels::kDirectThreads;
+                   launch.shared_bytes = shared_bytes;
+                   launch.starts_early = true;
+                   const auto [output, guard] = target_of(bindings);
+                   kernels::JoinArguments join{bindings.workspace + offset, output, shape, splits, guard};
+                   if (runs_down_columns(join.output)) {
+                     join.output = join.output.transposed();
+                     std::swap(join.shape.m, join.shape.n);
+                   }
+                   launch.pass(join);
+                 }});
 }
 
 double join_us(const DeviceInfo& device, const MatmulKind& kind, const Shape& shape, int64_t splits) {
   if (splits == 1) return 0;
   const double loads_in_turn = std::max(static_cast<double>(splits) / 64, 1.0);
-  return FIT(2) + cycles_us(device, loads_in_turn * kLatencyCycles) +
-         memory_us(device, FIT(2) * static_cast<double>(partial_sums_bytes(kind, shape, splits)));
+  return FIT(1.6) + cycles_us(device, loads_in_turn * kLatencyCycles) +
+         memory_us(device, FIT(3) * static_cast<double>(partial_sums_bytes(kind, shape, splits)));
 }
 
 }  // namespace tuned::internal::matmul

@@ -26,9 +26,14 @@ int64_t partial_sums_bytes(const MatmulKind& kind, const Shape& shape, int64_t s
 kernels::Output partial_sums_output(const MatmulKind& kind, const kernels::Output& output, const Shape& shape,
                                     std::byte* memory);
 
-/// Adds the step that joins the partial sums at `offset` in the workspace, into what `output_of` gives.
+struct JoinTarget {
+  kernels::Output output;
+  kernels::Guard guard{};
+};
+
+/// Adds the step that joins the partial sums at `offset` in the workspace, into what `target_of` gives.
 void add_join_step(Plan& plan, const MatmulKind& kind, const Shape& shape, int64_t splits, int64_t offset,
-                   std::function<kernels::Output(const Arguments&)> output_of);
+                   std::function<JoinTarget(const Bindings&)> target_of);
 /// Writing the partial sums and joining them; 0 without a split.
 double join_us(const DeviceInfo& device, const MatmulKind& kind, const Shape& shape, int64_t splits);
 

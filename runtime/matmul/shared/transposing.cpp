@@ -28,15 +28,11 @@ Problem posed(Problem problem, const Config& config) {
   return problem;
 }
 
-void transpose(std::vector<Step>& steps) {
-  for (Step& step : steps) {
-    auto& bind = std::get<KernelStep>(step).bind;
-    bind = [inner = bind](const Bindings& bindings, Launch& launch) {
-      const auto& call = bindings.as<Arguments>();
-      const Arguments turned{call.b.transposed(), call.a.transposed(), call.output.transposed(), call.pack_cols, call.pack_rows};
-inner({&turned, bindings.workspace, {bindings.packed[1], bindings.packed[0]}}, launch);
-    };
-  }
+void transpose(const Bindings& bindings, const std::function<void(const Bindings&)>& then) {
+  const auto& call = bindings.as<Arguments>();
+  const Arguments turned{call.b.transposed(), call.a.transposed(), call.output.transposed(), call.pack_cols,
+                         call.pack_rows};
+  then({&turned, bindings.workspace, {bindings.packed[1], bindings.packed[0]}, bindings.alarm});
 }
 
 }  // namespace
@@ -63,12 +59,13 @@ std::optional<Demand> TransposingStrategy::demand(const Problem& problem, const 
 
 std::optional<Plan> TransposingStrategy::plan(const Problem& problem, const DeviceInfo& device, const Config& config,
                                               int64_t workspace_limit_bytes) const {
-  std::optional<Plan> plan = inner_->plan(posed(problem, config), device, config, workspace_limit_bytes);
-  if (!plan || !is_transposed(problem, config)) return plan;
-  transpose(plan->steps);
-  std::swap(plan->packings[0], plan->packings[1]);
-  for (auto& packing : plan->packings) {
-    if (packing) transpose(packing->steps);
+  std::optional<Plan> inner = inner_->plan(posed(problem, config), device, config, workspace_limit_bytes);
+  if (!inner || !is_transposed(problem, config)) return inner;
+  Plan plan;
+  plan.append(*inner, transpose);
+  plan.packings = {inner->packings[1], inner->packings[0]};
+  for (auto& packing : plan.packings) {
+    if (packing) packing->steps = plan.adopt(*inner, packing->steps, transpose);
   }
   return plan;
 }

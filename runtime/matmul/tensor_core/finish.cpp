@@ -65,6 +65,7 @@ KernelSource finish_kernel(const MatmulKind& kind, const Scheme& scheme, bool st
       .type("C", written_type(kind, false))
       .flag("kModular", kind.is_modular())
       .flag("kStrassen", strassen)
+      .flag("kGuarded", scheme.relies_on_promise())
       .flag("kPairsRows", false)
       .number("kRunWidth", scheme.run_width)
       .number("kModuli", scheme.moduli)

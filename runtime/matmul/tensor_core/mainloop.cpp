@@ -44,6 +44,7 @@ KernelConfig Mainloop::diagonals_config(bool partial, bool strassen, int turning
   config.type("C", written_type(kind_, partial))
       .flag("kModular", kind_.is_modular())
       .flag("kStrassen", strassen)
+      .flag("kGuarded", scheme_.relies_on_promise())
       .number("kTurningWarps", turning_bytes / kernels::turn_bytes(size_bytes(sum_type(kind_))))
       .number("kTurnOffset", turn_offset)
       .number("kRunWidth", scheme_.run_width);

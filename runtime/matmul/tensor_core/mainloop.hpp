@@ -17,6 +17,7 @@ struct MainloopOperands {
   kernels::Planes b_planes;
   kernels::Targets targets;
   kernels::Residues residues;
+  kernels::Flag flag;
 };
 
 /// The kernel that multiplies planes, with all that follows from a config.

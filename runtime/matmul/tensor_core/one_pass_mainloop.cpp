@@ -52,14 +52,14 @@ class OnePassMainloop final : public Mainloop {
     const Runs runs = runs_for(shape);
     const double resident = std::min<double>(blocks_, std::ceil(product_of(runs.count) / device_->processors));
     const double slices = product_of(splits(shape).k_each / kernels::kSliceDepth);
-    const double each_sum = FIT(0.8) * scheme_.diagonals + FIT(4) + (turns_bytes() > 0 ? FIT(4) : 0) +
-                            (kind_.is_modular() ? FIT(4) * bytes_for(kind_.modulus_bits) * division_steps() / 2 : 0);
-    const double ending = tile_m_ * tile_n_ * each_sum / 80 + FIT(400) / resident;
+    const double each_sum = FIT(1.2) * scheme_.diagonals + FIT(7.7) + (turns_bytes() > 0 ? FIT(4.2) : 0) +
+                            (kind_.is_modular() ? FIT(6.6) * bytes_for(kind_.modulus_bits) * division_steps() / 2 : 0);
+    const double ending = tile_m_ * tile_n_ * each_sum / 80 + FIT(420) / resident;
     const double tile = slices * slice_cycles(shape, 1 / product_of(runs.tiles), resident) + ending;
     const double tiles = std::ceil(product_of(runs.count) / device_->processors) * product_of(runs.tiles);
     // The first stage must arrive, and be cut, before anything else happens.
-    const double start = FIT(800) + FIT(0.01) * tile_.stage_bytes() + FIT(0.5) * tile_.threads();
-    return FIT(1.5) + cycles_us(*device_, start + tiles * tile);
+    const double start = FIT(810) + FIT(0.0082) * tile_.stage_bytes() + FIT(0.34) * tile_.threads();
+    return FIT(1.6) + cycles_us(*device_, start + tiles * tile);
   }
 
   [[nodiscard]] KernelSource kernel(bool partial, bool /*strassen*/) const override {
@@ -105,6 +105,7 @@ class OnePassMainloop final : public Mainloop {
       arguments.b = operands.b;
       arguments.b_planes = operands.b_planes;
       arguments.targets = operands.targets;
+      arguments.flag = operands.flag;
       launch.blocks = blocks;
       launch.threads = threads;
       launch.shared_bytes = shared_bytes;
@@ -150,8 +151,8 @@ class OnePassMainloop final : public Mainloop {
     const bool has_chunks = kind_.access != Access::strided && line_length * element_bytes % 16 == 0;
     const double instructions = bytes / 32 / (has_chunks ? 16 : element_bytes);
     const double line_bytes = product_of(along_k ? step_ : rows, element_bytes);
-    const double waiting = has_chunks ? 0 : instructions * (element_bytes < 4 ? FIT(40) : FIT(2));
-    return {instructions, bytes / FIT(32) * std::max(FIT(100) / line_bytes, 1.0) + waiting};
+    const double waiting = has_chunks ? 0 : instructions * (element_bytes < 4 ? FIT(19) : FIT(3));
+    return {instructions, bytes / FIT(30) * std::max(FIT(88) / line_bytes, 1.0) + waiting};
   }
 
   /// For 32 values of k of one tile, where that share of the tiles loads B, and so many blocks share the processor.
@@ -159,9 +160,9 @@ class OnePassMainloop final : public Mainloop {
     const double warps = tile_.computing_threads() / 32.0;
     const double instructions = scheme_.is_folded() ? scheme_.a.planes : scheme_.tile_products();
     const double width = product_of(tile_.cols, scheme_.tile_products()) / instructions;
-    const double spanned = wgmma_ && !scheme_.is_folded() ? 1 + FIT(0.6) * tile_.zero_planes : 1;
-    const double tensor = wgmma_ ? warps / 4 * instructions * std::max(width / 2, FIT(17) / spanned)
-                                 : FIT(1) * warps * instructions * width * 512 / mma_rate(*device_, false);
+    const double spanned = wgmma_ && !scheme_.is_folded() ? 1 + FIT(0.51) * tile_.zero_planes : 1;
+    const double tensor = wgmma_ ? warps / 4 * instructions * std::max(width / 2, FIT(16) / spanned)
+                                 : FIT(1.1) * warps * instructions * width * 512 / mma_rate(*device_, false);
 
     const bool a_along_k = kind_.a_layout == Layout::row;
     const bool b_along_k = kind_.b_layout == Layout::col;
@@ -172,16 +173,17 @@ class OnePassMainloop final : public Mainloop {
     const double loads = a.cycles + b_share * b.cycles;
 
     const double cutting_a =
-        FIT(8) * scheme_.a.planes * (a_along_k ? 1 : FIT(1.3)) + FIT(30) * kernels::kSliceDepth / step_;
-    const double cutting_b = scheme_.b.packed ? 0 : tile_n_ * (FIT(0.6) * tile_.b_planes + FIT(0.5));
-    const double feeding = wgmma_ ? 0 : FIT(0.25) * tile_.cols * tile_.b_planes;
+        FIT(11) * scheme_.a.planes * (a_along_k ? 1 : FIT(1.7)) + FIT(16) * kernels::kSliceDepth / step_;
+    const double cutting_b = scheme_.b.packed ? 0 : tile_n_ * (FIT(2.3) * tile_.b_planes + FIT(2));
+    const double feeding = wgmma_ ? 0 : FIT(0.21) * tile_.cols * tile_.b_planes;
     const double others =
-        (warps * (cutting_a + feeding) + b_share * cutting_b + FIT(4) * (a.instructions + b_share * b.instructions)) /
+        (warps * (cutting_a + feeding) + b_share * cutting_b + FIT(4.7) * (a.instructions + b_share * b.instructions)) /
         4;
     // Other instructions compete with the tensor cores for the registers.
-    const double busy = std::max(tensor + FIT(0.8) * others, FIT(2) * others);
+    const double busy = std::max(tensor + FIT(0.84) * others, FIT(2) * others);
 
-    const double one_warp = tensor / warps * 4 * FIT(1) + FIT(2) * cutting_a + FIT(100) * kernels::kSliceDepth / step_;
+    const double one_warp =
+        tensor / warps * 4 * FIT(1.1) + FIT(1.9) * cutting_a + FIT(330) * kernels::kSliceDepth / step_;
     const double latency = FIT(1500) * kernels::kSliceDepth / (step_ * stages());
     return std::max({overlapped(busy, loads), one_warp / resident, latency / resident});
   }

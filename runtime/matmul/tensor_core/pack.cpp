@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <random>
 
 #include "matmul/shared/split_k.hpp"
 
@@ -12,11 +13,12 @@ namespace {
 using kernels::kDepthMultiple;
 using kernels::u32;
 
-KernelSource pack_kernel(const MatmulKind& kind, const Scheme& scheme, bool strassen) {
+KernelSource pack_kernel(const MatmulKind& kind, const Scheme& scheme, bool strassen, bool only_watches) {
   return KernelConfig()
       .flag("kResidues", scheme.has_residues())
       .flag("kStrassen", strassen)
-      .flag("kPacksA", scheme.a.packed)
+      .flag("kPacksA", only_watches || scheme.a.packed)
+      .flag("kOnlyWatches", only_watches)
       .group("A", side_config(0, kind, scheme))
       .group("B", side_config(1, kind, scheme))
       .instantiate("matmul/tensor_core/pack");
@@ -29,6 +31,22 @@ KernelSource scale_kernel(const MatmulKind& kind, const Scheme& scheme) {
       .flag("kAAlongK", kind.a_layout == Layout::row)
       .flag("kBAlongK", kind.b_layout == Layout::col)
       .instantiate("matmul/tensor_core/scale");
+}
+
+void launch_pack(const kernels::PackArguments& jobs, Launch& launch) {
+  launch.blocks = int64_t{jobs.a.blocks} + jobs.b.blocks;
+  launch.threads = kernels::kPackThreads;
+  launch.starts_early = true;
+  launch.pass(jobs);
+}
+
+/// Forms have a mark of their own, since theirs stays up, and their memory may later be a workspace.
+kernels::u64 flag_mark(bool of_form) {
+  static const kernels::u64 noise = [] {
+    std::random_device source;
+    return std::uniform_int_distribution<kernels::u64>(1, kernels::low_mask(63 - kernels::Flag::kCountBits))(source);
+  }();
+  return (2 * noise + (of_form ? 1 : 0)) << kernels::Flag::kCountBits;
 }
 
 /// The part of [0, extent) that covers a range in whole multiples.
@@ -46,6 +64,7 @@ KernelConfig side_config(std::size_t slot, const MatmulKind& kind, const Scheme&
       .type("T", read_type(kind, is_a))
       .flag("kAlongK", is_a ? kind.a_layout == Layout::row : kind.b_layout == Layout::col)
       .number("kBits", encoding.bits)
+      .number("kPromisedBits", encoding.promised_bits)
       .flag("kSigned", encoding.is_signed)
       .flag("kReduces", encoding.reduces)
       .number("kPlanes", encoding.planes)
@@ -83,14 +102,16 @@ int64_t PackedOperand::planes_bytes() const {
 
 int64_t PackedOperand::bytes() const {
   const int64_t exponents = scheme_.scales ? rows_of(held_) * batches_of(held_) : 0;
-  return planes_bytes() + round_up(exponents * int64_t{sizeof(kernels::i32)}, kSlotAlignment);
+  return planes_bytes() + round_up(exponents * int64_t{sizeof(kernels::i32)}, kSlotAlignment) +
+         (prepared_ && encoding_.promised_bits != 0 ? kSlotAlignment : 0);
 }
 
 std::string PackedOperand::format() const {
   const char* form = scheme_.has_residues() ? "residues" : scheme_.floats ? "floats" : "limbs";
-  return fmt::format("{} {} of {}: {} bits, signed {}, reduced {}, {} batches, runs of {}, slabs of {}",
-                     scheme_.all_planes(encoding_), form, slot_ == 0 ? "a" : "b", encoding_.bits, encoding_.is_signed,
-                     encoding_.reduces, batches_of(held_), run_width(), scheme_.slab_depth);
+  return fmt::format("{} {} of {}: {} bits, promised {}, signed {}, reduced {}, {} batches, runs of {}, slabs of {}",
+                     scheme_.all_planes(encoding_), form, slot_ == 0 ? "a" : "b", encoding_.bits,
+                     encoding_.promised_bits, encoding_.is_signed, encoding_.reduces, batches_of(held_), run_width(),
+                     scheme_.slab_depth);
 }
 
 bool PackedOperand::shares(const Pass& one, const Pass& other) const {
@@ -110,6 +131,12 @@ Pass PackedOperand::changed_part(const Arguments& arguments) const {
 
 std::byte* PackedOperand::memory(const Bindings& bindings) const {
   return prepared_ ? bindings.packed[slot_] : bindings.workspace + workspace_offset_;
+}
+
+kernels::Flag PackedOperand::flag(const Bindings& bindings) const {
+  if (encoding_.promised_bits == 0) return {};
+  std::byte* word = prepared_ ? memory(bindings) + planes_bytes() : bindings.workspace;
+  return {reinterpret_cast<kernels::u64*>(word), flag_mark(prepared_)};
 }
 
 kernels::PackSource PackedOperand::source(const Bindings& bindings, const Panel& box) const {
@@ -144,14 +171,32 @@ kernels::PackJob PackedOperand::pack_job(const Bindings& bindings, const Pass& p
   const int packed_bytes = scheme_.packed_bytes();
   const int64_t blocks = ceil_div(rows_of(pass.shape), kernels::pack_block_rows(size_bytes(type_), packed_bytes)) *
                          ceil_div(pass.shape.k, 8 * kernels::pack_depth(packed_bytes)) * batches_of(pass.shape) *
-                         scheme_.folds;
+                         (slot_ == 0 ? 1 : scheme_.folds);
   const auto& [first, second] = terms_of(pass);
-  return {source(bindings, first.box), source(bindings, second.box), second.negative, scaled(bindings, pass),
-          planes(bindings, pass),      rows_of(pass.shape),          pass.shape.k,    static_cast<u32>(blocks)};
+  return {source(bindings, first.box),
+          source(bindings, second.box),
+          second.negative,
+          scaled(bindings, pass),
+          planes(bindings, pass),
+          rows_of(pass.shape),
+          pass.shape.k,
+          static_cast<u32>(blocks),
+          flag(bindings)};
+}
+
+void add_watch_step(Plan& plan, const Problem& problem, const Scheme& scheme, const PackedOperand& a,
+                    const PackedOperand& b, bool (*is_needed)(const Arguments&)) {
+  const auto bind = [=, whole = plain_pass({{}, shape_of(problem)})](const Bindings& bindings, Launch& launch) {
+    const auto job = [&](const PackedOperand& operand) {
+      return operand.is_watched_by_call() ? operand.pack_job(bindings, whole) : kernels::PackJob{};
+    };
+    if (is_needed(bindings.as<Arguments>())) launch_pack({job(a), job(b), {}}, launch);
+  };
+  plan.steps.emplace_back(KernelStep{plan.add_kernel(pack_kernel(kind_of(problem), scheme, false, true)), bind});
 }
 
 Packer::Packer(Plan& plan, const MatmulKind& kind, const Scheme& scheme, bool strassen) {
-  if (scheme.b.packed) pack_kernel_ = plan.add_kernel(pack_kernel(kind, scheme, strassen));
+  if (scheme.b.packed) pack_kernel_ = plan.add_kernel(pack_kernel(kind, scheme, strassen, false));
   if (scheme.scales) scale_kernel_ = plan.add_kernel(scale_kernel(kind, scheme));
 }
 
@@ -174,13 +219,10 @@ void Packer::add_steps(std::vector<Step>& steps, const std::optional<PackedOpera
   steps.emplace_back(KernelStep{pack_kernel_, [=](const Bindings& bindings, Launch& launch) {
                                   const auto& call = bindings.as<Arguments>();
                                   const Pass pass = pass_of(call);
-                                  const kernels::PackArguments jobs{
-                                      a ? a->pack_job(bindings, pass) : kernels::PackJob{},
-                                      b ? b->pack_job(bindings, pass) : kernels::PackJob{}, call.output.modulus};
-                                  launch.blocks = int64_t{jobs.a.blocks} + jobs.b.blocks;
-                                  launch.threads = kernels::kPackThreads;
-                                  launch.starts_early = true;
-                                  launch.pass(jobs);
+                                  launch_pack(
+                                      {a ? a->pack_job(bindings, pass) : kernels::PackJob{},
+                                       b ? b->pack_job(bindings, pass) : kernels::PackJob{}, call.output.modulus},
+                                      launch);
                                 }});
 }
 

@@ -7,8 +7,12 @@
 
 namespace tuned::internal::matmul {
 
+/// A call whose scheme relies on a promise has its own flag at the start of the workspace.
+inline int64_t flag_bytes(const Scheme& scheme) { return scheme.relies_on_promise() ? kSlotAlignment : 0; }
+
 /// A, or B transposed, on its way into planes. A prepared operand is packed whole, into its slot; any other is packed a
-/// pass at a time, into the workspace. The exponents of scaled rows follow the planes.
+/// pass at a time, into the workspace. The exponents of scaled rows follow the planes, or a prepared operand's flag
+/// does.
 class PackedOperand {
  public:
   /// Slot 0 is A and slot 1 is B.
@@ -17,6 +21,7 @@ class PackedOperand {
 
   [[nodiscard]] bool is_prepared() const { return prepared_; }
   [[nodiscard]] bool is_packed_by_call() const { return encoding_.packed && !prepared_; }
+  [[nodiscard]] bool is_watched_by_call() const { return encoding_.promised_bits != 0 && !prepared_; }
   [[nodiscard]] int64_t bytes() const;
   [[nodiscard]] int64_t workspace_bytes() const { return is_packed_by_call() ? bytes() : 0; }
   /// Names the packed form of a prepared operand.
@@ -26,6 +31,8 @@ class PackedOperand {
   /// The part of a prepared operand that Arguments::pack_rows and pack_cols touch.
   [[nodiscard]] Pass changed_part(const Arguments& arguments) const;
 
+  /// What is raised if the operand breaks a promise that the scheme relies on; else a null flag.
+  [[nodiscard]] kernels::Flag flag(const Bindings& bindings) const;
   [[nodiscard]] kernels::PackSource source(const Bindings& bindings, const Panel& box) const;
   [[nodiscard]] kernels::Planes planes(const Bindings& bindings, const Pass& pass) const;
   [[nodiscard]] kernels::Scaled scaled(const Bindings& bindings, const Pass& pass) const;
@@ -57,6 +64,10 @@ class PackedOperand {
 
 /// How the kernels read and encode A, in slot 0, or B.
 KernelConfig side_config(std::size_t slot, const MatmulKind& kind, const Scheme& scheme);
+
+/// Adds a step that checks the promises of whole operands, in calls where `is_needed` says so.
+void add_watch_step(Plan& plan, const Problem& problem, const Scheme& scheme, const PackedOperand& a,
+                    const PackedOperand& b, bool (*is_needed)(const Arguments&));
 
 /// Makes the steps that scale, if need be, and pack.
 class Packer {

@@ -21,7 +21,8 @@ struct Encoding {
   bool is_signed = false;
   bool reduces = false;  ///< they are remainders of the modulus
   int planes = 0;
-  bool packed = true;  ///< or else the mainloop reads the operand where it lies
+  bool packed = true;     ///< or else the mainloop reads the operand where it lies
+  int promised_bits = 0;  ///< none, unless the above are right only for elements that fit so many
 };
 
 /// How a product becomes products on the tensor cores: all that tells the strategies of that path apart.
@@ -40,6 +41,7 @@ struct Scheme {
   int slab_depth = kernels::kSlabDepth;
   int run_width = 2;  ///< the neighbours in C that a lane has: see kernels::shuffled_row()
 
+  [[nodiscard]] bool relies_on_promise() const { return a.promised_bits != 0 || b.promised_bits != 0; }
   [[nodiscard]] bool is_folded() const { return folds > 1; }
   [[nodiscard]] int packed_bytes() const { return floats ? size_bytes(*floats) : 1; }
   [[nodiscard]] bool has_residues() const { return moduli != 0; }

@@ -1,6 +1,8 @@
 #include "matmul/tensor_core/strategy.hpp"
 
+#include <tuple>
 #include "matmul/shared/cost.hpp"
+#include "matmul/strategies.hpp"
 #include "matmul/tensor_core/finish.hpp"
 #include "matmul/tensor_core/pack.hpp"
 
@@ -20,13 +22,33 @@ int64_t most_panel_k(const Mainloop& mainloop, bool strassen) {
   return std::min(mainloop.most_k(), kLongestPass) * (strassen ? 2 : 1);
 }
 
-/// The workspace: A's planes, B's planes, and then residues or partial sums.
+bool adds_in_place(const Arguments& call) { return call.output.addend.data == call.output.c.data; }
+
+/// The workspace: a flag, A's planes, B's planes, and then residues or partial sums.
 struct Workspace {
   Workspace(const Problem& problem, const Scheme& scheme, int64_t splits, const Shape& pass)
-      : a(0, problem, scheme, pass, 0),
-        b(1, problem, scheme, pass, a.workspace_bytes()),
-        sums_offset(a.workspace_bytes() + b.workspace_bytes()),
+      : a(0, problem, scheme, pass, flag_bytes(scheme)),
+        b(1, problem, scheme, pass, flag_bytes(scheme) + a.workspace_bytes()),
+        sums_offset(flag_bytes(scheme) + a.workspace_bytes() + b.workspace_bytes()),
         bytes(sums_offset + residues_bytes(scheme, pass) + partial_sums_bytes(kind_of(problem), pass, splits)) {}
+
+  [[nodiscard]] kernels::Guard guard(const Bindings& bindings) const {
+    const auto kept = [&](const PackedOperand& operand) {
+      return operand.is_prepared() ? operand.flag(bindings) : kernels::Flag{};
+    };
+    const kernels::Flag own = a.is_watched_by_call()   ? a.flag(bindings)
+                              : b.is_watched_by_call() ? b.flag(bindings)
+                                                       : kernels::Flag{};
+    return {own, {kept(a), kept(b)}};
+  }
+
+  /// A rescue writes all of C anew, so only an addend that is C itself needs protecting from the steps before it.
+  [[nodiscard]] kernels::Targets targets(const Bindings& bindings, DType type, const Pass& pass) const {
+    const auto& call = bindings.as<Arguments>();
+    kernels::Targets targets = targets_of(call.output, type, pass);
+    if (adds_in_place(call)) targets.guard = guard(bindings);
+    return targets;
+  }
 
   PackedOperand a;
   PackedOperand b;
@@ -37,18 +59,22 @@ struct Workspace {
 /// Turns passes into the steps of a plan.
 class Planner {
  public:
-  Planner(const MatmulKind& kind, const Scheme& scheme, const Mainloop& mainloop, bool strassen, const Workspace& space)
-      : kind_(kind),
+  Planner(const Problem& problem, const Scheme& scheme, const Mainloop& mainloop, bool strassen, const Workspace& space)
+      : problem_(problem),
+        kind_(kind_of(problem)),
         scheme_(scheme),
         mainloop_(&mainloop),
         strassen_(strassen),
         space_(space),
-        packer_(plan_, kind, scheme, strassen) {}
+        packer_(plan_, kind_, scheme, strassen) {}
 
-  Plan plan(const std::vector<Pass>& passes) && {
+  Plan plan(const std::vector<Pass>& passes, const DeviceInfo& device) && {
     plan_.workspace_bytes = space_.bytes;
     if (space_.a.is_prepared()) plan_.packings[0] = packing(space_.a, std::nullopt);
     if (space_.b.is_prepared()) plan_.packings[1] = packing(std::nullopt, space_.b);
+    if (watches_late(space_.a, passes) || watches_late(space_.b, passes)) {
+      add_watch_step(plan_, problem_, scheme_, space_.a, space_.b, adds_in_place);
+    }
     const Pass* previous = nullptr;
     for (const Pass& pass : passes) {
       packer_.add_steps(plan_.steps, if_unpacked(space_.a, pass, previous), if_unpacked(space_.b, pass, previous),
@@ -56,17 +82,25 @@ class Planner {
       add_mainloop(pass);
       if (scheme_.has_residues()) add_finish(pass);
       if (const int64_t splits = mainloop_->splits(pass.shape).count; splits > 1) {
-        add_join_step(
-            plan_, kind_, pass.shape, splits, space_.sums_offset,
-            [pass, type = kind_.c](const Arguments& call) { return targets_of(call.output, type, pass).outputs[0]; });
+        add_join_step(plan_, kind_, pass.shape, splits, space_.sums_offset,
+                      [pass, type = kind_.c, space = space_](const Bindings& bindings) {
+                        const kernels::Targets targets = space.targets(bindings, type, pass);
+                        return JoinTarget{targets.outputs[0], targets.guard};
+                      });
       }
       previous = strassen_ ? nullptr : &pass;
     }
+    if (scheme_.relies_on_promise()) add_rescue(device);
     return std::move(plan_);
   }
 
  private:
   using MaybeOperand = std::optional<PackedOperand>;
+
+  /// Whether a part of C may be written before all of the operand has been seen.
+  static bool watches_late(const PackedOperand& operand, const std::vector<Pass>& passes) {
+    return operand.is_watched_by_call() && (passes.size() > 1 || !operand.is_packed_by_call());
+  }
 
   static MaybeOperand if_unpacked(const PackedOperand& operand, const Pass& pass, const Pass* previous) {
     if (!operand.is_packed_by_call() || (previous != nullptr && operand.shares(pass, *previous))) return {};
@@ -94,8 +128,9 @@ class Planner {
       } else if (partial) {
         operands.targets = {{partial_sums_output(kind, output, pass.shape, sums)}, {pass.shape}, 1};
       } else {
-        operands.targets = targets_of(output, kind.c, pass);
+        operands.targets = space.targets(bindings, kind.c, pass);
       }
+      operands.flag = space.guard(bindings).own;
       launcher(operands, launch);
       launch.starts_early = true;
     };
@@ -109,7 +144,7 @@ class Planner {
       kernels::FinishArguments arguments{};
       arguments.residues = residues_at(bindings.workspace + space.sums_offset, pass.shape);
       arguments.batch = static_cast<kernels::u32>(pass.shape.batch);
-      arguments.targets = targets_of(output, type, pass);
+      arguments.targets = space.targets(bindings, type, pass);
       arguments.a = space.a.scaled(bindings, pass);
       arguments.b = space.b.scaled(bindings, pass);
       bind_finish(arguments, moduli, output.modulus, launch);
@@ -117,6 +152,16 @@ class Planner {
     plan_.steps.emplace_back(KernelStep{plan_.add_kernel(finish_kernel(kind_, scheme_, strassen_)), bind});
   }
 
+  void add_rescue(const DeviceInfo& device) {
+    plan_.append(rescue_plan(problem_, device), [space = space_](Bindings bindings, const auto& then) {
+      Arguments guarded = bindings.as<Arguments>();
+      guarded.guard = space.guard(bindings);
+      bindings.arguments = &guarded;
+      then(bindings);
+    });
+  }
+
+  Problem problem_;
   MatmulKind kind_;
   Scheme scheme_;
   const Mainloop* mainloop_;
@@ -138,23 +183,35 @@ double pass_us(const DeviceInfo& device, const MatmulKind& kind, const Scheme& s
   const double planes_b = scheme.b.packed ? elements_of_b(kind, padded) * scheme.all_planes(scheme.b) : b_bytes;
   const double packed = (kind.a_prepared || !scheme.a.packed ? 0 : reads * a_bytes + planes_a) +
                         (kind.b_prepared || !scheme.b.packed ? 0 : reads * b_bytes + planes_b);
-  const double launches = (scheme.scales ? 4 : FIT(1.2)) + FIT(0.1) * scheme.moduli;
+  const double launches = (scheme.scales ? 4 : FIT(2.1)) + FIT(0.072) * scheme.moduli;
   const double pack = packed == 0 ? 0
-                                  : launches * kKernelUs + (kind.access == Access::aligned ? FIT(1) : FIT(1.2)) *
+                                  : launches * kKernelUs + (kind.access == Access::aligned ? FIT(1.2) : FIT(1.6)) *
                                                                memory_us(device, packed);
 
   const double c_bytes = elements_of_c(pass) * size_bytes(kind.c) * (strassen ? 20.0 / 7 : 1);
   const double residue_bytes = elements_of_c(padded) * scheme.moduli;
   const double written = scheme.has_residues() ? residue_bytes : c_bytes;
   const double multiply = overlapped(mainloop.estimate_us(pass), memory_us(device, planes_a + planes_b + written));
-  const double finish = scheme.has_residues() ? FIT(2) + (kind.is_modular() ? FIT(1.2) : FIT(1)) *
-                                                             memory_us(device, residue_bytes + c_bytes)
+  const double finish = scheme.has_residues() ? FIT(1.5) + (kind.is_modular() ? FIT(1) : FIT(0.69)) *
+                                                               memory_us(device, residue_bytes + c_bytes)
                                               : join_us(device, kind, pass, mainloop.splits(pass).count);
   constexpr double kStrassenUs = 20;  // what the short passes lose at their starts and ends
   return pack + multiply + finish + (strassen ? kStrassenUs : 0);
 }
 
 }  // namespace
+
+Scheme TensorCoreStrategy::watched_scheme(const MatmulKind& kind, int64_t k, const Config& config) const {
+  Scheme narrow = scheme(kind, k, config);
+  if (kind == without_promises(kind)) return narrow;
+  const Scheme wide = scheme(without_promises(kind), k, config);
+  const auto numbers = [](const Encoding& operand) {
+    return std::tie(operand.bits, operand.is_signed, operand.reduces);
+  };
+  if (numbers(narrow.a) != numbers(wide.a)) narrow.a.promised_bits = kind.a_bits;
+  if (numbers(narrow.b) != numbers(wide.b)) narrow.b.promised_bits = kind.b_bits;
+  return narrow;
+}
 
 Refusal TensorCoreStrategy::declines(const Problem& problem, const DeviceInfo& device) const {
   const MatmulKind kind = kind_of(problem);
@@ -180,12 +237,13 @@ double TensorCoreStrategy::estimate_us(const Problem& problem, const DeviceInfo&
   const MatmulKind kind = kind_of(problem);
   const Shape whole = shape_of(problem);
   const bool strassen = uses_strassen(config);
-  const Scheme planes = scheme(kind, strassen ? strassen_shape(whole).k : whole.k, config);
+  const Scheme planes = watched_scheme(kind, strassen ? strassen_shape(whole).k : whole.k, config);
   const std::unique_ptr<Mainloop> loop = mainloop(kind, planes, device, config);
   const int64_t panels = ceil_div(whole.k, most_panel_k(*loop, strassen));
   const Shape panel{whole.m, whole.n, ceil_div(whole.k, panels), whole.batch};
   return product_of(panels, strassen ? 7 : 1,
-                    pass_us(device, kind, planes, *loop, strassen ? strassen_shape(panel) : panel, strassen));
+                    pass_us(device, kind, planes, *loop, strassen ? strassen_shape(panel) : panel, strassen)) +
+         (planes.relies_on_promise() ? kKernelUs / 2 : 0);
 }
 
 std::optional<Demand> TensorCoreStrategy::demand(const Problem& problem, const DeviceInfo& /*device*/,
@@ -204,7 +262,7 @@ std::optional<Plan> TensorCoreStrategy::plan(const Problem& problem, const Devic
   const Shape whole = shape_of(problem);
   const bool strassen = uses_strassen(config);
   const auto pass_shape = [&](const Shape& panel) { return strassen ? strassen_shape(panel) : panel; };
-  const Scheme planes = scheme(kind, pass_shape(whole).k, config);
+  const Scheme planes = watched_scheme(kind, pass_shape(whole).k, config);
   const std::unique_ptr<Mainloop> loop = mainloop(kind, planes, device, config);
 
   const auto largest = panel_shape(whole, most_panel_k(*loop, strassen), is_integer(kind.c), [&](const Shape& panel) {
@@ -221,8 +279,9 @@ std::optional<Plan> TensorCoreStrategy::plan(const Problem& problem, const Devic
       passes.push_back(plain_pass(panel));
     }
   }
-  return Planner(kind, planes, *loop, strassen, Workspace(problem, planes, loop->most_splits(), pass_shape(*largest)))
-      .plan(passes);
+  return Planner(problem, planes, *loop, strassen,
+                 Workspace(problem, planes, loop->most_splits(), pass_shape(*largest)))
+      .plan(passes, device);
 }
 
 }  // namespace tuned::internal::matmul

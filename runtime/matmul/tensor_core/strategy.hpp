@@ -19,6 +19,9 @@ class TensorCoreStrategy : public Strategy {
                                          int64_t workspace_limit_bytes) const final;
 
  private:
+  /// scheme(), with the promises that it relies on.
+  [[nodiscard]] Scheme watched_scheme(const MatmulKind& kind, int64_t k, const Config& config) const;
+
   [[nodiscard]] virtual Refusal declines_kind(const MatmulKind& kind, int64_t k) const = 0;
   /// It depends on no extent but k, so that a prepared operand serves any size of the other.
   [[nodiscard]] virtual Scheme scheme(const MatmulKind& kind, int64_t k, const Config& config) const = 0;

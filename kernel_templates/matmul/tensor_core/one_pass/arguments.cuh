@@ -58,6 +58,7 @@ struct OnePassArguments {
   Planes b_planes;
   Shape shape;
   Targets targets;  ///< split s writes batch s * shape.batch + b
+  Flag flag;        ///< for a broken promise
   u32 k_per_split;
   u32 run_rows;  ///< more than one tile only if the stages can hold all of k
   u32 runs;

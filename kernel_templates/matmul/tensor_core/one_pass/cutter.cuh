@@ -20,6 +20,7 @@ class Cutter {
         }
       }
     });
+    watch_.report(arguments.flag);
   }
 
  private:
@@ -38,9 +39,9 @@ class Cutter {
           Part parts[Config::kBPlanes];
 #pragma unroll
           for (int word = 0; word < kWords; ++word) {
-            const auto limbs =
-                tile.template cut<1>(unshuffled_row(first_part / kParts, Config::kRunWidth),
-                                     first_chunk * kChunkBytes + within, part / kParts, chunk * kChunkBytes + 4 * word);
+            const auto limbs = tile.template cut<1>(unshuffled_row(first_part / kParts, Config::kRunWidth),
+                                                    first_chunk * kChunkBytes + within, part / kParts,
+                                                    chunk * kChunkBytes + 4 * word, watch_);
 #pragma unroll
             for (int plane = 0; plane < Config::kBPlanes; ++plane) parts[plane].at[word] = limbs.words[0][plane];
           }
@@ -56,6 +57,7 @@ class Cutter {
 
   typename Plan::Stages ring_;
   typename Plan::PlanesPlace planes_;
+  typename Plan::TileB::Watcher watch_;
 };
 
 }  // namespace tuned::kernels

@@ -31,6 +31,7 @@ class Multiplier {
         sit_out(int(run.depth));
       }
     });
+    watch_.report(arguments.flag);
   }
 
  private:
@@ -85,13 +86,14 @@ class Multiplier {
   }
 
   /// Lane 4 g + t takes rows g and g + 8; or, where neighbours in memory are rows, 2 g and 2 g + 1.
-  TUNED_INLINE void cut(Fragments& a, int k) const {
+  TUNED_INLINE void cut(Fragments& a, int k) {
     const typename Plan::TileA tile(ring_.offset());
     constexpr int kTogether = Config::kPairsRows ? 2 : 1;
 #pragma unroll
     for (int word = 0; word < 4; word += kTogether) {
-      const auto limbs = tile.template cut<kTogether>(warp_row() + threadIdx.x % 32 / 4 * kTogether,
-                                                      threadIdx.x % 4 * 4, word % 2 * 8, k + word / 2 * kChunkBytes);
+      const auto limbs =
+          tile.template cut<kTogether>(warp_row() + threadIdx.x % 32 / 4 * kTogether, threadIdx.x % 4 * 4, word % 2 * 8,
+                                       k + word / 2 * kChunkBytes, watch_);
 #pragma unroll
       for (int i = 0; i < kTogether * kAPlanes; ++i) {
         a[i % kAPlanes][word + i / kAPlanes] = limbs.words[i / kAPlanes][i % kAPlanes];
@@ -100,7 +102,7 @@ class Multiplier {
   }
 
   /// One slice's wgmmas run while the next is cut. If that goes on across steps, a stage is released during the next.
-  TUNED_INLINE void step_as_warpgroup(Sums& sums, u32 planes, bool is_first) const {
+  TUNED_INLINE void step_as_warpgroup(Sums& sums, u32 planes, bool is_first) {
     const u64 first = chunks_descriptor(shared_address(shared_memory()) + planes, kChunkStride);
 #pragma unroll
     for (int slice = 0; slice < kSlices; ++slice) {
@@ -135,7 +137,7 @@ class Multiplier {
     }
   }
 
-  TUNED_INLINE void step_as_warp(Sums& sums, u32 planes) const {
+  TUNED_INLINE void step_as_warp(Sums& sums, u32 planes) {
 #pragma unroll
     for (int slice = 0; slice < kSlices; ++slice) {
       Fragments a;
@@ -165,6 +167,7 @@ class Multiplier {
   u32 warp_ = warp_index() - Plan::layout().loading_threads() / 32;
   typename Plan::Stages ring_;
   typename Plan::PlanesPlace planes_;
+  typename Plan::TileA::Watcher watch_;
 };
 
 }  // namespace tuned::kernels

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/view.cuh"
+#include "matmul/guard.cuh"
 #include "matmul/tensor_core/bytes.cuh"
 
 namespace tuned::kernels {
@@ -23,11 +24,13 @@ TUNED_INLINE void share_pieces(const Copy& copy) {
 }
 
 /// `kRows` rows with `kDepth` values of k each, both powers of two. Its lines run along k if Side::kAlongK, and else
-/// across; either is right for any strides, and the one with unit stride is fast. Side has type T and kPlanes too.
+/// across; either is right for any strides, and the one with unit stride is fast. Side has type T, kPlanes and
+/// kPromisedBits too.
 template <class Side, int kRows, int kDepth>
 class RawTile {
  public:
   using T = typename Side::T;
+  using Watcher = Watch<T, Side::kPromisedBits>;
   static constexpr bool kAlongK = Side::kAlongK;
 
   /// `offset` in shared memory is a multiple of 128.
@@ -59,7 +62,7 @@ class RawTile {
   /// From a row and a value of k that are multiples of those counts, and have no bit in common with `more_rows` and
   /// `more_k`, which are added. Several rows need lines that run across k.
   template <int kCount>
-  [[nodiscard]] TUNED_INLINE Limbs<kCount> cut(u32 row, u32 k, u32 more_rows, u32 more_k) const {
+  [[nodiscard]] TUNED_INLINE Limbs<kCount> cut(u32 row, u32 k, u32 more_rows, u32 more_k, Watcher& watch) const {
     Limbs<kCount> limbs;
     const u32 base = offset_ + place(row, k);
     if constexpr (kAlongK) {
@@ -67,6 +70,7 @@ class RawTile {
       Vector<u32, kWords> loads[kSize / kWords];
 #pragma unroll
       for (int i = 0; i < kSize / kWords; ++i) loads[i] = read<Vector<u32, kWords>>(base, more_rows, more_k + 2 * i);
+      show(loads, watch);
       const auto word = [&](int byte) { return loads[byte / 4 / kWords].at[byte / 4 % kWords]; };
 #pragma unroll
       for (int plane = 0; plane < Side::kPlanes; ++plane) {
@@ -81,6 +85,7 @@ class RawTile {
       Load loads[4];
 #pragma unroll
       for (int i = 0; i < 4; ++i) loads[i] = read<Load>(base, more_rows, more_k + i);
+      show(loads, watch);
 #pragma unroll
       for (int index = 0; index < kCount * Side::kPlanes; ++index) {
         const int byte = index / Side::kPlanes * kSize + index % Side::kPlanes;
@@ -111,6 +116,15 @@ class RawTile {
   TUNED_INLINE static u32 moved(u32 base, u32 rows, u32 k) {
     constexpr u32 kChunkBits = 0x70;
     return (base ^ (place(rows, k) & kChunkBits)) + (place(rows, k) & ~kChunkBits);
+  }
+
+  template <class Loads>
+  TUNED_INLINE static void show(const Loads& loads, Watcher& watch) {
+    if constexpr (Side::kPromisedBits > 0) {
+      const auto elements = bits_as<Vector<T, sizeof(Loads) / kSize>>(loads);
+#pragma unroll
+      for (const T element : elements.at) watch.see(element);
+    }
   }
 
   template <class Load>

@@ -58,6 +58,8 @@ void add_in_memory(T* to, T value) {
   *to += value;
 }
 
+inline u64 count_in_memory(u64* counter) { return (*counter)++; }
+
 inline i64 round_to_integer(f64 value) { return __builtin_llrint(value); }
 
 inline void copy_async(u32 to, const void* from, bool wanted) {
@@ -101,8 +103,7 @@ inline u64 chunks_descriptor(u32 address, u32 chunk_stride) { return address >> 
 
 template <class A, class B, int kSums, class Source>
 void wgmma(u32* d, const Source& a, u64 b, bool adds = true) {
-  static_assert(kSums == 4 || kSums == 8 || kSums == 16 || kSums == 48 ||
-                (kSums % 32 == 0 && kSums <= 128));
+  static_assert(kSums == 4 || kSums == 8 || kSums == 16 || kSums == 48 || (kSums % 32 == 0 && kSums <= 128));
   if constexpr (sizeof(Source) == sizeof(u64)) {
     emulator::wgmma({d, kSums, {kElement<A>, kElement<B>}, nullptr, u32(a << 4), u32(b << 4), u32(b >> 32), adds});
   } else {
