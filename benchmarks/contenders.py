@@ -1,14 +1,19 @@
 """Those who are timed: this library and its peers."""
 
+import ctypes
 import functools
+import subprocess
+import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 import pytuned
 from devices import Array, Call, Device
+from limit import limit_ms
 from problems import Operands, Problem, WrongResultError, sampled_indices
 
 MOST_ROTATED_SETS = 16
@@ -23,6 +28,7 @@ class Contender:
     warms_up: bool = True
     explain: Callable[[], pytuned.Choice] | None = None
     restore: Callable[[], None] | None = None  # before each timing, for calls that overwrite their inputs
+    scale_ms: Callable[[float], float] = float  # from the time of a call to the time that stands for it
 
 
 def rotated_sets(operand_bytes: int, device: Device) -> int:
@@ -112,9 +118,39 @@ def copy(operand_bytes: int, device: Device) -> Contender:
     return Contender([call], [check])
 
 
+def limit(problem: Problem, device: Device) -> Contender:
+    """Only the speed of a large copy is measured."""
+    moved_bytes = 2 << 30
+    return replace(copy(moved_bytes, device), scale_ms=lambda copy_ms: limit_ms(problem, moved_bytes / copy_ms))
+
+
+def eigen(problem: Problem, device: Device) -> Contender:
+    multiply = getattr(_eigen_library(), f"multiply_{problem.dtypes[2].itemsize}")
+
+    def product(a: Array, b: Array) -> Array:
+        c = np.empty((problem.m, problem.n), a.dtype)
+        multiply(*(ctypes.c_void_p(array.ctypes.data) for array in (a, b, c)), problem.m, problem.n, problem.k)
+        return c
+
+    return _rotating(problem, device, lambda a, b: functools.partial(product, a, b))
+
+
+@functools.cache
+def _eigen_library() -> ctypes.CDLL:
+    """Built for this very processor, with OpenMP."""
+    include = subprocess.check_output(["pkg-config", "--cflags", "eigen3"], text=True).split()
+    options = ["-O3", "-march=native", "-fopenmp", "-fwrapv", "-DNDEBUG", "-shared", "-fPIC", *include]
+    with tempfile.TemporaryDirectory() as folder:
+        library = f"{folder}/eigen.so"
+        subprocess.run(["c++", *options, Path(__file__).with_name("eigen.cpp"), "-o", library], check=True)
+        return ctypes.CDLL(library)
+
+
 PEERS: dict[str, Callable[[Problem, Device], Contender]] = {
     "CuPy": array_library,
     "NumPy": array_library,
+    "Eigen": eigen,
+    "limit": limit,
     "cuBLAS float32": functools.partial(cublas, "float32"),
     "cuBLAS float64": functools.partial(cublas, "float64"),
     "cuBLAS": torch_matmul,

@@ -13,7 +13,6 @@ from contenders import Contender, rotated_sets
 from devices import DIGITS, Array, Call, Device
 from problems import WrongResultError, dtype_named
 
-TYPES = [f"{sign}int{bits}" for bits in (8, 16, 32, 64) for sign in ("", "u")] + list(DIGITS)
 SAMPLED_AT_EACH_END = 300  # past any head and tail
 SAMPLED_BETWEEN = 400
 

@@ -31,11 +31,13 @@ class Problem:
     k: int
     batch: int = 1
     modulus: int | None = None
+    reduced: bool = False  # the inputs are remainders already
     col_major: str = ""  # of "a" and "b", those that are
     prepared: str = ""  # likewise
     variant: str | None = None
     on_cpu: bool = False
     precision: Literal["full", "tf32", "emulated"] = "full"
+    sustained: bool = False  # timed after a second of calls, when the card has reached its power limit
 
     def __str__(self) -> str:
         parts = [
@@ -47,6 +49,7 @@ class Problem:
             f"{self.prepared.upper()} prepared" if self.prepared else "",
             self.precision if self.precision != "full" else "",
             f"forced {self.variant}" if self.variant else "",
+            "sustained" if self.sustained else "",
             "CPU" if self.on_cpu else "",
         ]
         return " ".join(filter(None, parts))
@@ -86,9 +89,11 @@ class Operands:
 
     def _random(self, side: str, rows: int, cols: int, dtype: np.dtype[Any]) -> Array:
         batch = (self._problem.batch,) if self._batches else ()
-        if side in self._problem.col_major:
-            return self._device.random((*batch, cols, rows), dtype).swapaxes(-1, -2)
-        return self._device.random((*batch, rows, cols), dtype)
+        by_columns = side in self._problem.col_major
+        array = self._device.random((*batch, cols, rows) if by_columns else (*batch, rows, cols), dtype)
+        if self._problem.reduced:
+            array %= dtype.type(self._problem.modulus)
+        return array.swapaxes(-1, -2) if by_columns else array
 
     @functools.cached_property
     def _expected(self) -> Array:

@@ -14,7 +14,7 @@ from timing import Measurement
 from worker import WorkerError
 
 Record = dict[str, Any]
-_COLUMNS = "{:<48} {:<20} {:>9} {:>9} {:>7}  {:<11} {:<11} {}"
+_COLUMNS = "{:<48} {:<20} {:>9} {:>9} {:>7}  {:<11} {}"
 
 
 def add_common_arguments(parser: argparse.ArgumentParser, rounds: int) -> None:
@@ -38,8 +38,7 @@ def _record(row: Row, measure: Callable[[Row], Measurement]) -> Record:
     except WorkerError as error:
         return record | {"error": f"FAILED: {error}"}
     record |= {"ours_ms": found.ours_ms, "peer_ms": found.peer_ms, "ratio": found.ratio}
-    for prefix, target in (("", row.target), ("tuned_", row.tuned_target)):
-        record |= {f"{prefix}target": target, f"{prefix}met": None if target is None else found.ratio >= target}
+    record |= {"target": row.target, "met": None if row.target is None else found.ratio >= row.target}
     return record | {"variant": found.choice.variant, "origin": found.choice.origin, "device": found.choice.device}
 
 
@@ -57,20 +56,19 @@ def as_line(record: Record) -> str:
         f"{record['peer_ms']:.4f}"[:9],
         f"{record['ratio']:.2f}",
         _verdict(record["target"], record["met"]),
-        _verdict(record["tuned_target"], record["tuned_met"]),
         f"{record['variant']} ({record['origin']})",
     )
 
 
 def run(rows: list[Row], measure: Callable[[Row], Measurement], as_json: bool) -> list[Record]:
     if not as_json:
-        print(_COLUMNS.format("problem", "peer", "ours ms", "peer ms", "ratio", "target", "once tuned", "variant"))
+        print(_COLUMNS.format("problem", "peer", "ours ms", "peer ms", "ratio", "target", "variant"))
     start_s = time.perf_counter()
     records = []
     for row in rows:
         records.append(_record(row, measure))
         print(json.dumps(records[-1]) if as_json else as_line(records[-1]), flush=True)
-    short = sum(False in (record.get("met"), record.get("tuned_met")) for record in records)
+    short = sum(record.get("met") is False for record in records)
     failed = sum("error" in record for record in records)
     devices = ", ".join(sorted({record["device"] for record in records if "device" in record}))
     seconds = time.perf_counter() - start_s

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
-from element_wise import TYPES, ElementWise
+from element_wise import ElementWise
+from everyday import EVERYDAY, ODD
 from first_calls import COLD, FURTHER, LATER
 from host_time import ARRAYS, TENSORS
 from problems import Problem
@@ -14,11 +15,14 @@ class Row:
     problem: Problem | ElementWise
     peer: str
     target: float | None = None
-    tuned_target: float | None = None  # the goal once the kernels themselves have been tuned
 
 
 def cube(types: str, size: int, **options: Any) -> Problem:
     return Problem(types, size, size, size, **options)
+
+
+def against_floats(problems: list[Problem], bits: int) -> list[Row]:
+    return [Row(each, f"cuBLAS float{bits}") for each in problems if each.types in (f"int{bits}", f"uint{bits}")]
 
 
 VARIED_FLOATS = [
@@ -59,12 +63,20 @@ VARIED_FLOATS = [
 GROUPS = {
     "headline": [
         Row(cube("int32", 4096), "CuPy", 6),
-        Row(cube("int32", 4096), "cuBLAS float32", 2.75, 3),
+        Row(cube("int32", 4096), "cuBLAS float32", 3.2),
         Row(cube("int64", 4096), "CuPy", 12),
-        Row(cube("int64", 4096), "cuBLAS float64", 1.05, 1.15),
-        Row(cube("int32", 16384), "cuBLAS float32", None, 3),
-        Row(cube("int64", 16384), "cuBLAS float64", None, 1.2),
+        Row(cube("int64", 4096), "cuBLAS float64", 1.3),
+        Row(cube("int32", 16384), "cuBLAS float32", 3),
+        Row(cube("int64", 16384), "cuBLAS float64", 1.2),
     ],
+    "sustained": [
+        Row(cube("int32", 4096, sustained=True), "cuBLAS float32"),
+        Row(cube("int64", 4096, sustained=True), "cuBLAS float64"),
+    ],
+    "everyday": [Row(problem, "limit", 0.2) for problem in EVERYDAY],  # and 0.55 in the geometric mean
+    "everyday-32": against_floats(EVERYDAY, 32),
+    "everyday-64": against_floats(EVERYDAY, 64),  # 0.78 in the geometric mean
+    "odd": [Row(problem, "limit") for problem in ODD],
     "integers": [
         Row(cube("int32", 1024), "cuBLAS float32", 1.7),
         Row(cube("int64", 1024), "CuPy", 10),
@@ -102,19 +114,16 @@ GROUPS = {
         Row(cube("float64", 8192, precision="emulated"), "cuBLAS", 1.15),
     ],
     "element-wise": [
-        *(Row(ElementWise(dtype, in_place=same), "torch.mul", 0.98) for dtype in TYPES for same in (False, True)),
-        Row(ElementWise("int8", offsets=(1, 1, 1)), "copy", 0.85),
+        *(Row(ElementWise(dtype), "torch.mul", 0.98) for dtype in ("int8", "int64", "float16")),
+        Row(ElementWise("int32", in_place=True), "torch.mul", 0.98),
         Row(ElementWise("int8", offsets=(1, 0, 0)), "copy", 0.85),
-        Row(ElementWise("float32", offsets=(1, 1, 1)), "copy", 0.85),
-        Row(ElementWise("float32", offsets=(0, 0, 1)), "copy", 0.85),
-        Row(ElementWise("uint32", wide=True), "copy", 0.85),
         Row(ElementWise("int64", wide=True), "copy", 0.85),
-        Row(ElementWise("int8", modulus=127), "copy", 0.85),
-        Row(ElementWise("int16", modulus=3329), "copy", 0.85),
         Row(ElementWise("uint32", modulus=2**31 - 1), "copy", 0.85),
         Row(ElementWise("uint64", modulus=2**64 - 2**32 + 1), "copy", 0.85),
     ],
     "cpu": [
+        Row(cube("int32", 1024, on_cpu=True), "Eigen"),
+        Row(cube("int64", 1024, on_cpu=True), "Eigen"),
         Row(cube("int32", 1024, on_cpu=True), "NumPy", 40),
         Row(cube("int64", 1024, on_cpu=True), "NumPy", 20),
     ],

@@ -1,6 +1,7 @@
 """This library against one peer: in one process, taking turns, with every timed result checked."""
 
 import statistics
+import time
 from dataclasses import dataclass
 
 import element_wise
@@ -43,7 +44,7 @@ def _sample_ms(contender: Contender, device: Device) -> float:
             culprit = contender.explain().variant if contender.explain else "the peer"
             raise WrongResultError(f"{culprit}: {error}") from None
         device.poison(array)  # the next call gets this memory back, and must not find the answer there
-    return total_ms / len(results)
+    return contender.scale_ms(total_ms / len(results))
 
 
 def take_turns(contenders: list[Contender], device: Device, rounds: int) -> list[float]:
@@ -58,6 +59,27 @@ def take_turns(contenders: list[Contender], device: Device, rounds: int) -> list
     return [statistics.median(times_ms) for times_ms in samples_ms]
 
 
+def sustained_ms(contender: Contender, device: Device) -> float:
+    """The median of three timings, each of which follows a second of calls with no pause."""
+
+    def sample() -> float:
+        end_s = time.perf_counter() + 1
+        while time.perf_counter() < end_s:
+            for call in contender.calls * 20:
+                call()
+            device.synchronize()
+        start_s = time.perf_counter()
+        for call in contender.calls * 50:
+            result = call()
+        device.synchronize()
+        elapsed_ms = 1e3 * (time.perf_counter() - start_s)
+        contender.checks[-1](device.library.asarray(result))
+        return elapsed_ms / (50 * len(contender.calls))
+
+    _warm_up(contender, device)
+    return statistics.median(sample() for _ in range(3))
+
+
 def compare(problem: Problem | ElementWise, peer: str, rounds: int) -> Measurement:
     device = open_device(problem.on_cpu)
     device.release_memory()
@@ -66,6 +88,9 @@ def compare(problem: Problem | ElementWise, peer: str, rounds: int) -> Measureme
         us, them = element_wise.ours(problem, device), element_wise.PEERS[peer](problem, device)
     else:
         us, them = ours(problem, device), PEERS[peer](problem, device)
-    ours_ms, peer_ms = take_turns([us, them], device, rounds)
+    if isinstance(problem, Problem) and problem.sustained:
+        ours_ms, peer_ms = sustained_ms(us, device), sustained_ms(them, device)
+    else:
+        ours_ms, peer_ms = take_turns([us, them], device, rounds)
     assert us.explain is not None
     return Measurement(ours_ms, peer_ms, us.explain())

@@ -7,8 +7,9 @@ target_compile_definitions(tuned_test_main PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASSE
 target_include_directories(tuned_test_main PUBLIC .)
 
 # Makes test_<name> from the sources in the current folder, <name>. An exit status of 77 means skipped.
+# The cases that APART matches are a test of their own, which can be skipped alone.
 function(tuned_test)
-  cmake_parse_arguments(PARSE_ARGV 0 test "" "" "USES;LABELS")
+  cmake_parse_arguments(PARSE_ARGV 0 test "" "APART" "USES;LABELS")
   get_filename_component(name ${CMAKE_CURRENT_SOURCE_DIR} NAME)
   file(GLOB sources CONFIGURE_DEPENDS *.cpp)
   add_executable(test_${name} ${sources})
@@ -16,8 +17,15 @@ function(tuned_test)
   target_compile_options(test_${name} PRIVATE $<$<CONFIG:Release>:-O1>)
   target_link_libraries(test_${name} PRIVATE tuned_test_main ${test_USES})
   set_target_properties(test_${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
-  add_test(NAME ${name} COMMAND test_${name})
-  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 LABELS "${test_LABELS}" ENVIRONMENT TUNED_DB=:memory:)
+  set(tests ${name})
+  if(test_APART)
+    list(APPEND tests ${name}_apart)
+    add_test(NAME ${name} COMMAND test_${name} --test-case-exclude=${test_APART})
+    add_test(NAME ${name}_apart COMMAND test_${name} --test-case=${test_APART})
+  else()
+    add_test(NAME ${name} COMMAND test_${name})
+  endif()
+  set_tests_properties(${tests} PROPERTIES SKIP_RETURN_CODE 77 LABELS "${test_LABELS}" ENVIRONMENT TUNED_DB=:memory:)
 endfunction()
 
 file(GLOB suites CONFIGURE_DEPENDS */CMakeLists.txt)

@@ -19,6 +19,7 @@ from devices import Cpu, byte_offsets
 from element_wise import ElementWise
 from first_calls import STEPS, measure_first_call
 from host_time import ARRAYS, HOST_PEERS, measure_host_time
+from limit import int8_products, limit_ms
 from problems import Operands, Problem, WrongResultError
 from rows import GROUPS, Row
 from timing import compare, take_turns
@@ -93,6 +94,14 @@ def test_the_element_wise_check_sees_a_wrong_last_element(options):
         us.checks[0](result)
 
 
+def test_the_limit_is_the_largest_of_three():
+    assert [int8_products(Problem(name, 1, 1, 4096)) for name in ("int8", "int16", "int32", "int64")] == [1, 3, 10, 18]
+    assert int8_products(Problem("uint16", 1, 1, 4096, modulus=3329)) == 4
+    assert limit_ms(Problem("int32", 8, 8, 8), 4e9) == 0.0025
+    assert limit_ms(Problem("int32", 10**9, 1, 1), 4e9) == pytest.approx(2)
+    assert limit_ms(Problem("int32", 17000, 10000, 10000), 4e9) == pytest.approx(20)
+
+
 def test_offsets_reach_the_sampled_elements():
     array = np.arange(60, dtype=np.int32).reshape(3, 4, 5).swapaxes(1, 2)
     indices = [np.array([0, 2]), np.array([1, 4]), np.array([0, 1, 3])]
@@ -116,10 +125,10 @@ def test_a_wrong_row_sets_the_status_and_does_not_stop_the_rest():
             raise WrongResultError("off by one")
         return compare(row.problem, row.peer, rounds=1)
 
-    rows = [Row(Problem("int32", m, 2, 2, on_cpu=True), "NumPy", 0, 1e9) for m in (1, 2)]
+    rows = [Row(Problem("int32", m, 2, 2, on_cpu=True), "NumPy", 1e9) for m in (1, 2)]
     wrong, right = report.run(rows, measure, as_json=False)
     assert "off by one" in wrong["error"]
-    assert (right["met"], right["tuned_met"]) == (True, False)
+    assert right["met"] is False
     assert (report.exit_status([wrong, right]), report.exit_status([right])) == (1, 0)
 
 

@@ -1,7 +1,7 @@
 // Keeps a stream busy while the host queues the work that is to be timed.
 #pragma once
 
-#include "ptx/ptx.cuh"
+#include "ptx/any.cuh"
 
 namespace tuned::kernels {
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/half.cuh"
+#include "common/unaligned.cuh"
 #include "common/view.cuh"
 
 namespace tuned::kernels {
@@ -20,7 +21,7 @@ class Patch {
   TUNED_INLINE void load(const View& view, const T* corner, i64 rows_left, i64 cols_left, bool vectors) {
     if (vectors && rows_left >= kRows && cols_left >= kCols) {
       load_whole(view, corner);
-    } else {
+    } else if (!load_in_words(view, corner, rows_left, cols_left)) {
       load_part(view, corner, clip(rows_left, kRows), clip(cols_left, kCols));
     }
   }
@@ -52,6 +53,21 @@ class Patch {
   using Line = Vector<Word, kLength / kPerWord>;
 
   TUNED_INLINE static int clip(i64 left, int most) { return int(larger<i64>(smaller<i64>(left, most), 0)); }
+
+  /// For narrow elements with a unit stride, away from the edges.
+  TUNED_INLINE bool load_in_words(const View& view, const T* corner, i64 rows_left, i64 cols_left) {
+    if constexpr (kPerWord > 1 && kLength / kPerWord > 1) {
+      const View lines = kAlongRows ? view : view.transposed();
+      const bool has_overhang = (kAlongRows ? cols_left : rows_left) >= kLength + kOverhang<T>;
+      if (lines.col_stride == 1 && (kAlongRows ? rows_left : cols_left) >= kLines && has_overhang) {
+#pragma unroll
+        for (int line = 0; line < kLines; ++line)
+          lines_[line] = load_unaligned<kLength / kPerWord>(corner + line * lines.row_stride);
+        return true;
+      }
+    }
+    return false;
+  }
 
   TUNED_INLINE void load_part(const View& view, const T* corner, int rows, int cols) {
     const View lines = kAlongRows ? view : view.transposed();

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "matmul/output.cuh"
-#include "ptx/ptx.cuh"
+#include "ptx/any.cuh"
 
 namespace tuned::kernels {
 

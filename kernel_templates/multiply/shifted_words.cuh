@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/half.cuh"
-#include "ptx/ptx.cuh"
+#include "ptx/any.cuh"
 
 namespace tuned::kernels {
 

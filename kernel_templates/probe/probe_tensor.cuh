@@ -3,7 +3,7 @@
 #pragma once
 
 #include "probe/arguments.cuh"
-#include "ptx/ptx.cuh"
+#include "ptx/sm90.cuh"
 
 namespace tuned::kernels {
 
@@ -123,7 +123,7 @@ class ProbeTensor {
     for (; rounds != 0; --rounds) {
       begin_wgmmas();
 #pragma unroll
-      for (int at = 0; at < kTensorInstructions; ++at) wgmma<T, T>(sums, a, b + at % 2 * 32 / 16);
+      for (int at = 0; at < kTensorInstructions; ++at) wgmma<T, T, 128>(sums, a, b + at % 2 * 32 / 16);
       commit_wgmmas();
       wait_for_wgmmas<1>();
     }

@@ -111,6 +111,7 @@ class _Torch(Place):
         )
         self._torch, self._device = torch, device
         self._to_dlpack = torch.utils.dlpack.to_dlpack
+        self._jit_trace, self._dispatch_modes = torch._C._get_tracing_state, torch._C._len_torch_dispatch_stack
         if self.device != CPU:
             _native.require_gpu()
         # The public way makes a Stream object, which takes longer than a launch.
@@ -145,7 +146,12 @@ class _Torch(Place):
         target.copy_(source)
 
     def stream(self) -> int:
+        if self._jit_trace() is not None or (self._dispatch_modes() and self._is_recording()):
+            raise TypeError("PyTorch is tracing, and its trace would lack this product; call pytuned outside the trace")
         return 0 if self.device == CPU else int(self._raw_stream(self.device))
+
+    def _is_recording(self) -> bool:
+        return self._torch._C._get_dispatch_mode(self._torch._C._TorchDispatchModeKey.PROXY) is not None
 
     def version(self, array: Array) -> int | None:
         return None if array.is_inference() else int(array._version)

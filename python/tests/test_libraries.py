@@ -186,3 +186,15 @@ if os.fork() == 0:
     os._exit(0)
 os.wait()"""
     assert subprocess.check_output([sys.executable, "-c", program], text=True, timeout=120) == "9\n"
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("product", [pytuned.matmul, pytuned.multiply])
+def test_a_trace_that_would_lack_the_product_is_refused(torch, product):
+    from torch.fx.experimental.proxy_tensor import make_fx
+
+    a = torch.ones(48, 48, dtype=torch.int64)
+    with pytest.raises(TypeError, match="tracing"):
+        make_fx(lambda x: product(x, x))(a)
+    with pytest.raises(TypeError, match="tracing"):
+        torch.jit.trace(lambda x: product(x, x), a)

@@ -78,7 +78,8 @@ def test_one_thread_starts_no_other():
         pytuned.configure(threads=1, mode="lookup")
         a = np.ones((300, 300), "int64")
         before = len(os.listdir("/proc/self/task"))
-        print(pytuned.matmul(a, a)[0, 0], len(os.listdir("/proc/self/task")) - before, pytuned.explain(a, a).device[-8:])
+        c = pytuned.matmul(a, a)
+        print(c[0, 0], len(os.listdir("/proc/self/task")) - before, pytuned.explain(a, a).device[-8:])
     """
     assert run(program) == ["300", "0", "1", "thread"]
 

@@ -5,6 +5,7 @@
 #include <numeric>
 #include <tuple>
 
+#include "core/tensor_rates.hpp"
 #include "matmul/shared/cost.hpp"
 #include "matmul/strategies.hpp"
 
@@ -33,9 +34,9 @@ Refusal declines_integers(const MatmulKind& kind, const Shape& shape) {
 
 /// Multiply-adds in each cycle of a multiprocessor, at best.
 double peak_rate(const MatmulKind& kind, const DeviceInfo& device) {
-  const double tensor_rate = device.capability / 10 == 9 || device.capability / 10 == 10 ? 2048 : 1024;
-  if (size_bytes(kind.a) <= 2) return 2 * tensor_rate / size_bytes(kind.a);
-  if (kind.precision == Precision::tf32) return tensor_rate / 2;
+  const TensorRates& rates = tensor_rates(device);
+  if (size_bytes(kind.a) <= 2) return is_integer(kind.a) ? rates.int8 : rates.half;
+  if (kind.precision == Precision::tf32) return rates.half / 2;
   return kind.a == DType::float32 ? 128 : 256.0 / device.double_ratio;
 }
 

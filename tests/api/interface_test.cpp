@@ -77,6 +77,14 @@ TEST_CASE_FIXTURE(Untimed, "scalars convert without loss") {
   CHECK(scaled(5, 1) == 0);
 }
 
+TEST_CASE_FIXTURE(Untimed, "with an addend, beta is 1 unless it is given") {
+  const Ints bias{100, 200};
+  runtime.matmul(a, a, c, {.addend = row_major(bias.data(), 1, 2)});
+  CHECK(c_values == Ints{107, 210, 115, 222});
+  runtime.matmul(a, a, c, {.beta = 0, .addend = row_major(bias.data(), 1, 2)});
+  CHECK(c_values == Ints{7, 10, 15, 22});
+}
+
 TEST_CASE_FIXTURE(Untimed, "an addend broadcasts, and a column-major output is transposed") {
   const Ints bias{100, 200};
   runtime.matmul(a, a, c, {.beta = 1, .addend = row_major(bias.data(), 1, 2)});

@@ -6,7 +6,7 @@
 namespace tuned::cache {
 namespace {
 
-using test::TemporaryFolder;
+using testing::TemporaryFolder;
 
 TEST_CASE("the digest is BLAKE2b as Python's hashlib has it, on both sides of a block's end") {
   CHECK(Digest().hex() == "cae66941d9efbd404e4d88758ea67670");
@@ -23,7 +23,7 @@ TEST_CASE("a record and its cubins come back whole, and reading leaves no trace"
   const std::string path = folder / "odd ?mode=memory#%41'.db";
   const Record record = sample_record();
   Database(path, kWritable).add(record, sample_cubins());
-  const std::string bytes = test::read_file(path);
+  const std::string bytes = testing::read_file(path);
   REQUIRE(!bytes.empty());
 
   Database database(path, kReadOnly);
@@ -32,7 +32,7 @@ TEST_CASE("a record and its cubins come back whole, and reading leaves no trace"
   CHECK(database.cubin("one") == sample_cubins()[0].image);
   CHECK(!database.cubin("three"));
   CHECK_THROWS_WITH_AS(database.add(record), doctest::Contains("for reading only"), DatabaseError);
-  CHECK(test::read_file(path) == bytes);
+  CHECK(testing::read_file(path) == bytes);
   CHECK(folder.file_count() == 1);
   CHECK(Prompt(path).run("SELECT device, operation, dtype, shape, variant, time_us FROM winners") ==
         "NVIDIA H200|matmul|int32|64x2x3|limbs{tile=128}|12.5|");
@@ -40,7 +40,7 @@ TEST_CASE("a record and its cubins come back whole, and reading leaves no trace"
 
 TEST_CASE("a database of format 1 opens whole") {
   const TemporaryFolder folder;
-  Prompt(folder / "old.db").run(test::read_file(FORMAT_1_SQL));
+  Prompt(folder / "old.db").run(testing::read_file(FORMAT_1_SQL));
   Database database(folder / "old.db", kWritable);
   CHECK(database.contents() == sample_contents());
   const std::string schema = "SELECT sql FROM sqlite_master WHERE sql IS NOT NULL ORDER BY name";
@@ -79,7 +79,7 @@ TEST_CASE("new folders are private, an empty file is a new database, and a relat
 
   const fs::path before = fs::current_path();
   fs::current_path(folder.path());
-  test::write_file("file:empty.db?mode=ro", "");
+  testing::write_file("file:empty.db?mode=ro", "");
   Database database("file:empty.db?mode=ro", kWritable);
   fs::current_path(before);
   database.add(sample_record());
@@ -202,7 +202,7 @@ TEST_CASE("a file adds up its own misses, and a copy counts for itself") {
   for (int round = 0; round < 2; ++round) database.add_misses({&miss, 1});
   CHECK(database.misses().at(0).calls == 600);
 
-  test::write_file(folder / "b.db", test::read_file(folder / "a.db"));
+  testing::write_file(folder / "b.db", testing::read_file(folder / "a.db"));
   Database copy(folder / "b.db", kWritable);
   copy.add_misses({&miss, 1});
   database.merge(copy.contents());

@@ -14,14 +14,14 @@ namespace tuned::cache {
 namespace {
 
 using doctest::Contains;
-using test::read_file;
-using test::write_file;
+using testing::read_file;
+using testing::write_file;
 
 /// A database with one record and two cubins.
 struct Stored {
   Stored() { Database(path, kWritable).add(sample_record(), sample_cubins()); }
 
-  test::TemporaryFolder folder;
+  testing::TemporaryFolder folder;
   std::string path = folder / "stored.db";
 };
 
@@ -221,7 +221,7 @@ TEST_CASE_FIXTURE(Stored, "a writer that is killed leaves no record without its 
 constexpr int kPatienceMs = 60'000;  // for a machine that is busy with other work
 
 TEST_CASE("many processes create one database and write to it") {
-  const test::TemporaryFolder folder;
+  const testing::TemporaryFolder folder;
   for (const std::string name : {"a/first.db", "b/second.db", "third.db"}) {
     std::array<pid_t, 32> children{};
     for (int index = 0; index < 32; ++index) {

@@ -268,7 +268,7 @@ TEST_CASE_FIXTURE(Program, "a space of 10^18 configs is neither listed nor compi
 }
 
 TEST_CASE("a winner is stored and shipped, until the source or a list is edited") {
-  const test::TemporaryFolder folder;
+  const testing::TemporaryFolder folder;
   CHECK(Program({.database = folder / "db"}).run().origin == Origin::tuned);
 
   Program later({.database = ":memory:", .shipped = {folder / "db"}, .mode = Mode::strict});
@@ -286,16 +286,16 @@ TEST_CASE("a winner is stored and shipped, until the source or a list is edited"
 }
 
 /// What the tuner command writes, after it has succeeded.
-std::string tuner(const test::TemporaryFolder& folder, const std::string& words) {
+std::string tuner(const testing::TemporaryFolder& folder, const std::string& words) {
   const int status =
       std::system(fmt::format("cd '{}' && '{}' {} > log 2>&1", folder.path(), TUNER_PATH, words).c_str());
-  const std::string log = test::read_file(folder / "log");
+  const std::string log = testing::read_file(folder / "log");
   CHECK_MESSAGE(status == 0, words, ": ", log);
   return log;
 }
 
 TEST_CASE("tuner lists, merges, prunes, exports and reports a kernel's rows, and skips what it would have to run") {
-  const test::TemporaryFolder folder;
+  const testing::TemporaryFolder folder;
   Program({.database = folder / "one.db"}).run(100);
   Program({.database = folder / "two.db"}).run(1000);
   tuner(folder, "merge one.db two.db --db all.db");
@@ -307,7 +307,7 @@ TEST_CASE("tuner lists, merges, prunes, exports and reports a kernel's rows, and
   const std::string verdict = tuner(folder, "verify --db all.db");
   CHECK((contains(verdict, "skipped") && contains(verdict, "kernel:axpy")));
   tuner(folder, "report report.html --db all.db");
-  CHECK(contains(test::read_file(folder / "report.html"), "kernel:axpy"));
+  CHECK(contains(testing::read_file(folder / "report.html"), "kernel:axpy"));
 
   tuner(folder, "export shipped.db --db all.db");
   Program deployed({.database = folder / "local.db", .shipped = {folder / "shipped.db"}});
@@ -315,7 +315,7 @@ TEST_CASE("tuner lists, merges, prunes, exports and reports a kernel's rows, and
   CHECK(deployed.run(100).origin == Origin::shipped);
   CHECK(deployed.run(1000).origin == Origin::shipped);
   CHECK(deployed.run(10).variant == kFastest);
-  test::write_file(folder / "misses.json", deployed.runtime.misses());
+  testing::write_file(folder / "misses.json", deployed.runtime.misses());
   CHECK(contains(tuner(folder, "--device cpu --workload misses.json --db all.db"), "skipped kernel:axpy"));
 }
 
@@ -354,8 +354,8 @@ TEST_CASE_FIXTURE(Program, "what a callback throws leaves the launch") {
 }
 
 TEST_CASE_FIXTURE(Program, "a source may be a file") {
-  const test::TemporaryFolder folder;
-  test::write_file(folder / "a\"b.cu", "\xef\xbb\xbf// from a file");
+  const testing::TemporaryFolder folder;
+  testing::write_file(folder / "a\"b.cu", "\xef\xbb\xbf// from a file");
   declaration.source = "";
   declaration.file = folder / "a\"b.cu";
   gpu.kernel = [](const Run& run) {

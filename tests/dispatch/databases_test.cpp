@@ -12,7 +12,7 @@ namespace {
 struct Tuned {
   Tuned() { record = Process({.database = path}).calibrate().record; }
 
-  test::TemporaryFolder folder;
+  testing::TemporaryFolder folder;
   std::string path = folder / "tuned.db";
   cache::Record record;
 };
@@ -43,7 +43,7 @@ TEST_CASE_FIXTURE(Tuned, "a neighbour serves within a factor of 1.25, but not fo
 }
 
 TEST_CASE_FIXTURE(Tuned, "lookup mode borrows from any size and any device of the architecture") {
-  const std::string bytes = test::read_file(path);
+  const std::string bytes = testing::read_file(path);
   Process process({.shipped = {path}, .mode = Mode::lookup});
   process.device.faults.does_not_compile = "";
   SUBCASE("this device") { CHECK(process.run().origin == TUNED_ORIGIN_SHIPPED); }
@@ -54,7 +54,7 @@ TEST_CASE_FIXTURE(Tuned, "lookup mode borrows from any size and any device of th
   CHECK_FALSE(choice.time_us.has_value());
   CHECK(process.device.timings == 0);
   CHECK(folder.file_count() == 1);
-  CHECK(test::read_file(path) == bytes);
+  CHECK(testing::read_file(path) == bytes);
 
   Process stranger({.shipped = {path}, .mode = Mode::lookup});
   stranger.device.description.architecture = "sm_2";
@@ -134,10 +134,10 @@ TEST_CASE_FIXTURE(Tuned, "a cubin that the driver refuses is compiled again, and
 
 /// Changes every place in a file that holds the text, as a bad disk would.
 void damage(const std::string& path, const std::string& text) {
-  std::string bytes = test::read_file(path);
+  std::string bytes = testing::read_file(path);
   REQUIRE(contains(bytes, text));
   for (auto at = bytes.find(text); at != std::string::npos; at = bytes.find(text)) bytes[at] ^= 1;
-  test::write_file(path, bytes);
+  testing::write_file(path, bytes);
 }
 
 TEST_CASE_FIXTURE(Tuned, "a damaged cubin is compiled again") {
@@ -178,7 +178,7 @@ TEST_CASE_FIXTURE(Tuned, "a database that another process kept locked is used ag
 TEST_CASE_FIXTURE(Tuned, "a database that is replaced or deleted while open is followed") {
   Process process({.database = path});
   process.run();
-  test::write_file(folder / "copy", test::read_file(path));
+  testing::write_file(folder / "copy", testing::read_file(path));
   SUBCASE("replaced") { std::filesystem::rename(folder / "copy", path); }
   SUBCASE("deleted") { std::filesystem::remove(path); }
   CHECK(stderr_of([&] { CHECK(process.run(3 * kSize).origin == TUNED_ORIGIN_TUNED); }).empty());
@@ -208,7 +208,7 @@ TEST_CASE_FIXTURE(Tuned, "without stored cubins no code from a database runs, ev
 }
 
 TEST_CASE("a guess is not stored as a measurement, but its cubins are, by whichever runtime") {
-  const test::TemporaryFolder folder;
+  const testing::TemporaryFolder folder;
   const Settings settings{.database = folder / "private/guess.db", .mode = Mode::lookup};
   Process first({.mode = Mode::lookup});
   first.run();
@@ -225,9 +225,9 @@ TEST_CASE("a guess is not stored as a measurement, but its cubins are, by whiche
 }
 
 TEST_CASE("a fault of a database costs one warning") {
-  const test::TemporaryFolder folder;
+  const testing::TemporaryFolder folder;
   const std::string letter = "Not a database, but a letter that somebody wants to keep.";
-  test::write_file(folder / "letter", letter);
+  testing::write_file(folder / "letter", letter);
   Settings settings;
   SUBCASE("a foreign file") { settings.database = folder / "letter"; }
   SUBCASE("a folder that cannot be made") { settings.database = folder / "letter/tuned.db"; }
@@ -242,7 +242,7 @@ TEST_CASE("a fault of a database costs one warning") {
   });
   CHECK(std::ranges::count(warnings, '\n') == 1);
   CHECK(contains(warnings, folder.path()));
-  CHECK(test::read_file(folder / "letter") == letter);
+  CHECK(testing::read_file(folder / "letter") == letter);
   CHECK(folder.file_count() == 1);
 }
 
@@ -309,7 +309,7 @@ struct VendorProcess : Process {
 struct VendorWon {
   VendorWon() { CHECK(VendorProcess({.database = path}).run().variant == kBestVendor); }
 
-  test::TemporaryFolder folder;
+  testing::TemporaryFolder folder;
   std::string path = folder / "tuned.db";
   VendorProcess later{{.database = path}};
 };
@@ -356,7 +356,7 @@ TEST_CASE_FIXTURE(VendorWon, "a vendor's record lends its first algorithm, and g
 }
 
 TEST_CASE("a stored winner of ours leaves the vendor's library closed") {
-  const test::TemporaryFolder folder;
+  const testing::TemporaryFolder folder;
   const Settings settings{.database = folder / "tuned.db"};
   VendorProcess first(settings);
   SUBCASE("it is slow") { first.operation.vendor.slowness = 100; }

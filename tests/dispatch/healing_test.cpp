@@ -29,34 +29,34 @@ struct CacheFile {
     });
   }
 
-  test::TemporaryFolder folder;
+  testing::TemporaryFolder folder;
   std::string path = folder / "calibration.db";
 };
 
 TEST_CASE_FIXTURE(CacheFile, "a damaged default database is set aside whole, and begun again") {
-  const std::string whole = test::read_file(path);
+  const std::string whole = testing::read_file(path);
   for (const std::string& damaged : {whole.substr(0, whole.size() / 2), whole.substr(0, 50), std::string(9000, 'x')}) {
-    test::write_file(path, damaged);
+    testing::write_file(path, damaged);
     const std::string warnings = warnings_of(as_default());
     CHECK(std::ranges::count(warnings, '\n') == 1);
     const std::size_t name = warnings.find(path + ".damaged-");
     REQUIRE(name != std::string::npos);
-    CHECK(test::read_file(warnings.substr(name, warnings.find('\'', name) - name)) == damaged);
+    CHECK(testing::read_file(warnings.substr(name, warnings.find('\'', name) - name)) == damaged);
     CHECK(contents().records.size() == 2);
     CHECK(warnings_of(as_default()).empty());
   }
 }
 
 TEST_CASE_FIXTURE(CacheFile, "a named file and a newer format stay untouched, and the warning gives the cure") {
-  std::string bytes = test::read_file(path);
-  test::write_file(path, bytes.substr(0, bytes.size() / 2));
+  std::string bytes = testing::read_file(path);
+  testing::write_file(path, bytes.substr(0, bytes.size() / 2));
   CHECK(contains(warnings_of({.database = path}), "move it away"));
-  CHECK(test::read_file(path) == bytes.substr(0, bytes.size() / 2));
+  CHECK(testing::read_file(path) == bytes.substr(0, bytes.size() / 2));
 
   bytes.at(63) = 2;  // the user_version
-  test::write_file(path, bytes);
+  testing::write_file(path, bytes);
   CHECK(contains(warnings_of(as_default()), "upgrade, or name another file"));
-  CHECK(test::read_file(path) == bytes);
+  CHECK(testing::read_file(path) == bytes);
   CHECK(folder.file_count() == 1);
 }
 
@@ -69,12 +69,12 @@ TEST_CASE_FIXTURE(CacheFile, "a database whose folder is deleted under a running
 }
 
 TEST_CASE_FIXTURE(CacheFile, "a default database that others can write is not used") {
-  const std::string bytes = test::read_file(path);
+  const std::string bytes = testing::read_file(path);
   const auto check_unused = [&](std::string_view cause) {
     const std::string warnings = stderr_of([&] { CHECK(Process(as_default()).run().origin == TUNED_ORIGIN_TUNED); });
     CHECK(std::ranges::count(warnings, '\n') == 1);
     CHECK(contains(warnings, cause));
-    CHECK(test::read_file(path) == bytes);
+    CHECK(testing::read_file(path) == bytes);
     CHECK(Process({.database = path}).run().origin == TUNED_ORIGIN_DATABASE);
   };
   chmod(path.c_str(), 0666);

@@ -24,8 +24,8 @@ struct Machine {
     return calls;
   }
 
-  test::TemporaryFolder folder;
-  test::TemporaryFolder locks;
+  testing::TemporaryFolder folder;
+  testing::TemporaryFolder locks;
   std::string path = folder / "tuned.db";
 };
 

@@ -7,6 +7,6 @@ target_compile_definitions(test_emulator PRIVATE TUNED_HOST_COMPILER="${CMAKE_CX
 target_link_options(test_emulator PRIVATE -fsanitize=address,undefined LINKER:--no-as-needed)
 set_target_properties(test_emulator PROPERTIES ENABLE_EXPORTS ON)
 
-foreach(file ptx/ptx.cuh machine_calls.hpp)
+foreach(file instructions.cuh machine_calls.hpp)
   configure_file(shim/${file} ${PROJECT_BINARY_DIR}/emulator/${file} COPYONLY)
 endforeach()

@@ -22,9 +22,9 @@ using testing::write_file;
 constexpr std::string_view kOptions =
     "-std=c++20 -O0 -g1 -w -pipe -shared -fPIC -nostdlib -fvisibility=hidden -fno-exceptions -fno-rtti "
     "-fno-strict-aliasing -fsanitize=address,undefined -fno-sanitize-address-use-after-scope";
-constexpr std::array<std::string_view, 2> kShimFiles{"ptx/ptx.cuh", "machine_calls.hpp"};
+constexpr std::array<std::string_view, 2> kShimFiles{"instructions.cuh", "machine_calls.hpp"};
 
-constexpr std::string_view kUnit = R"unit(#include "ptx/ptx.cuh"
+constexpr std::string_view kUnit = R"unit(#include "instructions.cuh"
 {}
 #pragma GCC visibility push(default)
 extern "C" void emulated_entry(const void* arguments) {{ {}(*static_cast<const Kernel::Arguments*>(arguments)); }}
@@ -39,7 +39,7 @@ void build(const std::string& unit, const fs::path& object) {
   const testing::TemporaryFolder folder;
   for (const auto& [name, text] : kernels::templates()) {
     fs::create_directories(fs::path(folder / name).parent_path());
-    write_file(folder / name, text);
+    write_file(folder / name, name.starts_with("ptx/") ? "" : text);
   }
   for (const std::string_view name : kShimFiles) write_file(folder / name, read_file(home() / name));
   write_file(folder / "kernel.cpp", unit);

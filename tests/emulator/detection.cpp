@@ -27,7 +27,7 @@ enum class Fault : int {
 };
 
 /// Reverses 256 chunks through shared memory twice, by cp.async and by a bulk copy, and then runs one wgmma.
-constexpr const char* kSource = R"(#include "ptx/ptx.cuh"
+constexpr const char* kSource = R"(#include "ptx/sm90.cuh"
 using namespace tuned::kernels;
 struct Kernel {
   struct Arguments { Vector<u32, 4>* data; u32* sums; int fault; };

@@ -4,6 +4,7 @@
 #include "conformance/suite/target.hpp"
 #include "cuda/cuda.hpp"
 #include "gpu/driver.hpp"
+#include "support/runner.hpp"
 #include "support/staged.hpp"
 
 namespace tuned::testing {
@@ -13,10 +14,9 @@ using enum DType;
 
 constexpr Sizes kSizes{256, 192, 2048, 2};
 
-bool has_library() {
-  const bool found = internal::cuda::GpuScope(target().device).device().vendor() != nullptr;
-  if (!found) MESSAGE("skipped: cuBLASLt is not installed");
-  return found;
+void skip_without_library() {
+  if (internal::cuda::GpuScope(target().device).device().vendor() == nullptr)
+    skip_all_tests("cuBLASLt is not installed");
 }
 
 Case along_k(const Arithmetic& arithmetic) {
@@ -45,7 +45,7 @@ std::vector<Case> usual_cases() {
 }
 
 TEST_CASE("vendor: every algorithm serves the usual calls") {
-  if (!has_library()) return;
+  skip_without_library();
   for (const Case& call : usual_cases()) {
     CAPTURE(to_string(call));
     Staged staged(target().device, call);
@@ -61,7 +61,7 @@ TEST_CASE("vendor: every algorithm serves the usual calls") {
 }
 
 TEST_CASE("vendor: a first call can be captured") {
-  if (!has_library()) return;
+  skip_without_library();
   const Staged staged(target().device, dense_case({float32}, {96, 80, 5000}));
   const OwnStream stream;
   const Graph graph(stream, [&] { staged.run(shared_runtime(), {.stream = stream.handle(), .variant = "vendor"}); });
@@ -70,7 +70,7 @@ TEST_CASE("vendor: a first call can be captured") {
 }
 
 TEST_CASE("vendor: a search times every algorithm, and a call with reversed rows is served all the same") {
-  if (!has_library()) return;
+  skip_without_library();
   const Runtime runtime({.database = ":memory:", .mode = Mode::tune});
   Case call = dense_case({float16}, {1024, 1024, 1024});
   for (int turn = 0; turn < 2; ++turn, call.a.row_stride *= -1) {

@@ -67,7 +67,7 @@ TEST_CASE("fork: a child that is forked during a search tunes for itself") {
 }
 
 TEST_CASE("fork: children find no lock held, whatever the other threads are doing") {
-  const test::TemporaryFolder folder;
+  const testing::TemporaryFolder folder;
   CHECK(fault_of_child([&] {
           const Runtime runtime({.database = folder / "db", .mode = Mode::lookup});
           multiply_on_cpu(runtime, 1);
@@ -132,7 +132,7 @@ TEST_CASE("fork: the same holds if the parent started CUDA without the library")
 }
 
 TEST_CASE("exit: other threads may be searching, planning or compiling") {
-  const test::TemporaryFolder folder;
+  const testing::TemporaryFolder folder;
   CHECK(fault_of_child([&] {
           exit_beside([database = folder / "db"] {
             Runtime({.database = database}).calibrate(R"({"dtype": "int32", "shape": "8x8x8"})", {kCpu, true});
@@ -210,7 +210,7 @@ void on_small_stack(std::function<void()> work) {
 }
 
 TEST_CASE("cold calls fit a stack of 64 KB, and leave signals and limits as they were") {
-  const test::TemporaryFolder folder;
+  const testing::TemporaryFolder folder;
   CHECK(fault_of_child([&] {
           struct sigaction own{};
           own.sa_sigaction = [](int, siginfo_t*, void*) {};

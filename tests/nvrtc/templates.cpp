@@ -55,11 +55,11 @@ std::vector<KernelSource> sources_for(const DeviceInfo& device) {
   return sources;
 }
 
-/// sm_120 came with CUDA 12.8.
+/// Blackwell came with CUDA 12.8.
 bool compiler_knows(const DeviceInfo& device) {
   try {
     const std::string version = internal::cuda::compiler_version();
-    return device.capability < 120 || std::stoi(version) > 12 || std::stoi(version.substr(3)) >= 8;
+    return device.capability < 100 || std::stoi(version) > 12 || std::stoi(version.substr(3)) >= 8;
   } catch (const Error& error) {
     skip_all_tests(error.what());
   }

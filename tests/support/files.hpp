@@ -8,7 +8,7 @@
 #include <string>
 #include <string_view>
 
-namespace tuned::test {
+namespace tuned::testing {
 
 /// A new folder, which is removed with all that is in it.
 class TemporaryFolder {
@@ -24,7 +24,7 @@ class TemporaryFolder {
   }
 
   [[nodiscard]] const std::string& path() const { return path_; }
-  [[nodiscard]] std::string operator/(const std::string& name) const { return path_ + "/" + name; }
+  [[nodiscard]] std::string operator/(std::string_view name) const { return path_ + "/" + std::string(name); }
   [[nodiscard]] auto file_count() const { return std::distance(std::filesystem::directory_iterator(path_), {}); }
 
  private:
@@ -38,7 +38,7 @@ inline std::string read_file(const std::string& path) {
 }
 
 inline void write_file(const std::string& path, std::string_view bytes) {
-  std::ofstream(path, std::ios::binary) << bytes;
+  if (!(std::ofstream(path, std::ios::binary) << bytes)) throw std::runtime_error("cannot write " + path);
 }
 
-}  // namespace tuned::test
+}  // namespace tuned::testing

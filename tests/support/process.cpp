@@ -7,7 +7,6 @@
 
 #include <cstdlib>
 #include <filesystem>
-#include <fstream>
 #include <iterator>
 
 #include "base/error.hpp"
@@ -40,25 +39,6 @@ std::optional<std::string> Process::failure() const {
 Process start_test_process(const std::string& test, const std::string& database, const std::string& log) {
   const std::string self = std::filesystem::read_symlink("/proc/self/exe");
   return {{"env", "TUNED_DB=" + database, self, "--no-skip", "--test-case=" + test}, log};
-}
-
-TemporaryFolder::TemporaryFolder() : path_(std::filesystem::temp_directory_path() / "tuned-XXXXXX") {
-  if (mkdtemp(path_.data()) == nullptr) fail(ErrorCode::internal_error, "cannot make {}", path_);
-}
-
-TemporaryFolder::~TemporaryFolder() {
-  std::error_code ignored;
-  std::filesystem::remove_all(path_, ignored);
-}
-
-std::string read_file(const std::string& path) {
-  std::ifstream file(path, std::ios::binary);
-  if (!file) fail(ErrorCode::internal_error, "cannot read {}", path);
-  return {std::istreambuf_iterator<char>(file), {}};
-}
-
-void write_file(const std::string& path, std::string_view text) {
-  if (!(std::ofstream(path, std::ios::binary) << text)) fail(ErrorCode::internal_error, "cannot write {}", path);
 }
 
 }  // namespace tuned::testing

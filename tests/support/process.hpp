@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <vector>
+#include "support/files.hpp"
 
 namespace tuned::testing {
 
@@ -24,23 +25,5 @@ class Process {
 
 /// Runs one skipped test of this program in a process of its own, with TUNED_DB set.
 Process start_test_process(const std::string& test, const std::string& database, const std::string& log);
-
-/// A new folder, which goes with all that it holds.
-class TemporaryFolder {
- public:
-  TemporaryFolder();
-  TemporaryFolder(const TemporaryFolder&) = delete;
-  TemporaryFolder& operator=(const TemporaryFolder&) = delete;
-  ~TemporaryFolder();
-
-  [[nodiscard]] std::string operator/(std::string_view name) const { return path_ + "/" + std::string(name); }
-
- private:
-  std::string path_;
-};
-
-/// Throws if there is no such file.
-std::string read_file(const std::string& path);
-void write_file(const std::string& path, std::string_view text);
 
 }  // namespace tuned::testing

@@ -257,8 +257,12 @@ std::set<std::string> paths_of(const Variant& variant, const Problem& problem, c
 }  // namespace
 
 Sample sample_strategy(const Strategy& strategy, const DeviceInfo& device, const Effort& effort, uint64_t seed) {
+  constexpr int kMostTries = 16;  // a short series may draw only types that the strategy declines
   for (const char letter : strategy.name()) seed = seed * 131 + letter;
-  return StrategySampler(strategy, device, effort, seed).sample();
+  Sample sample;
+  for (int tries = 0; tries < kMostTries && sample.trials.empty(); ++tries)
+    sample = StrategySampler(strategy, device, effort, seed + tries).sample();
+  return sample;
 }
 
 std::vector<Trial> sample_templates(const DeviceInfo& device, const Effort& effort, uint64_t seed) {

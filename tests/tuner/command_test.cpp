@@ -15,7 +15,7 @@ TEST_CASE_FIXTURE(Shell, "a problem is tuned once, into the library's database, 
   CHECK(first["status"] == "tuned");
   CHECK(first["tera_ops_per_s"].get<double>() * first["time_us"].get<double>() * 1e6 == doctest::Approx(2 * 8 * 6 * 4));
   const std::string path = home / ".cache/tuned/calibration.db";
-  const std::string bytes = test::read_file(path);
+  const std::string bytes = testing::read_file(path);
   REQUIRE(!bytes.empty());
 
   const Outcome again = run(kOneProblem);
@@ -23,7 +23,7 @@ TEST_CASE_FIXTURE(Shell, "a problem is tuned once, into the library's database, 
   CHECK(again.out.ends_with("kept\n"));
   CHECK(again.err.empty());
   CHECK(json("list --device cpu").at(0)["time_us"] == first["time_us"]);
-  CHECK(test::read_file(path) == bytes);
+  CHECK(testing::read_file(path) == bytes);
 
   const Json created = json("explain").at(0)["created_us"];
   CHECK(json(kOneProblem + " --force").at(0)["status"] == "tuned");
@@ -94,8 +94,8 @@ TEST_CASE_FIXTURE(Shell, "types and shapes are crossed, and select what is liste
 }
 
 TEST_CASE_FIXTURE(Shell, "a workload is tuned with its most called problem first, whatever the environment ships") {
-  test::write_file(home / "w.json",
-                   R"({"dtype": "i8", "shape": "2x3x4"} {"dtype": "u64", "shape": "4x3x2", "calls": 9})");
+  testing::write_file(home / "w.json",
+                      R"({"dtype": "i8", "shape": "2x3x4"} {"dtype": "u64", "shape": "4x3x2", "calls": 9})");
   CHECK(problems("--device cpu --workload w.json --db a.db") == Texts{"uint64 4x3x2", "int8 2x3x4"});
   environment = "TUNED_SHIPPED_DB=a.db TUNED_MODE=strict TUNED_DB=b.db";
   CHECK(json("--device cpu --workload - <w.json").at(0)["status"] == "tuned");
@@ -167,12 +167,12 @@ TEST_CASE_FIXTURE(Shell, "what is missing is status 1, with its cause, and makes
 
 TEST_CASE_FIXTURE(Shell, "a bad workload or database is status 1, and is left as it is") {
   const std::string text = R"([{"dtype": "i8", "shape": "2x2x2"}, {"dtype": "i8", "shap": "2x2x2"}])";
-  test::write_file(home / "file", text);
+  testing::write_file(home / "file", text);
   check_fails("--device cpu --workload file", 1, "entry 2: matmul has no key 'shap'");
   check_fails(kOneProblem + " --db file", 1, "file': it is not an SQLite database");
   check_fails("list --db file", 1, "file': it is not an SQLite database");
   check_fails(kOneProblem + " --db file/a.db", 1, "Not a directory");
-  CHECK(test::read_file(home / "file") == text);
+  CHECK(testing::read_file(home / "file") == text);
   CHECK(home.file_count() == 1);
 }
 

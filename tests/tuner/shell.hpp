@@ -28,7 +28,7 @@ struct Shell {
                                 logs.path() + "' " + environment + " CUDA_VISIBLE_DEVICES= '" TUNER_PATH "' >'" +
                                 logs / "out" + "' 2>'" + logs / "err" + "' " + arguments;
     const int status = std::system(command.c_str());
-    return {WEXITSTATUS(status), test::read_file(logs / "out"), test::read_file(logs / "err")};
+    return {WEXITSTATUS(status), testing::read_file(logs / "out"), testing::read_file(logs / "err")};
   }
 
   [[nodiscard]] Json json(const std::string& arguments) const {
@@ -53,8 +53,8 @@ struct Shell {
     CHECK(outcome.out.empty());
   }
 
-  test::TemporaryFolder home;
-  test::TemporaryFolder logs;
+  testing::TemporaryFolder home;
+  testing::TemporaryFolder logs;
   std::string environment;
 };
 

@@ -97,7 +97,7 @@ TEST_CASE_FIXTURE(Calibrated, "a merge carries every row, is repeatable, and cha
   CHECK(json("merge a.db a.db --db b.db")["probes"] == 2);
   CHECK(run("merge a.db b.db --db b.db").status == 0);
   CHECK(rows("b.db") == rows("a.db"));
-  test::write_file(home / "empty.db", "");
+  testing::write_file(home / "empty.db", "");
   check_fails("merge a.db empty.db --db c.db", 1, "'empty.db': it is empty");
   check_fails("merge a.db absent.db --db c.db", 1, "No such file");
   check_fails("merge --db c.db", 2, "IN");
@@ -122,9 +122,9 @@ TEST_CASE_FIXTURE(Calibrated, "an export has what a deployment needs, of the cho
 }
 
 TEST_CASE_FIXTURE(Calibrated, "an export that fails leaves the earlier file, and no other") {
-  test::write_file(home / "letter", "Dear reader");
+  testing::write_file(home / "letter", "Dear reader");
   REQUIRE(run("export out.db --db a.db").status == 0);
-  const std::string bytes = test::read_file(home / "out.db");
+  const std::string bytes = testing::read_file(home / "out.db");
   check_fails("export letter --db a.db", 1, "not an SQLite database");
   check_fails("report letter --db a.db", 1, "left as it is");
   check_fails("report a.db --db a.db", 1, "left as it is");
@@ -135,8 +135,8 @@ TEST_CASE_FIXTURE(Calibrated, "an export that fails leaves the earlier file, and
   check_fails("export out.db --db a.db --arch sm_10", 1, "");
   environment = "ulimit -f 16 &&";
   check_fails("export out.db --db a.db", 1, "database");
-  CHECK(test::read_file(home / "out.db") == bytes);
-  CHECK(test::read_file(home / "letter") == "Dear reader");
+  CHECK(testing::read_file(home / "out.db") == bytes);
+  CHECK(testing::read_file(home / "letter") == "Dear reader");
   CHECK(home.file_count() == 3);
 }
 
@@ -232,20 +232,20 @@ TEST_CASE_FIXTURE(Calibrated, "a row that fails its checksum is named by every c
 
 TEST_CASE_FIXTURE(Calibrated, "a file that is cut short, random or newer is named by every command, and not changed") {
   const std::string path = home / "a.db";
-  SUBCASE("cut short") { test::write_file(path, test::read_file(path).substr(0, 9000)); }
-  SUBCASE("random") { test::write_file(path, test::read_file(TUNER_PATH).substr(5000, 8192)); }
+  SUBCASE("cut short") { testing::write_file(path, testing::read_file(path).substr(0, 9000)); }
+  SUBCASE("random") { testing::write_file(path, testing::read_file(TUNER_PATH).substr(5000, 8192)); }
   SUBCASE("newer") { cache::Prompt(path).run("PRAGMA user_version = 2"); }
-  const std::string bytes = test::read_file(path);
+  const std::string bytes = testing::read_file(path);
   for (const char* command :
        {"verify", "prune", "export b.db", "report b.html", "merge a.db", "--device cpu --misses"}) {
     check_fails(std::string(command) + " --db a.db", 1, "'a.db': it is");
   }
-  CHECK(test::read_file(path) == bytes);
+  CHECK(testing::read_file(path) == bytes);
   CHECK(home.file_count() == 1);
 }
 
 TEST_CASE_FIXTURE(Calibrated, "coverage is asked of every chosen device") {
-  test::write_file(home / "w.json", R"({"dtype": "int32", "shape": "256x256x256"})");
+  testing::write_file(home / "w.json", R"({"dtype": "int32", "shape": "256x256x256"})");
   check_says("verify --db a.db --workload w.json", 1, "missing: matmul int32 256x256x256 on NVIDIA A100");
   CHECK(run("verify --db a.db --workload w.json --device h200").status == 0);
   check_says("verify --db a.db --device cpu", 1, "no record of this device");
@@ -267,7 +267,7 @@ TEST_CASE_FIXTURE(Calibrated, "text from a database stays text in a report") {
   record.candidates = {{markup, 0, markup, ""}, {"<b>", 1e300, "", ""}};
   store(record);
   REQUIRE(run("report out.html --db a.db").status == 0);
-  const std::string page = test::read_file(home / "out.html");
+  const std::string page = testing::read_file(home / "out.html");
   CHECK(page.c_str() == Contains("&#34;&#39;&#62;&#60;/title&#62;&#60;/svg&#62;&#60;script&#62;"));
   CHECK(page.c_str() == Contains("10% of arithmetic"));  // 256^3 products at 16e12 a second, of 10 us
   for (const char* absent : {"<script", "><b><", "\"nan", "\"-nan", "\"inf", "http:", "https:"}) {

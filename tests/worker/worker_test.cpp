@@ -39,7 +39,7 @@ std::string note_of(const cache::Record& record, std::string_view variant) {
 }
 
 TEST_CASE("a candidate that faults, crashes or hangs costs only itself, and is never run again") {
-  const test::TemporaryFolder folder;
+  const testing::TemporaryFolder folder;
   setenv("TUNED_DB", (folder / "db").c_str(), 1);
   Process later({.database = folder / "db"});
   tuner::Worker worker({"/proc/self/exe", "--no-skip", std::string("-tc=") + kChild}, later.device.info(), 2);

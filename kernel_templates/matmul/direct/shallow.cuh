@@ -4,7 +4,7 @@
 
 #include "matmul/direct/arguments.cuh"
 #include "matmul/direct/own_product.cuh"
-#include "ptx/ptx.cuh"
+#include "ptx/any.cuh"
 
 namespace tuned::kernels {
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "matmul/tensor_core/moduli.cuh"
-#include "ptx/ptx.cuh"
+#include "ptx/any.cuh"
 
 namespace tuned::kernels {
 

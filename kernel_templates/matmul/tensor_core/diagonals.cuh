@@ -2,6 +2,7 @@
 #pragma once
 
 #include "matmul/tensor_core/fragment.cuh"
+#include "ptx/any.cuh"
 
 namespace tuned::kernels {
 
@@ -60,8 +61,8 @@ struct Diagonals {
 
  private:
   /// The sum of diagonal d times 256^d. The host keeps k so small that each diagonal whose upper bits count is exact,
-  /// with the carry from those below: as an i32 if any plane is signed, and else as a u32. Carries go byte by byte, since
-  /// a wide multiply would hold up the tensor cores.
+  /// with the carry from those below: as an i32 if any plane is signed, and else as a u32. Carries go byte by byte,
+  /// since a wide multiply would hold up the tensor cores.
   template <int kSums>
   TUNED_INLINE static u64 join(const u32 (&sums)[kDiagonals][kSums], int index, const Modulus& modulus) {
     constexpr bool kSigned = kIsSigned<typename Config::TopA> || kIsSigned<typename Config::TopB>;

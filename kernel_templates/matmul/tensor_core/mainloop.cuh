@@ -4,6 +4,7 @@
 
 #include "matmul/tensor_core/bytes.cuh"
 #include "matmul/tensor_core/diagonals.cuh"
+#include "ptx/sm80.cuh"
 
 namespace tuned::kernels {
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "matmul/tensor_core/arguments.cuh"
-#include "ptx/ptx.cuh"
+#include "ptx/sm90.cuh"
 
 namespace tuned::kernels {
 

@@ -40,7 +40,7 @@ struct MatmulOptions {
   Scalar beta{};                  ///< by default 1 with an addend, and 0 without
   std::optional<Input> addend{};  ///< by default c; has c's type, and an extent of 1 broadcasts
   Natural modulus{};              ///< results are remainders in [0, modulus); 0 means none
-  Natural a_bits{};               ///< a promise that a's values fit this many bits, with a's signedness
+  Natural a_bits{};               ///< a promise that a's values fit so many bits, any sign included; if not, it is slow
   Natural b_bits{};
   Natural c_bits{};  ///< a modulus of 2^c_bits
   Precision precision = Precision::full;

@@ -165,7 +165,7 @@ typedef struct tuned_matmul_options {
   tuned_scalar beta;          /* by default 1 with an addend, and 0 without */
   const tuned_matrix* addend; /* by default c; has c's type, and an extent of 1 broadcasts */
   uint64_t modulus;           /* results are remainders in [0, modulus) */
-  int32_t a_bits, b_bits;     /* a promise that the values fit this many bits, with the operand's signedness */
+  int32_t a_bits, b_bits;     /* a promise that the values fit so many bits, any sign included; if not, it is slow */
   int32_t c_bits;             /* a modulus of 2^c_bits */
   void* stream;               /* a cudaStream_t or CUstream */
   const char* variant;        /* forces a strategy, "limbs", or one variant, "limbs{tile_m=128,tile_n=64}" */

@@ -1,11 +1,13 @@
 #include "matmul/tensor_core/mainloop.hpp"
+#include "core/tensor_rates.hpp"
 
 namespace tuned::internal::matmul {
 
-double mma_rate(const DeviceInfo& device, bool doubles) {
-  if (doubles) return 8 * (device.double_ratio > 2 ? 128.0 / device.double_ratio : device.capability == 90 ? 128 : 64);
-  if (device.capability == 90) return 2400;
-  return device.capability == 80 || device.capability / 10 == 10 ? 2048 : 1024;
+double Mainloop::mma_rate() const {
+  if (scheme_.floats == DType::float64) {
+    return 8 * (device_->double_ratio > 2 ? 128.0 / device_->double_ratio : device_->capability == 90 ? 128 : 64);
+  }
+  return scheme_.floats ? 2 * tensor_rates(*device_).mma_half : tensor_rates(*device_).mma_int8;
 }
 
 Mainloop::Mainloop(const MatmulKind& kind, const Scheme& scheme, const DeviceInfo& device, const Config& config)

@@ -41,6 +41,8 @@ class Mainloop {
  protected:
   Mainloop(const MatmulKind& kind, const Scheme& scheme, const DeviceInfo& device, const Config& config);
 
+  /// The multiply-adds of one processor in one cycle by mma.sync, times the bytes of an element.
+  [[nodiscard]] double mma_rate() const;
   /// What each block has if that many share a processor.
   [[nodiscard]] int64_t shared_bytes_for(int blocks_per_processor) const;
   /// The shared memory in which warps turn their sums around: if C may be unaligned, and each has whole groups of 32
@@ -60,8 +62,5 @@ class Mainloop {
   int step_;  ///< the values of k in a stage
   int split_;
 };
-
-/// The multiply-adds of one processor in one cycle by mma.sync, times the bytes of an element.
-double mma_rate(const DeviceInfo& device, bool doubles);
 
 }  // namespace tuned::internal::matmul

@@ -151,7 +151,7 @@ class OnePassMainloop final : public Mainloop {
     const bool has_chunks = kind_.access != Access::strided && line_length * element_bytes % 16 == 0;
     const double instructions = bytes / 32 / (has_chunks ? 16 : element_bytes);
     const double line_bytes = product_of(along_k ? step_ : rows, element_bytes);
-    const double waiting = has_chunks ? 0 : instructions * (element_bytes < 4 ? FIT(19) : FIT(3));
+    const double waiting = has_chunks ? 0 : instructions * (element_bytes < 4 ? FIT(6) : FIT(3));
     return {instructions, bytes / FIT(30) * std::max(FIT(88) / line_bytes, 1.0) + waiting};
   }
 
@@ -162,7 +162,7 @@ class OnePassMainloop final : public Mainloop {
     const double width = product_of(tile_.cols, scheme_.tile_products()) / instructions;
     const double spanned = wgmma_ && !scheme_.is_folded() ? 1 + FIT(0.51) * tile_.zero_planes : 1;
     const double tensor = wgmma_ ? warps / 4 * instructions * std::max(width / 2, FIT(16) / spanned)
-                                 : FIT(1.1) * warps * instructions * width * 512 / mma_rate(*device_, false);
+                                 : FIT(1.1) * warps * instructions * width * 512 / mma_rate();
 
     const bool a_along_k = kind_.a_layout == Layout::row;
     const bool b_along_k = kind_.b_layout == Layout::col;

@@ -139,7 +139,7 @@ class PackedMainloop final : public Mainloop {
     // The tensor cores run below the boost clock, and a lone warpgroup waits for each instruction's sums.
     const double least_cycles = tile_m_ == 64 && tiles <= device_->processors ? 26 : 0;
     const double each = wgmma_ ? (tile_m_ == 64 ? FIT(1) : FIT(1)) * std::max({tile_n_ / 2.0, fed_cycles, least_cycles})
-                               : 64.0 * 32 * (tile_n_ + 16) / mma_rate(*device_, has_doubles());
+                               : 64.0 * 32 * (tile_n_ + 16) / mma_rate();
     const double bytes =
         product_of(tile_m_ * planes_a_ / cluster_n_ + tile_n_ * planes_b_ / cluster_m_, slabs_, kernels::kSlabDepth);
     const double bytes_per_cycle = std::min(FIT(46) * device_->processors / busy_processors, FIT(53));

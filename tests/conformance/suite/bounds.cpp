@@ -89,13 +89,23 @@ std::vector<int64_t> depths_for(const Arithmetic& arithmetic, const std::string&
   return depths;
 }
 
+/// The best variant of each strategy, and of the scheme with a bound of its own.
+std::vector<Trial> bounded_variants(const Trial& trial) {
+  std::vector<Trial> trials = for_each_strategy(trial, target().info, trial.call);
+  const internal::Variant folding = parse_variant(internal::matmul::operation(), "one_pass{pack=2}");
+  if (const auto ranked = rank_variants(folding, problem_of(trial.call), target().info); !ranked.empty()) {
+    trials.push_back({trial.call, to_string(ranked.front().variant)});
+  }
+  return trials;
+}
+
 TEST_CASE("bounds: sums of extreme values stay exact on both sides of every bound on k") {
   std::vector<Trial> firsts;
   std::vector<Trial> others;
   for (const Arithmetic& arithmetic :
        std::span(kArithmetics).first(target().effort.thorough ? kArithmetics.size() : 2)) {
     const Trial shortest = extreme_trial(arithmetic, kShortK);
-    for (const Trial& forced : for_each_strategy(shortest, target().info, shortest.call)) {
+    for (const Trial& forced : bounded_variants(shortest)) {
       std::vector<Trial>* trials = &firsts;
       for (const int64_t k : depths_for(arithmetic, forced.variant)) {
         std::exchange(trials, &others)->push_back(extreme_trial(arithmetic, k, forced.variant));

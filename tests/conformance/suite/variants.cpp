@@ -23,7 +23,9 @@ TEST_CASE("variants: every strategy gives the reference's result on seeded cases
   for (const internal::Strategy* strategy : internal::matmul::operation().strategies()) {
     SUBCASE(std::string(strategy->name()).c_str()) {
       const Sample sample = sample_strategy(*strategy, target().info, effort, test_seed());
-      if (sample.trials.empty()) continue;
+      const bool may_decline_all = target().info.is_gpu() ? strategy->name() == "cpu" || target().info.capability < 80
+                                                          : strategy->name() != "cpu";
+      if (may_decline_all && sample.trials.empty()) continue;
       check_trials(sample.trials);
       // Older GPUs lack the hardware for some settings.
       if (effort.thorough && (!target().info.is_gpu() || target().info.architecture == "sm_90a")) {

@@ -1,9 +1,11 @@
 // A tile of an operand in shared memory, as its elements lie in the matrix, and how limbs are cut from it.
 #pragma once
 
+#include "common/unaligned.cuh"
 #include "common/view.cuh"
 #include "matmul/guard.cuh"
 #include "matmul/tensor_core/bytes.cuh"
+#include "ptx/sm80.cuh"
 
 namespace tuned::kernels {
 
@@ -48,6 +50,10 @@ class RawTile {
     if constexpr (kLength * kSize >= 16) {
       if (chunks && (length >= kLength || length % (16 / kSize) == 0)) {
         return copy_pieces<16 / kSize, kThreads>(corner, lines_of(view).row_stride, 1, lines, length);
+      }
+      if constexpr (kSize < 4) {
+        if (lines_of(view).col_stride == 1)
+          return copy_in_words<kThreads>(corner, lines_of(view).row_stride, lines, length);
       }
     }
     copy_pieces<1, kThreads>(corner, lines_of(view).row_stride, lines_of(view).col_stride, lines, length);
@@ -130,6 +136,37 @@ class RawTile {
   template <class Load>
   TUNED_INLINE static Load read(u32 base, u32 rows, u32 k) {
     return *reinterpret_cast<const Load*>(shared_memory() + moved(base, rows, k));
+  }
+
+  /// Chunks of narrow elements that are not aligned go through registers, several at a time.
+  template <int kThreads>
+  TUNED_INLINE void copy_in_words(const T* corner, i64 line_stride, int lines, int length) const {
+    constexpr int kPiece = 16 / kSize;
+    constexpr int kAcross = kLength / kPiece;
+    constexpr int kTogether = smaller(divide_up(kLines * kAcross, kThreads), 4);
+    using Chunk = Vector<u32, 4>;
+#pragma unroll 1
+    for (int first = int(threadIdx.x % kThreads); first < kLines * kAcross; first += kTogether * kThreads) {
+      Chunk chunks[kTogether] = {};
+      const auto for_each_chunk = [&](const auto& body) {
+#pragma unroll
+        for (int i = 0; i < kTogether; ++i) {
+          const u32 index = first + i * kThreads;
+          if (index < kLines * kAcross) body(chunks[i], int(index / kAcross), int(index % kAcross) * kPiece);
+        }
+      };
+      const auto is_whole = [&](int start) { return length - start >= kPiece + kOverhang<T>; };
+      for_each_chunk([&](Chunk& chunk, int line, int start) {
+        if (line < lines && is_whole(start)) chunk = load_unaligned<4>(corner + line * line_stride + start);
+      });
+      for_each_chunk([&](const Chunk& chunk, int line, int start) {
+        u8* to = shared_memory() + offset_ + (kAlongK ? place(line, start) : place(start, line));
+        *reinterpret_cast<Chunk*>(to) = chunk;
+        const int left = line < lines && !is_whole(start) ? smaller(length - start, kPiece) : 0;
+#pragma unroll 4
+        for (int at = 0; at < left; ++at) reinterpret_cast<T*>(to)[at] = corner[line * line_stride + start + at];
+      });
+    }
   }
 
   /// Elements of one or two bytes have no asynchronous copy.

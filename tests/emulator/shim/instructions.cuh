@@ -1,4 +1,4 @@
-// Takes the place of kernel_templates/ptx.cuh, which has the contracts, and supplies CUDA's few keywords.
+// Takes the place of the files in kernel_templates/ptx, which have the contracts, and supplies CUDA's few keywords.
 #pragma once
 
 #include "common/half.cuh"
