@@ -23,35 +23,34 @@ namespace tuned::kernels {
 #define TUNED_SUMS_64(i) TUNED_SUMS_32(i), TUNED_SUMS_32(i + 32)
 #define TUNED_SUMS_96(i) TUNED_SUMS_64(i), TUNED_SUMS_32(i + 64)
 #define TUNED_SUMS_128(i) TUNED_SUMS_64(i), TUNED_SUMS_64(i + 64)
-#define TUNED_WGMMA_TEXT(k, sum, types, n, sums, operands, flag)                                                      \
-  "{\n.reg .pred adds;\nsetp.ne.u32 adds, " flag ", 0;\n"                                                             \
-  "wgmma.mma_async.sync.aligned.m64n" #n k "." sum "." types " {" TUNED_TEXT_##sums "}, " operands ", adds"
-#define TUNED_WGMMA_SHARED(k, sum, types, signs, no_transpose, n, sums, operands, flag)                               \
-  asm volatile(TUNED_WGMMA_TEXT(k, sum, types, n, sums, operands, flag) signs no_transpose no_transpose ";\n}"           \
-               : TUNED_SUMS_##sums(0) : "l"(a), "l"(b), "r"(u32(adds)))
-#define TUNED_WGMMA_REGISTERS(k, sum, types, signs, no_transpose, n, sums, operands, flag)                            \
-  asm volatile(TUNED_WGMMA_TEXT(k, sum, types, n, sums, operands, flag) signs no_transpose ";\n}"                        \
-               : TUNED_SUMS_##sums(0) : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "l"(b), "r"(u32(adds)))
-#define TUNED_WGMMA(n, sums, p, q, r, s, t, u)                                                                        \
+#define TUNED_WGMMA_TEXT(k, sum, types, n, sums, operands)                                                            \
+  "wgmma.mma_async.sync.aligned.m64n" #n k "." sum "." types " {" TUNED_TEXT_##sums "}, " operands ", 1"
+#define TUNED_WGMMA_SHARED(k, sum, types, signs, no_transpose, n, sums, operands)                                     \
+  asm volatile(TUNED_WGMMA_TEXT(k, sum, types, n, sums, operands) signs no_transpose no_transpose ";"                 \
+               : TUNED_SUMS_##sums(0) : "l"(a), "l"(b))
+#define TUNED_WGMMA_REGISTERS(k, sum, types, signs, no_transpose, n, sums, operands)                                  \
+  asm volatile(TUNED_WGMMA_TEXT(k, sum, types, n, sums, operands) signs no_transpose ";"                              \
+               : TUNED_SUMS_##sums(0) : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "l"(b))
+#define TUNED_WGMMA(n, sums, p, q, r, s, t)                                                                           \
   if constexpr (kSums == sums && sizeof(Source) == sizeof(u64)) {                                                     \
-    TUNED_WITH_TYPES(TUNED_WGMMA_SHARED, n, sums, "%" #p ", %" #q, "%" #r);                                           \
+    TUNED_WITH_TYPES(TUNED_WGMMA_SHARED, n, sums, "%" #p ", %" #q);                                                   \
   } else if constexpr (kSums == sums) {                                                                               \
-    TUNED_WITH_TYPES(TUNED_WGMMA_REGISTERS, n, sums, "{%" #p ",%" #q ",%" #r ",%" #s "}, %" #t, "%" #u);              \
+    TUNED_WITH_TYPES(TUNED_WGMMA_REGISTERS, n, sums, "{%" #p ",%" #q ",%" #r ",%" #s "}, %" #t);                      \
   }
 // clang-format on
 
-/// Starts d += a b, or d = a b unless it `adds`, for four warps: 64 rows by 32 bytes times 32 bytes by 2 kSums columns,
+/// Starts d += a b for four warps: 64 rows by 32 bytes times 32 bytes by 2 kSums columns,
 /// with the types of mma(). `b` is a tile descriptor; `a` is one too, or the four registers that mma() takes.
 template <class A, class B, int kSums, class Source>
-TUNED_INLINE void wgmma(u32* d, const Source& a, u64 b, bool adds = true) {
-  TUNED_WGMMA(8, 4, 4, 5, 6, 7, 8, 9);
-  TUNED_WGMMA(16, 8, 8, 9, 10, 11, 12, 13);
-  TUNED_WGMMA(32, 16, 16, 17, 18, 19, 20, 21);
-  TUNED_WGMMA(64, 32, 32, 33, 34, 35, 36, 37);
-  TUNED_WGMMA(96, 48, 48, 49, 50, 51, 52, 53);
-  TUNED_WGMMA(128, 64, 64, 65, 66, 67, 68, 69);
-  TUNED_WGMMA(192, 96, 96, 97, 98, 99, 100, 101);
-  TUNED_WGMMA(256, 128, 128, 129, 130, 131, 132, 133);
+TUNED_INLINE void wgmma(u32* d, const Source& a, u64 b) {
+  TUNED_WGMMA(8, 4, 4, 5, 6, 7, 8);
+  TUNED_WGMMA(16, 8, 8, 9, 10, 11, 12);
+  TUNED_WGMMA(32, 16, 16, 17, 18, 19, 20);
+  TUNED_WGMMA(64, 32, 32, 33, 34, 35, 36);
+  TUNED_WGMMA(96, 48, 48, 49, 50, 51, 52);
+  TUNED_WGMMA(128, 64, 64, 65, 66, 67, 68);
+  TUNED_WGMMA(192, 96, 96, 97, 98, 99, 100);
+  TUNED_WGMMA(256, 128, 128, 129, 130, 131, 132);
 }
 
 /// Describes rows of 64 bytes in shared memory, in the 64-byte swizzle, with 512 bytes for each eight rows.

@@ -4,7 +4,6 @@
 // of B, those two runs of column g; and of every eight columns of sums, columns 2 t and 2 t + 1 of rows g and g + 8.
 #include <bit>
 #include <cstring>
-#include <algorithm>
 
 #include "emulator/machine.hpp"
 #include "kernel_templates/common/half.cuh"
@@ -151,7 +150,6 @@ std::uint64_t checksum_operands(const Wgmma& instruction) {
 void finish(const PendingWgmma& pending) {
   const Wgmma& instruction = pending.instruction;
   if (checksum_operands(instruction) != pending.checksum) trap("shared memory changed while a wgmma was reading it");
-  if (!instruction.adds) std::fill_n(instruction.sums, instruction.sum_count, 0);
   accumulate(instruction.sums, instruction.sum_count, pending.rows, instruction.elements,
              [&](unsigned column) { return column_of_b(instruction, column); });
 }

@@ -33,7 +33,7 @@ class MainloopWgmma {
       }
       if (unit < unit_end) sit_out(locate(arguments, unit), ring);
     }
-Stages::close();
+    Stages::close();
   }
 
  private:
@@ -87,9 +87,10 @@ Stages::close();
     }
   }
 
-/// One group of wgmmas stays in flight while the next is issued, so a stage is released during the one after it.
+  /// One group of wgmmas stays in flight while the next is issued, so a stage is released during the one after it.
   TUNED_INLINE static void compute(const Arguments& arguments, const Tile& tile, u32 warp_row, Stages& ring) {
-    Sums sums;
+    Sums sums = {};
+    pin_all(sums);
 #pragma unroll 1
     for (u32 step = 0; step < tile.steps; ++step, ring.advance()) {
       ring.wait_until_ready();
@@ -97,9 +98,9 @@ Stages::close();
         if (step > 0) ring.release_previous();
       };
       if constexpr (Config::kBPlanes > 1) {
-        multiply_from_registers(sums, ring.address(), warp_row, step == 0, release);
+        multiply_from_registers(sums, ring.address(), warp_row, release);
       } else {
-        multiply_from_shared(sums, ring.address(), warp_row / 64 * 64, step == 0);
+        multiply_from_shared(sums, ring.address(), warp_row / 64 * 64);
         release();
       }
     }
@@ -109,12 +110,12 @@ Stages::close();
     Shared::store(arguments, tile, tile.row + warp_row, tile.col, sums);
   }
 
-  TUNED_INLINE static void multiply_from_shared(Sums& sums, u32 stage, u32 group_row, bool is_first) {
+  TUNED_INLINE static void multiply_from_shared(Sums& sums, u32 stage, u32 group_row) {
     const u64 first_a = tile_descriptor(stage + group_row * kSlabDepth);
     begin_wgmmas();
 #pragma unroll
     for (int half = 0; half < 2 * Config::kSlabs; ++half) {
-      multiply_half(sums, stage, half, is_first,
+      multiply_half(sums, stage, half,
                     [&](int i) { return first_a + (Shared::offset_a(half / 2, i) + half % 2 * 32) / 16; });
     }
     commit_wgmmas();
@@ -123,7 +124,7 @@ Stages::close();
 
   /// A plane of A that meets several of B is read once, into registers: else shared memory would be the bottleneck.
   template <class Release>
-  TUNED_INLINE static void multiply_from_registers(Sums& sums, u32 stage, u32 warp_row, bool is_first, const Release& release) {
+  TUNED_INLINE static void multiply_from_registers(Sums& sums, u32 stage, u32 warp_row, const Release& release) {
 #pragma unroll
     for (int half = 0; half < 2 * Config::kSlabs; ++half) {
       u32 a[Config::kAPlanes][4];
@@ -132,7 +133,7 @@ Stages::close();
         load_matrices(a[i], stage + Shared::offset_a(half / 2, i) + Shared::fragment_offset(warp_row, half % 2));
       }
       begin_wgmmas();
-      multiply_half(sums, stage, half, is_first, [&](int i) -> const u32(&)[4] { return a[i]; });
+      multiply_half(sums, stage, half, [&](int i) -> const u32(&)[4] { return a[i]; });
       commit_wgmmas();
       wait_for_wgmmas<1>();
       if (half == 0) release();
@@ -141,15 +142,14 @@ Stages::close();
 
   /// Issues the products of 32 bytes along k.
   template <class PlaneA>
-  TUNED_INLINE static void multiply_half(Sums& sums, u32 stage, int half, bool is_first, const PlaneA& plane_a) {
+  TUNED_INLINE static void multiply_half(Sums& sums, u32 stage, int half, const PlaneA& plane_a) {
     unroll<Config::kAPlanes>([&](auto i) {
       constexpr int kI = decltype(i)::value;
       unroll<Shared::partners_of(kI)>([&](auto j) {
         constexpr int kJ = decltype(j)::value;
         const u64 b = tile_descriptor(stage) + (Shared::offset_b(half / 2, kJ) + half % 2 * 32) / 16;
-        const bool starts_sums = is_first && half == 0 && (kI == 0 || kJ == Config::kBPlanes - 1);
         wgmma<typename Shared::template ElementA<kI>, typename Shared::template ElementB<kJ>, Config::kTileN / 2>(
-            sums[kI + kJ], plane_a(kI), b, !starts_sums);
+            sums[kI + kJ], plane_a(kI), b);
       });
     });
   }

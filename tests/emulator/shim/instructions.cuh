@@ -102,12 +102,12 @@ inline u64 tile_descriptor(u32 address) { return address >> 4; }
 inline u64 chunks_descriptor(u32 address, u32 chunk_stride) { return address >> 4 | u64(chunk_stride) << 32; }
 
 template <class A, class B, int kSums, class Source>
-void wgmma(u32* d, const Source& a, u64 b, bool adds = true) {
+void wgmma(u32* d, const Source& a, u64 b) {
   static_assert(kSums == 4 || kSums == 8 || kSums == 16 || kSums == 48 || (kSums % 32 == 0 && kSums <= 128));
   if constexpr (sizeof(Source) == sizeof(u64)) {
-    emulator::wgmma({d, kSums, {kElement<A>, kElement<B>}, nullptr, u32(a << 4), u32(b << 4), u32(b >> 32), adds});
+    emulator::wgmma({d, kSums, {kElement<A>, kElement<B>}, nullptr, u32(a << 4), u32(b << 4), u32(b >> 32)});
   } else {
-    emulator::wgmma({d, kSums, {kElement<A>, kElement<B>}, &a[0], 0, u32(b << 4), u32(b >> 32), adds});
+    emulator::wgmma({d, kSums, {kElement<A>, kElement<B>}, &a[0], 0, u32(b << 4), u32(b >> 32)});
   }
 }
 

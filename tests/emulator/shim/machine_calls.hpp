@@ -30,7 +30,6 @@ struct Wgmma {
   unsigned a_address;
   unsigned b_address;
   unsigned b_chunk_stride;  ///< none if B is a swizzled tile
-  bool adds;
 };
 
 #pragma GCC visibility push(default)

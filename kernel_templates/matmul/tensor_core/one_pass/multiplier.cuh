@@ -20,7 +20,7 @@ class Multiplier {
 #pragma unroll 1
       for (; row + margin < run.end_row; row += Config::kTileM) {
         planes_ = first_planes;
-        Sums sums;
+        Sums sums = {};
         multiply_tile(sums, int(run.depth), row == run.row);
         Long::join_and_store(arguments.targets, run.split * u32(arguments.shape.batch) + run.batch, row + warp_row(),
                              run.col + team() * kCols, sums);
@@ -62,8 +62,7 @@ class Multiplier {
   }
 
   TUNED_INLINE void multiply_tile(Sums& sums, int depth, bool has_new_planes) {
-#pragma unroll
-    for (int i = 0; i < (Config::kWgmma ? 0 : kDiagonals * kCols / 2); ++i) sums[i % kDiagonals][i / kDiagonals] = 0;
+    pin_all(sums);
 #pragma unroll 1
     for (int k = 0; k < depth; k += Config::kDepth) {
       ring_.wait_until_ready();
@@ -110,8 +109,7 @@ class Multiplier {
       cut(a, slice * kSliceDepth);
       begin_wgmmas();
       unroll<kAPlanes>([&](auto i) {
-        multiply_plane<decltype(i)::value, 0>(sums, a[i.value], first + 2 * slice * kChunkStride / 16,
-                                              is_first && slice == 0);
+        multiply_plane<decltype(i)::value, 0>(sums, a[i.value], first + 2 * slice * kChunkStride / 16);
       });
       commit_wgmmas();
       if (Config::kOverlaps || slice + 1 < kSlices) wait_for_wgmmas<1>();
@@ -123,17 +121,16 @@ class Multiplier {
   /// A narrow wgmma takes as long to issue as a wide one. B's planes follow each other as the diagonals do, so one
   /// instruction spans up to kSpan of them. Those on the same sums must have one shape, so some reach into zeros.
   template <int kPlane, int kDiagonal>
-  TUNED_INLINE static void multiply_plane(Sums& sums, const u32 (&a)[4], u64 planes, bool is_first) {
+  TUNED_INLINE static void multiply_plane(Sums& sums, const u32 (&a)[4], u64 planes) {
     if constexpr (kDiagonal < kDiagonals) {
       constexpr int kLeft = kDiagonals - kDiagonal;
       constexpr int kSpan = smaller(Config::kSpan, kLeft >= 8 ? 8 : kLeft >= 4 ? 4 : smaller(kLeft, 2));
       constexpr int kFirst = Config::kFolded ? kPlane * kDiagonals + kDiagonal : kDiagonal - kPlane;
       if constexpr (kFirst + kSpan > 0 && kFirst < Config::kBPlanes) {
-        constexpr bool kMeetsFirst = kPlane == 0 || (!Config::kFolded && kFirst == Config::kBPlanes - 1);
         wgmma<typename Long::template ElementA<kPlane>, typename Long::template ElementB<kFirst>, kSpan * kCols / 2>(
-            &sums[0][0] + kDiagonal * kCols / 2, a, planes + kFirst * kLineBytes / 16, !(kMeetsFirst && is_first));
+            &sums[0][0] + kDiagonal * kCols / 2, a, planes + kFirst * kLineBytes / 16);
       }
-      multiply_plane<kPlane, kDiagonal + kSpan>(sums, a, planes, is_first);
+      multiply_plane<kPlane, kDiagonal + kSpan>(sums, a, planes);
     }
   }
 
