@@ -37,7 +37,10 @@ TUNED_INLINE u32 warp_index() { return __shfl_sync(~0U, threadIdx.x / 32, 0); }
 TUNED_INLINE i64 clock_cycles() { return clock64(); }
 
 /// c plus the dot product of the unsigned bytes of a and b.
-TUNED_INLINE u32 dot_bytes(u32 a, u32 b, u32 c) { return __dp4a(a, b, c); }
+TUNED_INLINE u32 dot_bytes(u32 a, u32 b, u32 c) {
+  asm("dp4a.u32.u32 %0, %1, %2, %0;" : "+r"(c) : "r"(a), "r"(b));  // NVRTC lacks __dp4a before 12.3
+  return c;
+}
 /// Byte i of the result is the byte of high:low that nibble i of the selector names.
 TUNED_INLINE u32 pick_bytes(u32 low, u32 high, u32 selector) { return __byte_perm(low, high, selector); }
 

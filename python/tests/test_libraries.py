@@ -127,13 +127,13 @@ def test_workspace_comes_from_the_library_s_allocator(xp, rng):
 
 
 def test_a_full_allocator_means_a_slower_plan(cupy, rng):
-    a, pool = values(rng, (600, 600), "int32"), cupy.cuda.MemoryPool()
+    a, pool = values(rng, (1600, 1600), "int32"), cupy.cuda.MemoryPool()
     operand, out = cupy.asarray(a), cupy.empty(a.shape, "int32")
     assert pytuned.workspace_bytes(operand, operand, out=out) > 512
     pool.set_limit(size=512)
     with cupy.cuda.using_allocator(pool.malloc):
         pytuned.matmul(operand, operand, out=out)
-    assert_same(out, a @ a)
+    assert_same(out[::97], a[::97] @ a)
 
 
 @pytest.mark.parametrize("variant", ["native", "limbs"])

@@ -5,11 +5,12 @@
 
 #include "core/device_info.hpp"
 
-#define FIT(x) double(x)
 namespace tuned::internal {
 
 /// What a kernel costs however little it does.
 inline constexpr double kKernelUs = 2.0;
+/// The same for one that starts early, beside the one before it.
+inline constexpr double kEarlyKernelUs = 1.6;
 /// A round trip to memory.
 inline constexpr double kLatencyCycles = 800;
 

@@ -40,7 +40,7 @@ TEST_CASE("a record and its cubins come back whole, and reading leaves no trace"
 
 TEST_CASE("a database of format 1 opens whole") {
   const TemporaryFolder folder;
-  Prompt(folder / "old.db").run(testing::read_file(FORMAT_1_SQL));
+  Prompt(folder / "old.db").run(testing::read_file(INPUTS_FOLDER "/format_1.sql"));
   Database database(folder / "old.db", kWritable);
   CHECK(database.contents() == sample_contents());
   const std::string schema = "SELECT sql FROM sqlite_master WHERE sql IS NOT NULL ORDER BY name";
@@ -48,6 +48,23 @@ TEST_CASE("a database of format 1 opens whole") {
   CHECK(Prompt(folder / "old.db").run(schema) == Prompt(folder / "new.db").run(schema));
   database.add(sample_record(65));
   CHECK(database.contents().records.size() == 2);
+}
+
+TEST_CASE("a database that release 0.1 wrote on a GPU opens whole, and can be added to") {
+  const TemporaryFolder folder;
+  testing::write_file(folder / "old.db", testing::read_file(INPUTS_FOLDER "/format_1_h200.db"));
+  Database database(folder / "old.db", kWritable);
+  const Contents contents = database.contents();
+  REQUIRE(contents.records.size() == 2);
+  CHECK(contents.records[0].candidates.size() + contents.records[1].candidates.size() == 140);
+  for (const Record& record : contents.records) {
+    CHECK(record.device.name == "NVIDIA H200");
+    CHECK(database.records(record.device, record.problem) == std::vector{record});
+    CHECK(record.cubins.size() == 2);
+    for (const std::string& key : record.cubins) CHECK(database.cubin(key).value_or("").starts_with("\177ELF"));
+  }
+  database.add(sample_record(), sample_cubins());
+  CHECK(database.contents().records.size() == 3);
 }
 
 TEST_CASE("each device's newest probe is current, in whatever order they came, and an edited one is refused") {

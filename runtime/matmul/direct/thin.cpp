@@ -66,7 +66,7 @@ double load_cycles(const Streaming& streaming) {
   const double matrices = std::max(
       units / product_of(ceil_div(streaming.shape.m, streaming.rows), ceil_div(streaming.shape.n, streaming.cols)),
       1.0);
-  return (FIT(1) * a + FIT(1.6) * b * matrices) * (streaming.kind.access == Access::aligned ? 1 : FIT(2));
+  return (a + b * matrices) * (streaming.kind.access == Access::aligned ? 1.3 : 2.6);
 }
 
 /// Streams the large operand once, unpacked, past a small one.
@@ -105,18 +105,18 @@ class Thin final : public Strategy {
     const double resident = std::min<double>(blocks, streaming.blocks_per_processor);
     const double arithmetic =
         product_of(kDirectThreads, streaming.rows, streaming.cols, streaming.depth, streaming.product.cycles);
-    const double kStepOverhead = FIT(120);
+    constexpr double kStepOverhead = 160;
     const double busy = overlapped(arithmetic + kStepOverhead, kDirectThreads / 32.0 * load_cycles(streaming));
     const double step =
         std::max(busy, (busy + kLatencyCycles) / resident) * (streaming.blocks_per_processor > 1 ? 1 : 1.3);
     const double rounds = std::ceil(product_of(streaming.rows, streaming.cols) / kernels::kThinRound);
     const int sum_cycles = 100 * std::min(streaming.rows * streaming.cols, kernels::kThinRound) / streaming.lanes;
-    const double join = streaming.lanes == 1 ? FIT(75) : rounds * (400 + 12 * streaming.lanes + sum_cycles) / resident;
+    const double join = streaming.lanes == 1 ? 55.0 : rounds * (400 + 12 * streaming.lanes + sum_cycles) / resident;
     // Only the lanes of one unit write neighbouring elements of a row, and each such run takes a sector of its own.
     const double runs = product_of(kDirectThreads, streaming.rows, streaming.cols) / streaming.lanes /
                         (streaming.lanes == 1 ? std::min(streaming.cols, 16 / size_bytes(streaming.kind.c))
                                               : std::min(streaming.lanes, streaming.cols));
-    const double stores = (streaming.shape.n > streaming.cols || streaming.rows > 1 ? FIT(1.5) : FIT(0.18)) * runs;
+    const double stores = (streaming.shape.n > streaming.cols || streaming.rows > 1 ? 1.6 : 0.16) * runs;
     const double cycles = blocks * (step * product_of(streaming.splits.k_each / streaming.step()) + join + stores);
     // Each pass reads A again, unless it is so small that the cache still has it.
     const bool stays = product_of(streaming.shape.m, streaming.shape.k) < 0x1p20;

@@ -75,8 +75,8 @@ void add_join_step(Plan& plan, const MatmulKind& kind, const Shape& shape, int64
 double join_us(const DeviceInfo& device, const MatmulKind& kind, const Shape& shape, int64_t splits) {
   if (splits == 1) return 0;
   const double loads_in_turn = std::max(static_cast<double>(splits) / 64, 1.0);
-  return FIT(1.6) + cycles_us(device, loads_in_turn * kLatencyCycles) +
-         memory_us(device, FIT(3) * static_cast<double>(partial_sums_bytes(kind, shape, splits)));
+  return kEarlyKernelUs + cycles_us(device, loads_in_turn * kLatencyCycles) +
+         memory_us(device, 3.6 * static_cast<double>(partial_sums_bytes(kind, shape, splits)));
 }
 
 }  // namespace tuned::internal::matmul

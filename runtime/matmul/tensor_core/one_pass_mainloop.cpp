@@ -6,6 +6,7 @@
 
 #include "kernel_templates/matmul/tensor_core/one_pass/arguments.cuh"
 #include "matmul/shared/cost.hpp"
+#include "matmul/tensor_core/one_pass_cost.hpp"
 #include "matmul/tensor_core/pack.hpp"
 
 namespace tuned::internal::matmul {
@@ -50,16 +51,19 @@ class OnePassMainloop final : public Mainloop {
 
   [[nodiscard]] double estimate_us(const Shape& shape) const override {
     const Runs runs = runs_for(shape);
-    const double resident = std::min<double>(blocks_, std::ceil(product_of(runs.count) / device_->processors));
-    const double slices = product_of(splits(shape).k_each / kernels::kSliceDepth);
-    const double each_sum = FIT(1.2) * scheme_.diagonals + FIT(7.7) + (turns_bytes() > 0 ? FIT(4.2) : 0) +
-                            (kind_.is_modular() ? FIT(6.6) * bytes_for(kind_.modulus_bits) * division_steps() / 2 : 0);
-    const double ending = tile_m_ * tile_n_ * each_sum / 80 + FIT(420) / resident;
-    const double tile = slices * slice_cycles(shape, 1 / product_of(runs.tiles), resident) + ending;
-    const double tiles = std::ceil(product_of(runs.count) / device_->processors) * product_of(runs.tiles);
-    // The first stage must arrive, and be cut, before anything else happens.
-    const double start = FIT(810) + FIT(0.0082) * tile_.stage_bytes() + FIT(0.34) * tile_.threads();
-    return FIT(1.6) + cycles_us(*device_, start + tiles * tile);
+    const double rounds = std::ceil(product_of(runs.count) / device_->processors);
+    const OnePassCost cost{kind_,
+                           scheme_,
+                           shape,
+                           tile_,
+                           wgmma_,
+                           mma_rate(),
+                           stages(),
+                           std::min<double>(blocks_, rounds),
+                           1 / product_of(runs.tiles)};
+    const double tile = product_of(splits(shape).k_each / kernels::kSliceDepth, cost.slice()) +
+                        cost.ending(division_steps(), turns_bytes() > 0);
+    return kEarlyKernelUs + cycles_us(*device_, cost.starting() + product_of(rounds, runs.tiles, tile));
   }
 
   [[nodiscard]] KernelSource kernel(bool partial, bool /*strassen*/) const override {
@@ -141,53 +145,6 @@ class OnePassMainloop final : public Mainloop {
     return best;
   }
 
-  /// What it takes to bring 32 values of k of a tile's rows into shared memory.
-  struct Copying {
-    double instructions;  ///< of warps
-    double cycles;
-  };
-  [[nodiscard]] Copying copying(int rows, int element_bytes, bool along_k, int64_t line_length) const {
-    const double bytes = product_of(rows, kernels::kSliceDepth, element_bytes);
-    const bool has_chunks = kind_.access != Access::strided && line_length * element_bytes % 16 == 0;
-    const double instructions = bytes / 32 / (has_chunks ? 16 : element_bytes);
-    const double line_bytes = product_of(along_k ? step_ : rows, element_bytes);
-    const double waiting = has_chunks ? 0 : instructions * (element_bytes < 4 ? FIT(6) : FIT(3));
-    return {instructions, bytes / FIT(30) * std::max(FIT(88) / line_bytes, 1.0) + waiting};
-  }
-
-  /// For 32 values of k of one tile, where that share of the tiles loads B, and so many blocks share the processor.
-  [[nodiscard]] double slice_cycles(const Shape& shape, double b_share, double resident) const {
-    const double warps = tile_.computing_threads() / 32.0;
-    const double instructions = scheme_.is_folded() ? scheme_.a.planes : scheme_.tile_products();
-    const double width = product_of(tile_.cols, scheme_.tile_products()) / instructions;
-    const double spanned = wgmma_ && !scheme_.is_folded() ? 1 + FIT(0.51) * tile_.zero_planes : 1;
-    const double tensor = wgmma_ ? warps / 4 * instructions * std::max(width / 2, FIT(16) / spanned)
-                                 : FIT(1.1) * warps * instructions * width * 512 / mma_rate();
-
-    const bool a_along_k = kind_.a_layout == Layout::row;
-    const bool b_along_k = kind_.b_layout == Layout::col;
-    const Copying a = copying(tile_m_, tile_.a_element_bytes, a_along_k, a_along_k ? shape.k : shape.m);
-    const Copying b = scheme_.b.packed
-                          ? copying(tile_n_, tile_.b_planes, false, 0)
-                          : copying(tile_n_, tile_.b_element_bytes, b_along_k, b_along_k ? shape.k : shape.n);
-    const double loads = a.cycles + b_share * b.cycles;
-
-    const double cutting_a =
-        FIT(11) * scheme_.a.planes * (a_along_k ? 1 : FIT(1.7)) + FIT(16) * kernels::kSliceDepth / step_;
-    const double cutting_b = scheme_.b.packed ? 0 : tile_n_ * (FIT(2.3) * tile_.b_planes + FIT(2));
-    const double feeding = wgmma_ ? 0 : FIT(0.21) * tile_.cols * tile_.b_planes;
-    const double others =
-        (warps * (cutting_a + feeding) + b_share * cutting_b + FIT(4.7) * (a.instructions + b_share * b.instructions)) /
-        4;
-    // Other instructions compete with the tensor cores for the registers.
-    const double busy = std::max(tensor + FIT(0.84) * others, FIT(2) * others);
-
-    const double one_warp =
-        tensor / warps * 4 * FIT(1.1) + FIT(1.9) * cutting_a + FIT(330) * kernels::kSliceDepth / step_;
-    const double latency = FIT(1500) * kernels::kSliceDepth / (step_ * stages());
-    return std::max({overlapped(busy, loads), one_warp / resident, latency / resident});
-  }
-
   [[nodiscard]] int turns_bytes() const { return turning_bytes(tile_.computing_threads() / 32, tile_.cols); }
   [[nodiscard]] int stage_bytes() const { return tile_.stage_bytes() + kernels::kStageBarrierBytes; }
   [[nodiscard]] int stages_for(int blocks) const {
@@ -215,12 +172,12 @@ class OnePassMainloop final : public Mainloop {
   }
 
   [[nodiscard]] bool fits(int blocks, int least_stages) const {
-    constexpr int kOtherRegisters = 24;
+    const int others = wgmma_ ? kWgmmaRegisters : 24;
     const int sums = scheme_.diagonals * tile_.cols / 2;
     const int fragments = (wgmma_ && step_ > kernels::kSliceDepth ? 8 : 4) * scheme_.a.planes;
     return stages_for(blocks) >= least_stages && blocks * tile_.threads() <= 1536 &&
            entry_registers(blocks) >= std::max(kernels::kCopyingRegisters, tile_.cols / 2 + kWgmmaRegisters) &&
-           sums + fragments + kOtherRegisters <= multiplier_registers(blocks);
+           sums + fragments + others <= multiplier_registers(blocks);
   }
 
   kernels::OnePassTile tile_;

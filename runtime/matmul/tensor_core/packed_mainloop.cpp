@@ -41,14 +41,14 @@ class PackedMainloop final : public Mainloop {
   [[nodiscard]] double estimate_us(const Shape& shape) const override {
     const double tiles = tiles_per_layer(shape) * static_cast<double>(layers(shape));
     const double steps = product_of(splits(shape).k_each / step_);
-    const double stores_per_cycle = kind_.access == Access::aligned || scheme_.has_residues() ? FIT(18) : FIT(3.1);
-    const double joining = scheme_.has_residues() ? 0
-                                                  : FIT(0.0043) * scheme_.diagonals *
-                                                        (kind_.is_modular() ? 1 + FIT(0.97) * division_steps() : 1);
+    const double stores_per_cycle = kind_.access == Access::aligned || scheme_.has_residues() ? 19.0 : 3.7;
+    const double joining = scheme_.has_residues()
+                               ? 0
+                               : 0.0035 * scheme_.diagonals * (kind_.is_modular() ? 1 + 0.87 * division_steps() : 1);
     const double ends =
-        (FIT(760) + tile_m_ * tile_n_ * (1 / stores_per_cycle + joining)) / (blocks_per_processor() > 1 ? FIT(1.5) : 1);
-    const double waves = std::ceil(tiles / device_->processors) - (halved_units(shape) > 0 ? FIT(0.46) : 0);
-    const double kClusterUs = FIT(3.2);  // to start both blocks, and end them, together
+        (630.0 + tile_m_ * tile_n_ * (1 / stores_per_cycle + joining)) / (blocks_per_processor() > 1 ? 1.5 : 1);
+    const double waves = std::ceil(tiles / device_->processors) - (halved_units(shape) > 0 ? 0.55 : 0);
+    constexpr double kClusterUs = 3;  // to start both blocks, and end them, together
     return kKernelUs + (cluster() > 1 ? kClusterUs : 0) +
            cycles_us(*device_, waves * (steps * step_cycles(tiles) + ends));
   }
@@ -136,17 +136,16 @@ class PackedMainloop final : public Mainloop {
     const double busy_processors = std::min<double>(tiles, device_->processors);
     const double instructions = product_of(scheme_.tile_products(), tile_m_ / 64, 2 * slabs_);
     const double fed_cycles = planes_b_ > 1 ? 12 + tile_n_ / 4.0 : 20 + tile_n_ / 3.0;
-    // The tensor cores run below the boost clock, and a lone warpgroup waits for each instruction's sums.
+    // A lone warpgroup waits for each instruction's sums.
     const double least_cycles = tile_m_ == 64 && tiles <= device_->processors ? 26 : 0;
-    const double each = wgmma_ ? (tile_m_ == 64 ? FIT(1) : FIT(1)) * std::max({tile_n_ / 2.0, fed_cycles, least_cycles})
+    const double each = wgmma_ ? (tile_m_ == 64 ? 0.85 : 0.94) * std::max({tile_n_ / 2.0, fed_cycles, least_cycles})
                                : 64.0 * 32 * (tile_n_ + 16) / mma_rate();
     const double bytes =
         product_of(tile_m_ * planes_a_ / cluster_n_ + tile_n_ * planes_b_ / cluster_m_, slabs_, kernels::kSlabDepth);
-    const double bytes_per_cycle = std::min(FIT(46) * device_->processors / busy_processors, FIT(53));
+    const double bytes_per_cycle = std::min(47 * device_->processors / busy_processors, 52.0);
     const double waiting = stages() < 3 ? 1.25 : 1;
     const double loads = bytes / bytes_per_cycle;
-    return waiting * std::max(instructions * each, loads) + FIT(0.046) * loads + FIT(12) +
-           (cluster() > 1 ? FIT(79) : 0);
+    return waiting * std::max(instructions * each, loads) + 0.05 * loads + (cluster() > 1 ? 50 : 13);
   }
 
   /// The arguments, but for the operands.

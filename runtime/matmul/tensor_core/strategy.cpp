@@ -183,17 +183,16 @@ double pass_us(const DeviceInfo& device, const MatmulKind& kind, const Scheme& s
   const double planes_b = scheme.b.packed ? elements_of_b(kind, padded) * scheme.all_planes(scheme.b) : b_bytes;
   const double packed = (kind.a_prepared || !scheme.a.packed ? 0 : reads * a_bytes + planes_a) +
                         (kind.b_prepared || !scheme.b.packed ? 0 : reads * b_bytes + planes_b);
-  const double launches = (scheme.scales ? 4 : FIT(2.1)) + FIT(0.072) * scheme.moduli;
-  const double pack = packed == 0 ? 0
-                                  : launches * kKernelUs + (kind.access == Access::aligned ? FIT(1.2) : FIT(1.6)) *
-                                                               memory_us(device, packed);
+  const double launches = (scheme.scales ? 4 : 2.3) + 0.058 * scheme.moduli;
+  const double pack =
+      packed == 0 ? 0 : launches * kKernelUs + (kind.access == Access::aligned ? 1.3 : 1.5) * memory_us(device, packed);
 
   const double c_bytes = elements_of_c(pass) * size_bytes(kind.c) * (strassen ? 20.0 / 7 : 1);
   const double residue_bytes = elements_of_c(padded) * scheme.moduli;
   const double written = scheme.has_residues() ? residue_bytes : c_bytes;
   const double multiply = overlapped(mainloop.estimate_us(pass), memory_us(device, planes_a + planes_b + written));
-  const double finish = scheme.has_residues() ? FIT(1.5) + (kind.is_modular() ? FIT(1) : FIT(0.69)) *
-                                                               memory_us(device, residue_bytes + c_bytes)
+  const double finish = scheme.has_residues() ? kEarlyKernelUs + (kind.is_modular() ? 1.1 : 0.58) *
+                                                                     memory_us(device, residue_bytes + c_bytes)
                                               : join_us(device, kind, pass, mainloop.splits(pass).count);
   constexpr double kStrassenUs = 20;  // what the short passes lose at their starts and ends
   return pack + multiply + finish + (strassen ? kStrassenUs : 0);

@@ -52,10 +52,11 @@ class Copier {
 #pragma unroll
     for (int chunk = 0; chunk < kDepth / kChunkBytes; ++chunk) {
       share_pieces<Config::kBPlanes, Plan::kTileN, kThreads>([&](int plane, int col, int first_plane, int first_col) {
-        const u8* from = first + (first_plane * plane_stride + first_col * kChunkBytes);
-        copy_or_clear_async<kChunkBytes>(to + Plan::layout().place(chunk, plane + first_plane, col + first_col),
-                                         from + (chunk * Config::kBPlanes + plane) * plane_stride + col * kChunkBytes,
-                                         (col + first_col) / kGroup * kGroup < cols);
+        const u8* from = opaque(first + (first_plane * plane_stride + first_col * kChunkBytes));
+        copy_or_clear_async<kChunkBytes>(
+            to + Plan::layout().place(chunk, plane + first_plane, col + first_col),
+            from + (chunk * Config::kBPlanes + plane) * opaque(plane_stride) + col * kChunkBytes,
+            (col + first_col) / kGroup * kGroup < cols);
       });
     }
     planes_.advance();

@@ -14,21 +14,18 @@ class Multiplier {
   TUNED_INLINE void run(const OnePassArguments& arguments) {
     Plan::for_each_run(arguments, [&](const typename Plan::Run& run) {
       const auto first_planes = planes_;
-      const u32 margin =
-          run.col + team() * kCols < u32(arguments.shape.n) ? warp_row() / kRowsTogether * kRowsTogether : run.end_row;
-      u32 row = run.row;
 #pragma unroll 1
-      for (; row + margin < run.end_row; row += Config::kTileM) {
+      for (u32 row = run.row; row < run.end_row; row += Config::kTileM) {
         planes_ = first_planes;
+        if (row + warp_row() / kRowsTogether * kRowsTogether >= run.end_row ||
+            run.col + team() * kCols >= u32(arguments.shape.n)) {
+          sit_out(int(run.depth));
+          continue;
+        }
         Sums sums = {};
         multiply_tile(sums, int(run.depth), row == run.row);
         Long::join_and_store(arguments.targets, run.split * u32(arguments.shape.batch) + run.batch, row + warp_row(),
                              run.col + team() * kCols, sums);
-      }
-#pragma unroll 1
-      for (; row < run.end_row; row += Config::kTileM) {
-        planes_ = first_planes;
-        sit_out(int(run.depth));
       }
     });
     watch_.report(arguments.flag);
