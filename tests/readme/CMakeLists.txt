@@ -1,7 +1,11 @@
-# Each C++ snippet of the README is a program, built as a user would build it. python/tests runs the Python ones.
-set(readme ${PROJECT_SOURCE_DIR}/README.md)
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${readme})
-file(READ ${readme} rest)
+# Each C++ snippet of the README and the tutorial is a program, built as a user would build it. python/tests runs the Python ones.
+set(pages ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/docs/tutorial.md)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${pages})
+set(rest "")
+foreach(page ${pages})
+  file(READ ${page} text)
+  string(APPEND rest "${text}")
+endforeach()
 set(count 0)
 while(rest MATCHES "```cpp\n([^`]*)```(.*)")
   set(snippet "${CMAKE_MATCH_1}")
