@@ -47,20 +47,23 @@ make_venv() {
   cp requirements-dev.txt .venv/
 }
 
-# Version 19 of both, from the system, or from PyPI where the system has none, as on Ubuntu 22.04.
-install_clang_tools() {
-  local tool
-  export PATH=$PATH:$PWD/.venv/bin
-  for tool in clang-format clang-tidy; do
-    command -v "$tool-19" >/dev/null && continue
-    echo "Installing $tool-19"
-    if command -v apt-get >/dev/null && update_package_lists && apt-cache show "$tool-19" &>/dev/null; then
-      apt_get install "$tool-19"
-    else
-      .venv/bin/pip install --quiet --disable-pip-version-check "$tool==19.*"
-      ln --symbolic --force "$tool" ".venv/bin/$tool-19"
-    fi
-  done
+# conda_packages NAME PACKAGE...: installs them from conda-forge into .conda/NAME.
+conda_packages() {
+  local folder=$PWD/.conda/$1
+  [[ -f $folder/wanted && $(<"$folder/wanted") == "${*:2}" ]] && return
+  if ! command -v micromamba >/dev/null; then
+    echo "micromamba must be on the PATH, to install ${*:2} from conda-forge" >&2
+    return 1
+  fi
+  echo "Installing into .conda/$1: ${*:2}"
+  micromamba create --quiet --yes --prefix "$folder" --channel conda-forge "${@:2}" >/dev/null
+  echo "${*:2}" >"$folder/wanted"
+}
+
+# From version 21 on, clang-tidy leaves system headers alone, which takes a third of the time.
+install_clang() {
+  conda_packages clang clang-tools=22.1 clang-22 compiler-rt22
+  export PATH=$PATH:$PWD/.conda/clang/bin
 }
 
 # The default compiler, unless it is older than g++ 12, as on Ubuntu 22.04.

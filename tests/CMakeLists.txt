@@ -2,19 +2,21 @@ tuned_require(doctest doctest/doctest v2.4.11)
 
 add_library(tuned_test_main STATIC main.cpp)
 tuned_configure(tuned_test_main)
+target_compile_options(tuned_test_main PRIVATE -O0)
 target_link_libraries(tuned_test_main PUBLIC doctest::doctest)
 target_compile_definitions(tuned_test_main PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
 target_include_directories(tuned_test_main PUBLIC .)
 
 # Makes test_<name> from the sources in the current folder, <name>. An exit status of 77 means skipped.
-# The cases that APART matches are a test of their own, which can be skipped alone.
+# The cases that APART matches are a test of their own, which can be skipped alone. Only one that COMPUTES
+# much is optimised.
 function(tuned_test)
-  cmake_parse_arguments(PARSE_ARGV 0 test "" "APART" "USES;LABELS")
+  cmake_parse_arguments(PARSE_ARGV 0 test "COMPUTES" "APART" "USES;LABELS")
   get_filename_component(name ${CMAKE_CURRENT_SOURCE_DIR} NAME)
   file(GLOB sources CONFIGURE_DEPENDS *.cpp)
   add_executable(test_${name} ${sources})
   tuned_configure(test_${name})
-  target_compile_options(test_${name} PRIVATE $<$<CONFIG:Release>:-O1>)
+  target_compile_options(test_${name} PRIVATE $<IF:$<BOOL:${test_COMPUTES}>,-O1,-O0>)
   target_link_libraries(test_${name} PRIVATE tuned_test_main ${test_USES})
   set_target_properties(test_${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
   set(tests ${name})

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "base/random.hpp"
-#include "kernel_templates/common/divisor.cuh"
+#include "kernel_templates/common/index_divisor.cuh"
 #include "kernel_templates/common/modular.cuh"
 
 namespace tuned::kernels {
@@ -21,11 +21,11 @@ std::vector<u64> numbers_of_up_to(int bits, internal::Random& random) {
   return numbers;
 }
 
-TEST_CASE("a Divisor gives quotient and remainder, also next to the last multiple under 2^31") {
+TEST_CASE("an IndexDivisor gives quotient and remainder, also next to the last multiple under 2^31") {
   internal::Random random;
   int wrong = 0;
   for (const u64 value : numbers_of_up_to(31, random)) {
-    const Divisor divisor = make_divisor(static_cast<i64>(value));
+    const IndexDivisor divisor = make_index_divisor(static_cast<i64>(value));
     const u64 last_multiple = low_mask(31) / value * value;
     for (const u64 x : {0ULL, value - 1, value, last_multiple - 1, last_multiple, low_mask(31), random.next() >> 33}) {
       auto quotient = static_cast<u32>(x);

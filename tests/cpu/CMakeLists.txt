@@ -1,1 +1,1 @@
-tuned_test(USES tuned_cpu tuned_matmul)
+tuned_test(COMPUTES USES tuned_cpu tuned_matmul)

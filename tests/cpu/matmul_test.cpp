@@ -120,7 +120,7 @@ struct Solved {
 
 TEST_CASE("the judge names a flipped top bit, an unwritten element, and touched padding and guards") {
   Solved<uint64_t> solved(kind_for(uint64), {70, 2101, 9, 2});
-  const auto flip = [](uint64_t word) { return word ^ uint64_t { 1 } << 63; };
+  const auto flip = [](uint64_t word) { return word ^ uint64_t{1} << 63; };
   const uint64_t right = *solved.c.at<uint64_t>(1, 69, 2100);
   CHECK(solved.verdict(1, 69, 2100, flip) ==
         fmt::format("C at batch 1, row 69, column 2100 is {}, and should be {}", flip(right), right));

@@ -1,13 +1,13 @@
 tuned_test(USES tuned_api)
 target_compile_definitions(test_fuzz PRIVATE SEEDS_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}/seeds")
 
-# The target `fuzzer`. Only the parsers are compiled again, by clang; the rest comes from this build's libraries,
+# The target `fuzzer`. Only the parsers are compiled again, by clang and as one unit; the rest comes from this build's libraries,
 # whose copies of the parsers lose to those that come first.
-find_program(TUNED_CLANG NAMES clang++-19 clang++)
+find_program(TUNED_CLANG NAMES clang++-22 clang++)
 set(parsers base/dtype base/text base/text_file core/fields core/problem_text core/variant workload/json
             workload/workload matmul/fields matmul/call/arithmetic matmul/call/checks matmul/call/overlap
             matmul/call/request)
-list(TRANSFORM parsers REPLACE .+ "${PROJECT_SOURCE_DIR}/runtime/\\0.cpp")
+list(TRANSFORM parsers REPLACE .+ "--include=${PROJECT_SOURCE_DIR}/runtime/\\0.cpp")
 file(GLOB layers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/runtime ${PROJECT_SOURCE_DIR}/runtime/*/CMakeLists.txt)
 list(TRANSFORM layers REPLACE "(.+)/.+" "tuned_\\1")
 list(APPEND layers tuned_cache tuned_kernel_templates tuned_fmt)

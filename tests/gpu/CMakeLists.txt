@@ -1,1 +1,1 @@
-tuned_test(USES tuned_conformance ${CMAKE_DL_LIBS} LABELS gpu APART "vendor*")
+tuned_test(COMPUTES USES tuned_conformance ${CMAKE_DL_LIBS} LABELS gpu APART "vendor*")

@@ -2,7 +2,7 @@
 // join_splits.
 #pragma once
 
-#include "common/divisor.cuh"
+#include "common/index_divisor.cuh"
 #include "matmul/guard.cuh"
 #include "matmul/output.cuh"
 
@@ -19,9 +19,9 @@ struct DirectArguments {
   i64 splits;
   i64 k_per_split;
   /// How many units of work a product has along m and n, and how many products there are; for kernels with many.
-  Divisor units_m;
-  Divisor units_n;
-  Divisor batches;
+  IndexDivisor units_m;
+  IndexDivisor units_n;
+  IndexDivisor batches;
   /// For the rescue kernel: what it waits for, and the word in host memory by which it tells that it ran.
   Guard guard;
   u32* alarm;

@@ -35,7 +35,7 @@ class Thin {
     }
   }
 
-private:
+ private:
   using Product = OwnProduct<Config>;
   using Sum = SumFor<typename Config::C, Config::kModular>;
   static constexpr int kRows = Config::kRows;
@@ -63,7 +63,7 @@ private:
   TUNED_INLINE static void accumulate(const Arguments& arguments, const Unit& unit, Sums& sums) {
     const Shape& shape = arguments.shape;
     const i64 split_k = unit.split * arguments.k_per_split;
-const i64 first_k = split_k + lane() * kDepth;
+    const i64 first_k = split_k + lane() * kDepth;
     const auto* next_a = arguments.a.at<const typename Config::A>(unit.batch, unit.row, first_k);
     const auto* next_b = arguments.b.at<const typename Config::B>(unit.batch, unit.col, first_k);
     const bool vectors_a = PatchA::has_vectors(arguments.a);
@@ -105,7 +105,8 @@ const i64 first_k = split_k + lane() * kDepth;
   TUNED_INLINE static void store_alone(const Arguments& arguments, const Unit& unit, const Sums& sums) {
     Sum totals[kRows][kCols];
 #pragma unroll
-    for (int i = 0; i < kRows * kCols; ++i) totals[i / kCols][i % kCols] = Product::total(sums[i], arguments.output.modulus);
+    for (int i = 0; i < kRows * kCols; ++i)
+      totals[i / kCols][i % kCols] = Product::total(sums[i], arguments.output.modulus);
     Writer<typename Config::C, Config::kModular, Rows>::store(arguments.output, arguments.shape, unit.output_batch,
                                                               unit.row, unit.col, totals);
   }

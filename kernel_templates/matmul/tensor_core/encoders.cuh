@@ -57,7 +57,7 @@ struct ResidueEncoder {
       return Word(rest > modulus.value / 2 ? rest - modulus.value : rest);
     } else if constexpr (Side::kSigned) {
       constexpr int kSpare = kBitsOf<Word> - Side::kBits;
-      return Word(Select < sizeof(Word) == 8, i64, i32 > (Word(element) << kSpare) >> kSpare);
+      return Word(Select<sizeof(Word) == 8, i64, i32>(Word(element) << kSpare) >> kSpare);
     } else {
       return Word(element);
     }

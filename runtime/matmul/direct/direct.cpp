@@ -62,9 +62,9 @@ std::optional<Plan> direct_plan(DirectKernel kernel, int64_t workspace_limit_byt
   const kernels::DirectArguments work{.shape = shape,
                                       .splits = splits.count,
                                       .k_per_split = splits.k_each,
-                                      .units_m = kernels::make_divisor(kernel.units_m),
-                                      .units_n = kernels::make_divisor(kernel.units_n),
-                                      .batches = kernels::make_divisor(std::min<int64_t>(shape.batch, 1 << 30))};
+                                      .units_m = kernels::make_index_divisor(kernel.units_m),
+                                      .units_n = kernels::make_index_divisor(kernel.units_n),
+                                      .batches = kernels::make_index_divisor(std::min<int64_t>(shape.batch, 1 << 30))};
   const auto bind = [=](const Bindings& bindings, Launch& launch) {
     const auto& call = bindings.as<Arguments>();
     kernels::DirectArguments arguments = work;

@@ -77,7 +77,7 @@ class OnePass final : public Limbs {
                                                      {"pack", {kCut, kPack, kFold}},
                                                      transpose_axis(),
                                                      split_axis()};
-return axes;
+    return axes;
   }
 
   [[nodiscard]] Refusal rejects(const Problem& problem, const DeviceInfo& device, const Config& config) const override {
@@ -105,7 +105,7 @@ return axes;
     }
     scheme.slab_depth = kernels::kChunkBytes;
     scheme.run_width = std::min(scheme.run_width, config["tile_n"] / one_pass_teams(scheme, config) / 4);
-return scheme;
+    return scheme;
   }
 
   [[nodiscard]] std::unique_ptr<Mainloop> mainloop(const MatmulKind& kind, const Scheme& scheme,

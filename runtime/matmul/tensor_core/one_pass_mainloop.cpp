@@ -99,9 +99,9 @@ class OnePassMainloop final : public Mainloop {
     order.runs = static_cast<u32>(runs.count);
     // Blocks that run together share their part of the larger operand, which then comes from memory once.
     order.n_first = pass.m * size_bytes(kind_.a) >= pass.n * size_bytes(kind_.b);
-    order.first_count = kernels::make_divisor(order.n_first ? tiles_n(pass) : runs_m);
-    order.second_count = kernels::make_divisor(order.n_first ? runs_m : tiles_n(pass));
-    order.batches = kernels::make_divisor(pass.batch);
+    order.first_count = kernels::make_index_divisor(order.n_first ? tiles_n(pass) : runs_m);
+    order.second_count = kernels::make_index_divisor(order.n_first ? runs_m : tiles_n(pass));
+    order.batches = kernels::make_index_divisor(pass.batch);
     return [order, blocks = std::min(runs.count, resident()), threads = tile_.threads(),
             shared_bytes = stages() * stage_bytes() + turns_bytes()](const MainloopOperands& operands, Launch& launch) {
       kernels::OnePassArguments arguments = order;

@@ -1,7 +1,7 @@
 // What the host shares with the one-pass kernel: its threads, its shared memory and its arguments.
 #pragma once
 
-#include "common/divisor.cuh"
+#include "common/index_divisor.cuh"
 #include "matmul/tensor_core/arguments.cuh"
 
 namespace tuned::kernels {
@@ -64,9 +64,9 @@ struct OnePassArguments {
   u32 runs;
   /// Runs are numbered along n and then m, or the other way round; then by batch, and last by split.
   bool n_first;
-  Divisor first_count;
-  Divisor second_count;
-  Divisor batches;
+  IndexDivisor first_count;
+  IndexDivisor second_count;
+  IndexDivisor batches;
 };
 
 }  // namespace tuned::kernels

@@ -7,7 +7,7 @@ namespace tuned::kernels {
 
 /// Any d from 1 to 2^31. With 2^l the least power of two that is at least d, the factor exceeds 2^(31 + l) / d by under
 /// 1. So for x < 2^31 the scaled product exceeds x / d by under 2^-l <= 1 / d, and rounds down to the quotient.
-struct Divisor {
+struct IndexDivisor {
   u32 value;
   u32 factor;
   u32 shift;
@@ -21,7 +21,7 @@ struct Divisor {
 };
 
 #ifndef __CUDACC__
-inline Divisor make_divisor(i64 value) {
+inline IndexDivisor make_index_divisor(i64 value) {
   u32 shift = 31;
   while (1LL << (shift - 31) < value) ++shift;
   return {u32(value), u32(((1ULL << shift) + u64(value) - 1) / u64(value)), shift};
