@@ -9,6 +9,7 @@ namespace tuned::kernels {
 template <class T>
 constexpr int kOverhang = 4 / int(sizeof(T));
 
+/// The first word may begin before the run. It is aligned, so it lies in the same allocation.
 template <int kWords>
 TUNED_INLINE Vector<u32, kWords> load_unaligned(const void* from) {
   const u32 shift = u32(reinterpret_cast<u64>(from) % 4);

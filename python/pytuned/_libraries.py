@@ -111,7 +111,9 @@ class _Torch(Place):
         )
         self._torch, self._device = torch, device
         self._to_dlpack = torch.utils.dlpack.to_dlpack
-        self._jit_trace, self._dispatch_modes = torch._C._get_tracing_state, torch._C._len_torch_dispatch_stack
+        self._jit_trace, self._forward_ad = torch._C._get_tracing_state, torch.autograd.forward_ad
+        self._dispatch_modes = torch._C._len_torch_dispatch_stack
+        self._function_modes = torch._C._len_torch_function_stack
         if self.device != CPU:
             _native.require_gpu()
         # The public way makes a Stream object, which takes longer than a launch.
@@ -122,6 +124,8 @@ class _Torch(Place):
     def layout(self, name: str, array: Array) -> Layout:
         if array.requires_grad:
             raise ValueError(f"{name} requires gradients, which pytuned does not compute; detach() it to do without")
+        if self._forward_ad._current_level >= 0 and self._forward_ad.unpack_dual(array).tangent is not None:
+            raise ValueError(f"{name} has a tangent, which pytuned does not compute; pass its primal to do without")
         if array.is_neg():
             raise ValueError(f"{name} is negated lazily, which DLPack would lose; call resolve_neg() on it")
         code = self._codes.get(array.dtype) or self.type_code(name, array.dtype)
@@ -146,12 +150,16 @@ class _Torch(Place):
         target.copy_(source)
 
     def stream(self) -> int:
-        if self._jit_trace() is not None or (self._dispatch_modes() and self._is_recording()):
+        if self._jit_trace() is not None or (
+            (self._dispatch_modes() or self._function_modes()) and self._is_recording()
+        ):
             raise TypeError("PyTorch is tracing, and its trace would lack this product; call pytuned outside the trace")
         return 0 if self.device == CPU else int(self._raw_stream(self.device))
 
     def _is_recording(self) -> bool:
-        return self._torch._C._get_dispatch_mode(self._torch._C._TorchDispatchModeKey.PROXY) is not None
+        core = self._torch._C
+        before_dispatch: bool = core._dispatch_tls_is_dispatch_key_included(core.DispatchKey.PreDispatch)
+        return before_dispatch or core._get_dispatch_mode(core._TorchDispatchModeKey.PROXY) is not None
 
     def version(self, array: Array) -> int | None:
         return None if array.is_inference() else int(array._version)
@@ -186,7 +194,9 @@ def _refuse_own_arithmetic(name: str, array: Array, base: type, hooks: Sequence[
     """A subclass that defines one of these hooks may mean other products than ours, or keep its elements elsewhere."""
     ancestors = type(array).__mro__
     for subclass in ancestors[: ancestors.index(base)]:
-        for hook in ("__matmul__", *hooks):
+        if subclass in (np.matrix, np.memmap):
+            continue
+        for hook in ("__matmul__", "__rmatmul__", "__mul__", "__rmul__", "__array_wrap__", *hooks):
             if hook in vars(subclass) and vars(subclass)[hook] not in idle:
                 raise TypeError(
                     f"{name} is a {type(array).__name__}, which has its own {hook}; pass a plain {base.__name__}"

@@ -66,8 +66,8 @@ class Place(ABC):
         """Refuses an array that is read-only."""
 
     def version(self, array: Array) -> int | None:
-        """A number that changes with the array's elements, if the library keeps one."""
-        return None
+        """How many changes of the array the library has seen, or None if it hides them for this array."""
+        return 0
 
     def is_capturing(self) -> bool:
         """Whether the current stream is. Only a library with versions need tell."""

@@ -34,11 +34,15 @@ class Prepared:
         self._note_refresh()
 
     def _note_refresh(self) -> None:
-        if not self._place.is_capturing():  # a captured refresh has not happened
-            self._version = self._place.version(self._array)
+        """A refresh answers for one change, and a captured one has not happened."""
+        is_behind = self._version != self._place.version(self._array)
+        if is_behind and self._version is not None and not self._place.is_capturing():
+            self._version += 1
 
-    def _current_handle(self) -> _native.Prepared:
+    def _current_handle(self) -> _native.Prepared | None:
         """Packs all again if the array's library knows of a change that no refresh has followed."""
+        if self._version is None:
+            return None
         if (version := self._place.version(self._array)) != self._version:
             self._handle.refresh_rows(0, self._rows, self._place.stream())
             if not self._place.is_capturing():

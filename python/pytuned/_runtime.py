@@ -67,8 +67,8 @@ class Runtime:
         """
         keywords = None
         # Most calls have none, and checking them all would take as long as a launch.
-        has_none = beta is addend is modulus is a_bits is b_bits is c_bits is variant is workspace is None
-        if not (has_none and alpha is _ONE and precision == "full"):
+        has_no_numbers = beta is modulus is a_bits is b_bits is c_bits is None
+        if not (has_no_numbers and addend is workspace is variant is None and alpha is _ONE and precision == "full"):
             keywords = Keywords(alpha, beta, addend, modulus, a_bits, b_bits, c_bits, precision, variant, workspace)
         result = lower(a, b, out, dtype, keywords, True).run(self._handle)
         return scalar_if_0d(result) if out is None and not result.ndim else result

@@ -141,6 +141,20 @@ def test_a_subclass_is_refused_only_if_it_has_its_own_arithmetic(function):
     assert function(plain.view(Labelled), plain) == 9
 
 
+@pytest.mark.parametrize("hook", ["__matmul__", "__rmatmul__", "__mul__", "__rmul__", "__array_wrap__"])
+def test_any_hook_of_a_product_is_own_arithmetic(hook):
+    a = np.ones((1, 1), "int32").view(type("Residues", (np.ndarray,), {hook: lambda *_: None}))
+    with pytest.raises(TypeError, match=hook):
+        pytuned.matmul(a, a)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_numpy_s_own_subclasses_are_plain(tmp_path):
+    mapped = np.memmap(tmp_path / "a", "int32", "w+", shape=(1, 1))
+    mapped[:] = 3
+    assert pytuned.matmul(mapped, np.matrix([[5]])) == 15
+
+
 def test_a_tensor_without_memory_is_refused(torch):
     class Wrapper(torch.Tensor):
         @staticmethod

@@ -23,6 +23,18 @@ def test_a_prepared_tensor_follows_its_changes(torch_cuda, rng):
     assert prepared.memory_bytes > 0
 
 
+@pytest.mark.parametrize("inference", [False, True])
+def test_a_refresh_of_one_change_does_not_hide_another(torch_cuda, torch, rng, inference):
+    with torch.inference_mode(inference):
+        a, w = (torch_cuda.asarray(values(rng, (128, 128), "int64")).clone() for _ in range(2))
+        prepared = pytuned.prepare(w)
+        pytuned.matmul(a, prepared, variant="residues")
+        w.add_(1)
+        w[5] = 7
+        prepared.refresh_rows(5, 1)
+        assert_same(pytuned.matmul(a, prepared, variant="residues"), exact(a, w, "int64"))
+
+
 def test_checking_finds_a_prepared_array_that_has_changed(cupy):
     pytuned.configure(mode="lookup", check=True)
     w = cupy.asarray(np.ones((128, 128), "int64"))

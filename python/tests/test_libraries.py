@@ -83,6 +83,15 @@ def test_tensors_that_need_gradients_are_refused(torch):
             call()
 
 
+@pytest.mark.filterwarnings("ignore")
+def test_a_tangent_is_refused(torch):
+    plain = torch.ones(1, 1)
+    with torch.autograd.forward_ad.dual_level():
+        assert pytuned.matmul(plain, plain) == 1
+        with pytest.raises(ValueError, match="b has a tangent"):
+            pytuned.matmul(plain, torch.autograd.forward_ad.make_dual(plain, plain))
+
+
 @pytest.mark.parametrize("function", [pytuned.matmul, pytuned.multiply])
 def test_autograd_notices_a_write(torch, function):
     saved = torch.ones(2, 2)
@@ -194,7 +203,8 @@ def test_a_trace_that_would_lack_the_product_is_refused(torch, product):
     from torch.fx.experimental.proxy_tensor import make_fx
 
     a = torch.ones(48, 48, dtype=torch.int64)
-    with pytest.raises(TypeError, match="tracing"):
-        make_fx(lambda x: product(x, x))(a)
+    for pre_dispatch in (False, True):
+        with pytest.raises(TypeError, match="tracing"):
+            make_fx(lambda x: product(x, x), pre_dispatch=pre_dispatch)(a)
     with pytest.raises(TypeError, match="tracing"):
         torch.jit.trace(lambda x: product(x, x), a)

@@ -102,7 +102,7 @@ struct Settings {
   std::optional<Mode> mode{};                      ///< TUNED_MODE
   std::string variant{};                           ///< forced wherever it is accepted; TUNED_VARIANT
   std::optional<Natural> workspace_limit_bytes{};  ///< by default 4 GiB, and at most half of the free memory
-  std::optional<bool> check{};                     ///< verify a_bits and b_bits; TUNED_CHECK
+  std::optional<bool> check{};                     ///< verify promises and packed forms; TUNED_CHECK
   std::optional<bool> log{};                       ///< say on stderr what is chosen and why; TUNED_LOG
   std::optional<bool> stored_cubins{};             ///< false compiles afresh, and runs no code from a database
   LogCallback log_callback{};                      ///< gets the warnings, and the choices unless `log` is false

@@ -113,7 +113,7 @@ typedef struct tuned_settings {
   size_t shipped_count;
   const char* variant;                 /* forced wherever it is accepted; TUNED_VARIANT */
   const size_t* workspace_limit_bytes; /* by default 4 GiB, and at most half of the free memory */
-  int32_t check;                       /* a tuned_switch: verify a_bits and b_bits; TUNED_CHECK */
+  int32_t check;                       /* a tuned_switch: verify promises and packed forms; TUNED_CHECK */
   int32_t log;                         /* a tuned_switch: say on stderr what is chosen and why; TUNED_LOG */
   int32_t stored_cubins;               /* a tuned_switch: off compiles afresh and runs no code from a database */
   tuned_log_callback log_callback;     /* gets the warnings, and the choices unless `log` is off */

@@ -1,6 +1,7 @@
 #include "matmul/tensor_core/strategy.hpp"
 
 #include <tuple>
+
 #include "matmul/shared/cost.hpp"
 #include "matmul/strategies.hpp"
 #include "matmul/tensor_core/finish.hpp"
@@ -14,6 +15,12 @@ constexpr int64_t kLongestPass = int64_t{1} << 22;
 bool counts_fit(const Shape& pass, int64_t layers) {
   return std::max(pass.m, pass.n) <= kLongestPass &&
          product_of(pass.batch, ceil_div(pass.m, 16) + 1, ceil_div(pass.n, 8) + 1, layers) < 0x1p30;
+}
+
+/// Preparing or watching a whole operand is one launch, with up to 8 blocks for each 32 by 32 elements.
+bool one_launch_covers(const MatmulKind& kind, const Shape& shape) {
+  const Shape squares{ceil_div(shape.m, 32), ceil_div(shape.n, 32), ceil_div(shape.k, 32), shape.batch};
+  return elements_of_a(kind, squares) + 8 * elements_of_b(kind, squares) < 0x1p31;
 }
 
 bool uses_strassen(const Config& config) { return config.value_or("strassen", 0) != 0; }
@@ -218,7 +225,7 @@ Refusal TensorCoreStrategy::declines(const Problem& problem, const DeviceInfo& d
   if (device.capability < 80) return "it needs a GPU of compute capability 8.0 or more";
   if (shape.k == 0) return "there is nothing to multiply";
   if (const Refusal reason = declines_kind(kind, shape.k)) return reason;
-  if (product_of(std::max(shape.m, shape.n), shape.k, shape.batch) > 0x1p40) return "an operand is too large to pack";
+  if (!one_launch_covers(kind, shape)) return "an operand is too large to pack";
   return {};
 }
 

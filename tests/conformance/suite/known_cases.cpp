@@ -121,6 +121,12 @@ std::vector<Trial> known_cases() {
   return cases;
 }
 
+TEST_CASE("known: wide elements of B reach their columns of a narrow result") {
+  if (target().info.capability < 80 || !target().info.is_gpu()) return;
+  check_trials({{dense_case({int8, int64, int16, 12289}, {16, 64, 64}),
+                 "one_pass{wgmma=0,tile_m=16,tile_n=64,tile_k=32,crowd=1,pack=0,transpose=0,split=1}"}});
+}
+
 TEST_CASE("known: the inputs that other libraries got wrong") {
   std::vector<Trial> trials;
   for (const Trial& known : known_cases()) {

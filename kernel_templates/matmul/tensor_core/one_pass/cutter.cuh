@@ -39,9 +39,9 @@ class Cutter {
           Part parts[Config::kBPlanes];
 #pragma unroll
           for (int word = 0; word < kWords; ++word) {
-            const auto limbs = tile.template cut<1>(unshuffled_row(first_part / kParts, Config::kRunWidth),
-                                                    first_chunk * kChunkBytes + within, part / kParts,
-                                                    chunk * kChunkBytes + 4 * word, watch_);
+            const auto limbs = tile.template cut<1>(
+                unshuffled_row(first_part / kParts, Config::kRunWidth), first_chunk * kChunkBytes + within,
+                unshuffled_row(part / kParts, Config::kRunWidth), chunk * kChunkBytes + 4 * word, watch_);
 #pragma unroll
             for (int plane = 0; plane < Config::kBPlanes; ++plane) parts[plane].at[word] = limbs.words[0][plane];
           }

@@ -163,8 +163,13 @@ class RawTile {
         u8* to = shared_memory() + offset_ + (kAlongK ? place(line, start) : place(start, line));
         *reinterpret_cast<Chunk*>(to) = chunk;
         const int left = line < lines && !is_whole(start) ? smaller(length - start, kPiece) : 0;
+        // As bytes, since only those may alias the words of the chunk.
 #pragma unroll 4
-        for (int at = 0; at < left; ++at) reinterpret_cast<T*>(to)[at] = corner[line * line_stride + start + at];
+        for (int at = 0; at < left; ++at) {
+          const u32 element = corner[line * line_stride + start + at];
+#pragma unroll
+          for (int byte = 0; byte < kSize; ++byte) to[at * kSize + byte] = u8(element >> 8 * byte);
+        }
       });
     }
   }
