@@ -109,9 +109,9 @@ TUNED_INLINE void wait_for_barrier(u32 barrier, u32 parity) {
 TUNED_INLINE void arrive(u32 barrier) {
   asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(barrier) : "memory");
 }
-/// Keeps the barrier's phase from ending before all of this thread's copies so far have.
-TUNED_INLINE void hold_for_copies(u32 barrier) {
-  asm volatile("cp.async.mbarrier.arrive.shared::cta.b64 [%0];" ::"r"(barrier) : "memory");
+/// An arrival that takes place once all of this thread's copies so far have ended.
+TUNED_INLINE void arrive_after_copies(u32 barrier) {
+  asm volatile("cp.async.mbarrier.arrive.noinc.shared::cta.b64 [%0];" ::"r"(barrier) : "memory");
 }
 
 }  // namespace tuned::kernels

@@ -83,13 +83,14 @@ void copy_bulk(unsigned to, const void* from, unsigned bytes, unsigned barrier, 
   }
 }
 
-void hold_for_copies(unsigned barrier) {
+void arrive_after_copies(unsigned barrier) {
   Thread& thread = this_thread();
   thread.copies.commit();
   thread.copies.drain(0, [&](const PendingCopy& copy) {
     update(barrier_at(*thread.block, barrier), 0, static_cast<int>(copy.bytes));
     this_cluster().bulk_copies.push_back({thread.block, copy.to, copy.from, copy.bytes, barrier});
   });
+  arrive(barrier, 0);
 }
 
 void deliver_copies() {

@@ -13,9 +13,9 @@ template <int kStages, int kStageBytes, int kCluster = 1, int kCuttingThreads = 
 class Ring {
  public:
   /// Called by every thread of the cluster.
-  TUNED_INLINE static void open(int filling_threads, int computing_threads) {
+  TUNED_INLINE static void open(int filling_arrivals, int computing_threads) {
     if (threadIdx.x < kStages) {
-      init_barrier(filled(threadIdx.x), filling_threads);
+      init_barrier(filled(threadIdx.x), filling_arrivals);
       if constexpr (kCuttingThreads > 0) init_barrier(ready(threadIdx.x), kCuttingThreads);
       init_barrier(empty(threadIdx.x), computing_threads * kCluster);
       publish_barriers();
@@ -40,9 +40,10 @@ class Ring {
   TUNED_INLINE void wait_until_filled() const { wait_for_barrier(filled(stage_), parity_); }
   TUNED_INLINE void wait_until_ready() const { wait_for_barrier(ready(stage_), parity_); }
 
-  /// Called by a thread that has started its share of the stage's copies.
+  /// Called by a thread that has started its share of the stage's copies. It arrives twice: for those, and for its
+  /// stores.
   TUNED_INLINE void end_filling() const {
-    hold_for_copies(filled(stage_));
+    arrive_after_copies(filled(stage_));
     arrive(filled(stage_));
   }
   /// In place of that, gives the barrier at which bulk copies count the stage's bytes.

@@ -15,11 +15,11 @@
 
 namespace tuned::kernels {
 
+using emulator::arrive_after_copies;
 using emulator::arrive_in_block;
 using emulator::begin_wgmmas;
 using emulator::commit_copies;
 using emulator::commit_wgmmas;
-using emulator::hold_for_copies;
 using emulator::init_barrier;
 using emulator::load_matrices;
 using emulator::mma_doubles;

@@ -43,7 +43,7 @@ unsigned shared_address(const void* pointer);
 
 void copy_async(unsigned to, const void* from, unsigned bytes);
 void commit_copies();
-void hold_for_copies(unsigned barrier);
+void arrive_after_copies(unsigned barrier);
 void wait_for_copies(int pending);
 void copy_bulk(unsigned to, const void* from, unsigned bytes, unsigned barrier, bool to_pair);
 

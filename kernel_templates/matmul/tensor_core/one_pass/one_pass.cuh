@@ -20,7 +20,7 @@ struct OnePass {
 
   TUNED_INLINE static void run(const Arguments& arguments) {
     if constexpr (Plan::layout().zero_planes > 0) clear_zero_planes();
-    Plan::Stages::open(Config::kCopyingThreads, Plan::layout().computing_threads());
+    Plan::Stages::open(2 * Config::kCopyingThreads, Plan::layout().computing_threads());
     wait_for_previous_kernel();
     if (threadIdx.x < Config::kCopyingThreads) {
       if constexpr (Config::kSharesRegisters) shrink_registers<kCopyingRegisters>();
