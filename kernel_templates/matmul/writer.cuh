@@ -32,8 +32,10 @@ class Writer {
       store_runs<kWidth>(out.c, corner, room, sums, unchanged);
     } else if (as_summed && kWidth > 1) {
       store_runs<1>(out.c, corner, room, sums, unchanged);
-    } else if (plain && vectors && !kModular) {
-      store_runs<kWidth>(out.c, corner, room, sums, [&](Sum sum) { return combine<C, kModular>(out, sum, nullptr); });
+    } else if (plain && vectors && !kModular && room.row > kLastRow && room.col > kLastCol) {
+      // With a test of the room, the compiler would branch around each conversion.
+      store_runs<kWidth>(out.c, corner, {kLastRow + 1, kLastCol + 1}, sums,
+                         [&](Sum sum) { return combine<C, kModular>(out, sum, nullptr); });
     } else {
       for_each_part(shape, row, col, sums, [&](i64 part_row, i64 part_col, const Place& part_room, const Part& part) {
         store_elements(out, batch, part_row, part_col, part_room, part);
@@ -55,6 +57,7 @@ class Writer {
  private:
   static constexpr int kCount = Places::kCount;
   static constexpr int kWidth = Places::kWidth;
+  static constexpr int kLastRow = Places::of_part(Places::kParts - 1).row + Places::within(kCount - 1).row;
   static constexpr int kLastCol = Places::of_part(Places::kParts - 1).col + Places::within(kCount - 1).col;
   using Part = Sum[kCount];
 

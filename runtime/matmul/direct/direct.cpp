@@ -41,7 +41,7 @@ int blocks_by_registers(int registers) {
   return std::min(kProcessorRegisters / (kernels::kDirectThreads * registers), 4);
 }
 
-std::optional<Plan> direct_plan(DirectKernel kernel, int64_t workspace_limit_bytes) {
+std::optional<Plan> direct_plan(DirectKernel kernel, const DeviceInfo& device, int64_t workspace_limit_bytes) {
   const MatmulKind kind = without_promises(kernel.kind);
   const Shape shape = kernel.shape;
   const Splits splits = kernel.splits;
@@ -59,6 +59,8 @@ std::optional<Plan> direct_plan(DirectKernel kernel, int64_t workspace_limit_byt
                                                 .instantiate("matmul/direct/" + std::string(kernel.stem)));
   const auto blocks = static_cast<int64_t>(std::clamp(kernel.blocks, 1.0, kMostDirectBlocks));
   const int shared_bytes = kernel.shared_bytes;
+  // Blocks that start early go wherever there is room, so a larger grid may load the processors unevenly.
+  const bool starts_early = blocks <= device.processors;
   const kernels::DirectArguments work{.shape = shape,
                                       .splits = splits.count,
                                       .k_per_split = splits.k_each,
@@ -77,7 +79,7 @@ std::optional<Plan> direct_plan(DirectKernel kernel, int64_t workspace_limit_byt
     launch.blocks = blocks;
     launch.threads = kernels::kDirectThreads;
     launch.shared_bytes = shared_bytes;
-    launch.starts_early = true;
+    launch.starts_early = starts_early;
     launch.pass(arguments);
   };
   plan.steps.emplace_back(KernelStep{index, bind});

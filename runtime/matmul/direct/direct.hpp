@@ -38,6 +38,6 @@ struct DirectKernel {
   int64_t units_n = 1;
 };
 
-std::optional<Plan> direct_plan(DirectKernel kernel, int64_t workspace_limit_bytes);
+std::optional<Plan> direct_plan(DirectKernel kernel, const DeviceInfo& device, int64_t workspace_limit_bytes);
 
 }  // namespace tuned::internal::matmul

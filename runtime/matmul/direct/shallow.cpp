@@ -99,7 +99,7 @@ class Shallow final : public Strategy {
         .number("kLanes", tile.lanes)
         .number("kBlocksPerProcessor", tile.blocks_per_processor);
     return direct_plan({name(), kernel, kind_of(problem), shape_of(problem), Splits{}, tile.blocks, tile.shared_bytes},
-                       workspace_limit_bytes);
+                       device, workspace_limit_bytes);
   }
 
  private:

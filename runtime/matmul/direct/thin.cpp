@@ -145,7 +145,7 @@ class Thin final : public Strategy {
     return direct_plan({name(), kernel, streaming.kind, streaming.shape, streaming.splits, streaming.all_blocks(),
                         streaming.lanes > 1 ? shared_bytes : 0, ceil_div(streaming.shape.m, streaming.rows),
                         ceil_div(streaming.shape.n, streaming.cols)},
-                       workspace_limit_bytes);
+                       device, workspace_limit_bytes);
   }
 };
 

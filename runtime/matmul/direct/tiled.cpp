@@ -105,7 +105,7 @@ std::optional<Plan> TiledStrategy::plan_in_blocks(const Problem& problem, const 
       .number("kTileK", tiling.k)
       .number("kBlocksPerProcessor", tiling.blocks_per_processor);
   return direct_plan({name(), kernel, kind_of(problem), shape_of(problem), tiling.splits, blocks, tiling.shared_bytes},
-                     workspace_limit_bytes);
+                     device, workspace_limit_bytes);
 }
 
 }  // namespace tuned::internal::matmul
