@@ -67,7 +67,7 @@ def array_library(problem: Problem, device: Device) -> Contender:
 
 
 def cublas(dtype: str, problem: Problem, device: Device) -> Contender:
-    return array_library(replace(problem, types=dtype, modulus=None), device)
+    return array_library(replace(problem, types=dtype, modulus=None, reduced=False), device)
 
 
 def torch_int_mm(problem: Problem, device: Device) -> Contender:

@@ -39,6 +39,10 @@ def test_both_sides_pass_the_check(problem):
     assert compare(problem, "NumPy", rounds=2).choice.variant.startswith("cpu")
 
 
+def test_a_modular_problem_has_a_float_peer():
+    assert compare(Problem("uint32", 9, 7, 30, modulus=65521, reduced=True, on_cpu=True), "cuBLAS float32", 1).ratio > 0
+
+
 @pytest.mark.parametrize("modulus", [None, 2**64 - 2**32 + 1])
 @pytest.mark.parametrize("corner", [(0, 0), (0, -1), (-1, 0), (-1, -1)])
 def test_one_wrong_bit_in_a_corner_is_found(corner, modulus):
