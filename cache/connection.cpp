@@ -116,7 +116,7 @@ Connection::Connection(std::string path, bool writable, int patience_ms)
 }
 
 Connection::~Connection() {
-  const std::lock_guard lock(sqlite_mutex);
+  const std::scoped_lock lock(sqlite_mutex);
   sqlite_.reset();
 }
 
@@ -149,7 +149,7 @@ void Connection::compact() {
 }
 
 void Connection::use(std::string_view action, const Work& work) {
-  const std::lock_guard lock(sqlite_mutex);
+  const std::scoped_lock lock(sqlite_mutex);
   const FileSizeSignalHeld held;
   try {
     if (!sqlite_ || (!file_.empty() && opened_by_ != getpid())) open();

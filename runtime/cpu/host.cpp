@@ -21,7 +21,7 @@ std::string model_name(std::string_view cpuinfo) {
 }
 
 std::string_view instruction_set() {
-#if defined(__x86_64__)
+#ifdef __x86_64__
   __builtin_cpu_init();
   return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") ? kAvx2 : "sse2";
 #elif defined(__aarch64__)

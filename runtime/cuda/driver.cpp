@@ -107,6 +107,8 @@ const Driver& driver() {
   return functions != nullptr ? *functions : start();
 }
 
+const Driver& started_driver() noexcept { return opened_driver().functions; }
+
 const Driver* active_driver() {
   if (const Driver* functions = started) return functions;
   if (was_forked || !is_loaded()) return nullptr;

@@ -73,6 +73,8 @@ struct Driver {
 
 /// The driver, initialised. Throws no_device, saying what is missing.
 const Driver& driver();
+/// For code that must not throw, and holds something that the driver made.
+const Driver& started_driver() noexcept;
 /// The driver if somebody has initialised it, and otherwise null; it neither loads nor initialises it.
 const Driver* active_driver();
 /// Whether this process was forked after CUDA had started. Then `driver` throws, and there is no active one.
@@ -97,10 +99,10 @@ inline std::byte* pointer_to(CUdeviceptr address) {
 /// Lets this thread allocate, load and synchronise while it or another thread captures a graph.
 class RelaxedCapture {
  public:
-  RelaxedCapture() { driver().exchange_capture_mode(&mode_); }
+  RelaxedCapture() { started_driver().exchange_capture_mode(&mode_); }
   RelaxedCapture(const RelaxedCapture&) = delete;
   RelaxedCapture& operator=(const RelaxedCapture&) = delete;
-  ~RelaxedCapture() { driver().exchange_capture_mode(&mode_); }
+  ~RelaxedCapture() { started_driver().exchange_capture_mode(&mode_); }
 
  private:
   CUstreamCaptureMode mode_ = CU_STREAM_CAPTURE_MODE_RELAXED;

@@ -36,7 +36,7 @@ Gpu::Gpu(CUcontext context, uint64_t context_id, int ordinal)
 
 bool Gpu::is_alive() const noexcept {
   unsigned long long id = 0;
-  return !is_lost_to_fork() && driver().context_id(context_, &id) == CUDA_SUCCESS && id == context_id_;
+  return !is_lost_to_fork() && started_driver().context_id(context_, &id) == CUDA_SUCCESS && id == context_id_;
 }
 
 VendorLibrary* Gpu::vendor() {
@@ -62,11 +62,11 @@ std::byte* Gpu::allocate(int64_t bytes) {
 }
 
 void Gpu::free(std::byte* memory) noexcept {
-  if (!is_alive() || driver().push_context(context_) != CUDA_SUCCESS) return;
+  if (!is_alive() || started_driver().push_context(context_) != CUDA_SUCCESS) return;
   const RelaxedCapture relaxed;
-  driver().free(address_of(memory));
+  started_driver().free(address_of(memory));
   CUcontext popped = nullptr;
-  driver().pop_context(&popped);
+  started_driver().pop_context(&popped);
 }
 
 std::byte* Gpu::allocate_on_host(int64_t bytes) {

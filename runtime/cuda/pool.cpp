@@ -47,7 +47,7 @@ std::byte* Pool::borrow_for_graph(int64_t bytes, CUstream stream) {
 
 void Pool::give_back(std::byte* memory, CUstream stream) noexcept {
   const RelaxedCapture relaxed;
-  driver().free_to_pool(address_of(memory), stream);
+  started_driver().free_to_pool(address_of(memory), stream);
   chore_.wake();
 }
 
@@ -83,14 +83,15 @@ void Pool::release_dead_graphs() noexcept {
     const std::unique_ptr<GraphShare> dead(std::exchange(next, next->next));
     had_workspace = had_workspace || !dead->kept;
   }
-  if (had_workspace) driver().trim_graph_memory(ordinal_);
+  if (had_workspace) started_driver().trim_graph_memory(ordinal_);
 }
 
 void Pool::trim() noexcept {
   const RelaxedCapture relaxed;
   release_dead_graphs();
-  if (graphs_allocated_) driver().trim_graph_memory(ordinal_);  // the driver may not have told of a graph's end yet
-  if (pool_ != nullptr) driver().trim_pool(pool_, 0);
+  if (graphs_allocated_)
+    started_driver().trim_graph_memory(ordinal_);  // the driver may not have told of a graph's end yet
+  if (pool_ != nullptr) started_driver().trim_pool(pool_, 0);
 }
 
 bool Pool::release_idle() noexcept {
@@ -102,9 +103,9 @@ bool Pool::release_idle() noexcept {
 
   const int64_t needed_bytes = attribute(CU_MEMPOOL_ATTR_USED_MEM_HIGH);
   cuuint64_t from_now = 0;
-  driver().set_pool_attribute(pool_, CU_MEMPOOL_ATTR_USED_MEM_HIGH, &from_now);
+  started_driver().set_pool_attribute(pool_, CU_MEMPOOL_ATTR_USED_MEM_HIGH, &from_now);
   // Loans of several sizes and streams do not lie side by side, so a pool in use keeps more than they add up to.
-  driver().trim_pool(pool_, static_cast<std::size_t>(std::max(2 * needed_bytes, kAlwaysKeptBytes)));
+  started_driver().trim_pool(pool_, static_cast<std::size_t>(std::max(2 * needed_bytes, kAlwaysKeptBytes)));
   return true;
 }
 
@@ -114,7 +115,7 @@ int64_t Pool::idle_bytes() const {
 
 int64_t Pool::attribute(CUmemPool_attribute which) const {
   cuuint64_t bytes = 0;
-  if (pool_ != nullptr) driver().pool_attribute(pool_, which, &bytes);
+  if (pool_ != nullptr) started_driver().pool_attribute(pool_, which, &bytes);
   return static_cast<int64_t>(bytes);
 }
 

@@ -31,7 +31,7 @@ void push(CUcontext context) { check(driver().push_context(context), "enter a co
 
 void pop() noexcept {
   CUcontext context = nullptr;
-  driver().pop_context(&context);
+  started_driver().pop_context(&context);
 }
 
 /// A Gpu for each context that was ever used, by its id. A forked child never gets as far as the mutex.

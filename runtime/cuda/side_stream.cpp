@@ -11,10 +11,10 @@ constexpr double kLongestDelayUs = 5000;
 
 struct Destroy {
   void operator()(CUstream stream) const noexcept {
-    driver().synchronize_stream(stream);
-    driver().destroy_stream(stream);
+    started_driver().synchronize_stream(stream);
+    started_driver().destroy_stream(stream);
   }
-  void operator()(CUevent event) const noexcept { driver().destroy_event(event); }
+  void operator()(CUevent event) const noexcept { started_driver().destroy_event(event); }
 };
 using OwnedStream = std::unique_ptr<CUstream_st, Destroy>;
 using OwnedEvent = std::unique_ptr<CUevent_st, Destroy>;

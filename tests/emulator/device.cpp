@@ -40,7 +40,7 @@ class Loader final : public KernelLoader {
   std::string compile(const KernelSource& source) override { return compile_for_host(source); }
 
   KernelHandle load(const KernelSource& source, const std::string& image) override {
-    const std::lock_guard lock(mutex_);
+    const std::scoped_lock lock(mutex_);
     return &kernels_.try_emplace(image, load_kernel(source.entry, image)).first->second;
   }
 
@@ -83,13 +83,13 @@ class EmulatedGpu final : public testing::HostMemoryGpu {
       if (posix_memalign(&memory, kSlotAlignment, bytes) != 0) return nullptr;
       std::memset(memory, kRubbish, bytes);
     }
-    const std::lock_guard lock(mutex_);
+    const std::scoped_lock lock(mutex_);
     used_bytes_ += bytes;
     return allocations_.emplace(static_cast<std::byte*>(memory), bytes).first->first;
   }
 
   void free(std::byte* memory) noexcept override {
-    const std::lock_guard lock(mutex_);
+    const std::scoped_lock lock(mutex_);
     const auto allocation = allocations_.extract(memory);
     if (allocation.empty()) return;
     used_bytes_ -= allocation.mapped();
@@ -97,12 +97,12 @@ class EmulatedGpu final : public testing::HostMemoryGpu {
   }
 
   int64_t free_bytes() override {
-    const std::lock_guard lock(mutex_);
+    const std::scoped_lock lock(mutex_);
     return kMemoryBytes - used_bytes_;
   }
 
   bool holds(const std::byte* pointer) {
-    const std::lock_guard lock(mutex_);
+    const std::scoped_lock lock(mutex_);
     const auto below = allocations_.lower_bound(pointer);
     return below != allocations_.end() && pointer - below->first < below->second;
   }

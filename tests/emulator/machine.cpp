@@ -199,7 +199,7 @@ unsigned shared_address(const void* pointer) {
 }
 
 void run_grid(Entry entry, const internal::Launch& launch) {
-  const std::lock_guard lock(machine.mutex);
+  const std::scoped_lock lock(machine.mutex);
   if (std::exchange(machine.trapped, false)) machine.fibers.clear();
   machine.fault.clear();
   machine.entry = entry;

@@ -1,6 +1,9 @@
 #include "gpu/driver.hpp"
 
 #include <dlfcn.h>
+#include <fmt/core.h>
+
+#include <cstdlib>
 
 #include "conformance/suite/target.hpp"
 
@@ -13,7 +16,10 @@ template <class Function>
 Function* find(const char* name) {
   static void* const library = dlopen("libcuda.so.1", RTLD_NOW);
   void* function = dlsym(library, name);
-  if (function == nullptr) internal::fail(ErrorCode::no_device, "the driver has no {}", name);
+  if (function == nullptr) {
+    fmt::print(stderr, "the driver has no {}\n", name);
+    std::abort();
+  }
   return reinterpret_cast<Function*>(function);
 }
 

@@ -6,6 +6,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <fstream>
+#include <sstream>
 #include <string>
 #include <tuned/tuned.hpp>
 #include <vector>
@@ -29,7 +30,9 @@ void multiply(int device, const char* shape) {
   std::size_t m = 0;
   std::size_t n = 0;
   std::size_t k = 0;
-  if (std::sscanf(shape, "%zux%zux%zu", &m, &n, &k) != 3) throw std::runtime_error(std::string("no shape: ") + shape);
+  char times = 0;
+  if (!(std::istringstream(shape) >> m >> times >> n >> times >> k))
+    throw std::runtime_error(std::string("no shape: ") + shape);
   Values a_values(m * k);
   Values b_values(k * n);
   Values expected(m * n);

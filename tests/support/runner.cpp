@@ -148,7 +148,7 @@ class Runner {
     Side b(staged.b, staged.before.b, trial.call.b_prepared, random);
     static_cast<void>(runtime_.workspace_bytes(a.input(), b.input(), staged.c.view(), options));
 
-    const std::lock_guard lock(running_);
+    const std::scoped_lock lock(running_);
     const LastWords last_words(fmt::format("\nENDED while running {}\n", to_string(trial)));
     try {
       runtime_.matmul(a.input(), b.input(), staged.c.view(), options);

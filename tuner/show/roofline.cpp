@@ -14,7 +14,8 @@ std::string format_count(double count) {
   constexpr std::string_view kPrefixes = "kMGTP";
   if (count < 999.5) return fmt::format("{:.0f}", count);
   std::size_t prefix = 0;
-  for (count /= 1000; count >= 999.5 && prefix + 1 < kPrefixes.size(); count /= 1000) ++prefix;
+  count /= 1000;
+  for (; count >= 999.5 && prefix + 1 < kPrefixes.size(); ++prefix) count /= 1000;
   return fmt::format("{} {}", format_number(count), kPrefixes[prefix]);
 }
 

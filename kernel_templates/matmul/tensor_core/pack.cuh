@@ -29,26 +29,19 @@ class Packer {
     if (row >= job.rows || k * kPackedBytes / kDepthMultiple * kDepthMultiple >= job.k * kPackedBytes) return;
 
     const Source first = load(job.source, batch, row, k);
-    if constexpr (Side::kPromisedBits > 0) {
-      Watch<T, Side::kPromisedBits> watch;
-#pragma unroll
-      for (int i = 0; i < kRows * kDepth; ++i) watch.see(first.at(i / kDepth, i % kDepth));
-      watch.report(job.flag);
-    }
+    if constexpr (Side::kPromisedBits > 0) watch(first, job.flag);
     if constexpr (Config::kOnlyWatches) return;
     Source second{};
     if (Config::kStrassen && job.second.rows > 0) second = load(job.second, batch, row, k);
     u8* to = job.planes.at(batch, fold * Side::kPlanes, k * kPackedBytes / Side::kSlabDepth, block_row);
 #pragma unroll
     for (int r = 0; r < kRows; ++r) {
-      const i32 exponent = kScales && row + r < job.rows ? job.scaled.exponent(batch, row + r) : 0;
       const u32 slab_row = shuffled_row(group * kRows + r, Side::kRunWidth);
       typename Encoder::Word words[kDepth];
+      const i32 exponent = kScales && row + r < job.rows ? job.scaled.exponent(batch, row + r) : 0;
 #pragma unroll
       for (int i = 0; i < kDepth; ++i) {
-        T element = first.at(r, i);
-        if constexpr (Config::kStrassen) element += job.subtracts ? 0 - second.at(r, i) : second.at(r, i);
-        words[i] = Encoder::word(element, modulus, exponent);
+        words[i] = Encoder::word(element(first, second, r, i, job.subtracts), modulus, exponent);
         if constexpr (Side::kFolds > 1) words[i] = Encoder::folded(words[i], modulus, fold);
       }
       unroll<Side::kPlanes * kChunks>([&](auto index) {
@@ -73,6 +66,19 @@ class Packer {
   static constexpr int kBlockRows = pack_block_rows(sizeof(T), kPackedBytes);
   static constexpr int kRows = kBlockRows / 32;
   using Source = Patch<T, kRows, kDepth, Side::kAlongK>;
+
+  TUNED_INLINE static void watch(const Source& source, const Flag& flag) {
+    Watch<T, Side::kPromisedBits> watcher;
+#pragma unroll
+    for (int i = 0; i < kRows * kDepth; ++i) watcher.see(source.at(i / kDepth, i % kDepth));
+    watcher.report(flag);
+  }
+
+  TUNED_INLINE static T element(const Source& first, const Source& second, int row, int k, bool subtracts) {
+    T sum = first.at(row, k);
+    if constexpr (Config::kStrassen) sum += subtracts ? 0 - second.at(row, k) : second.at(row, k);
+    return sum;
+  }
 
   TUNED_INLINE static Source load(const PackSource& from, i64 batch, i64 row, i64 k) {
     Source source;

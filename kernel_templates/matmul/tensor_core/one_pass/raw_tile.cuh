@@ -163,14 +163,18 @@ class RawTile {
         u8* to = shared_memory() + offset_ + (kAlongK ? place(line, start) : place(start, line));
         *reinterpret_cast<Chunk*>(to) = chunk;
         const int left = line < lines && !is_whole(start) ? smaller(length - start, kPiece) : 0;
-        // As bytes, since only those may alias the words of the chunk.
-#pragma unroll 4
-        for (int at = 0; at < left; ++at) {
-          const u32 element = corner[line * line_stride + start + at];
-#pragma unroll
-          for (int byte = 0; byte < kSize; ++byte) to[at * kSize + byte] = u8(element >> 8 * byte);
-        }
+        copy_as_bytes(to, corner + line * line_stride + start, left);
       });
+    }
+  }
+
+  /// Only bytes may alias the words of a chunk.
+  TUNED_INLINE static void copy_as_bytes(u8* to, const T* from, int count) {
+#pragma unroll 4
+    for (int at = 0; at < count; ++at) {
+      const u32 element = from[at];
+#pragma unroll
+      for (int byte = 0; byte < kSize; ++byte) to[at * kSize + byte] = u8(element >> 8 * byte);
     }
   }
 
