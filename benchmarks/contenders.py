@@ -2,6 +2,7 @@
 
 import ctypes
 import functools
+import os
 import subprocess
 import tempfile
 from collections.abc import Callable
@@ -137,7 +138,8 @@ def eigen(problem: Problem, device: Device) -> Contender:
 
 @functools.cache
 def _eigen_library() -> ctypes.CDLL:
-    """Built for this very processor, with OpenMP."""
+    """Built for this very processor, with OpenMP, whose threads must not spin through our turn."""
+    os.environ["OMP_WAIT_POLICY"] = "passive"
     include = subprocess.check_output(["pkg-config", "--cflags", "eigen3"], text=True).split()
     options = ["-O3", "-march=native", "-fopenmp", "-fwrapv", "-DNDEBUG", "-shared", "-fPIC", *include]
     with tempfile.TemporaryDirectory() as folder:

@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <fmt/core.h>
 
+#include <cstdio>
 #include <cstdlib>
 
 #include "conformance/suite/target.hpp"
@@ -17,7 +18,7 @@ Function* find(const char* name) {
   static void* const library = dlopen("libcuda.so.1", RTLD_NOW);
   void* function = dlsym(library, name);
   if (function == nullptr) {
-    fmt::print(stderr, "the driver has no {}\n", name);
+    std::fputs(fmt::format("the driver has no {}\n", name).c_str(), stderr);
     std::abort();
   }
   return reinterpret_cast<Function*>(function);
