@@ -10,8 +10,9 @@
 namespace pytuned {
 
 /// Arrays of two dimensions or more, as the strided batches of the C interface, in as few calls as cover the batch
-/// dimensions of the first. The others broadcast to those. The longest axis is the batch of every call, and the rest
-/// are looped over.
+/// dimensions of the first. The others broadcast to those. Of three or more, the first three are C, A and B. An axis
+/// becomes more rows or columns if it can; the longest other one is the batch of every call, and the rest are looped
+/// over.
 class Batches {
  public:
   static constexpr std::size_t kMostArrays = 4;
@@ -32,6 +33,8 @@ class Batches {
   /// Joins the axes that every array walks by a single stride.
   static std::vector<Axis> merged(std::vector<Axis> axes);
   [[nodiscard]] std::vector<Axis> batch_axes() const;
+  /// Makes an axis that the input `shared` does not walk part of the others' axis `from_end`, if their strides allow.
+  bool fold(const Axis& axis, std::size_t shared, std::size_t from_end);
 
   std::vector<Layout> layouts_;
   std::vector<Axis> outer_;
