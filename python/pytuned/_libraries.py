@@ -11,6 +11,7 @@ import numpy as np
 from . import _native
 from ._native import Layout
 from ._place import Array, Place
+from ._tracing import refuse_derivatives
 from ._values import CPU, TYPE_CODES, TYPE_NAMES
 
 # NumPy itself has no bfloat16. It knows that of ml_dtypes, which CuPy uses too, by name once that is imported.
@@ -111,9 +112,6 @@ class _Torch(Place):
         )
         self._torch, self._device = torch, device
         self._to_dlpack = torch.utils.dlpack.to_dlpack
-        self._jit_trace, self._forward_ad = torch._C._get_tracing_state, torch.autograd.forward_ad
-        self._dispatch_modes = torch._C._len_torch_dispatch_stack
-        self._function_modes = torch._C._len_torch_function_stack
         if self.device != CPU:
             _native.require_gpu()
         # The public way makes a Stream object, which takes longer than a launch.
@@ -122,10 +120,7 @@ class _Torch(Place):
         )
 
     def layout(self, name: str, array: Array) -> Layout:
-        if array.requires_grad:
-            raise ValueError(f"{name} requires gradients, which pytuned does not compute; detach() it to do without")
-        if self._forward_ad._current_level >= 0 and self._forward_ad.unpack_dual(array).tangent is not None:
-            raise ValueError(f"{name} has a tangent, which pytuned does not compute; pass its primal to do without")
+        refuse_derivatives(self._torch, name, array)
         if array.is_neg():
             raise ValueError(f"{name} is negated lazily, which DLPack would lose; call resolve_neg() on it")
         code = self._codes.get(array.dtype) or self.type_code(name, array.dtype)
@@ -150,16 +145,7 @@ class _Torch(Place):
         target.copy_(source)
 
     def stream(self) -> int:
-        if self._jit_trace() is not None or (
-            (self._dispatch_modes() or self._function_modes()) and self._is_recording()
-        ):
-            raise TypeError("PyTorch is tracing, and its trace would lack this product; call pytuned outside the trace")
         return 0 if self.device == CPU else int(self._raw_stream(self.device))
-
-    def _is_recording(self) -> bool:
-        core = self._torch._C
-        before_dispatch: bool = core._dispatch_tls_is_dispatch_key_included(core.DispatchKey.PreDispatch)
-        return before_dispatch or core._get_dispatch_mode(core._TorchDispatchModeKey.PROXY) is not None
 
     def version(self, array: Array) -> int | None:
         return None if array.is_inference() else int(array._version)
@@ -186,7 +172,7 @@ class _Torch(Place):
 
 _NUMPY = _NumPy()
 _cupy_on = functools.cache(_CuPy)
-_torch_on = functools.cache(_Torch)
+torch_on = functools.cache(_Torch)
 _FINDERS: dict[type, Callable[[Array], Place]] = {}  # by the type of array
 
 
@@ -216,7 +202,7 @@ def _finder(name: str, array: Array) -> Callable[[Array], Place]:
     if (torch := sys.modules.get("torch")) and isinstance(array, torch.Tensor):
         idle = torch._C._disabled_torch_function_impl, torch._C._disabled_torch_dispatch_impl
         _refuse_own_arithmetic(name, array, torch.Tensor, ["__torch_function__", "__torch_dispatch__"], *idle)
-        return lambda given: _torch_on(given.device)
+        return lambda given: torch_on(given.device)
     raise TypeError(f"{name} must be a NumPy, PyTorch or CuPy array, not {type(array).__name__}")
 
 

@@ -11,7 +11,7 @@ from . import _native
 from ._libraries import check_place, place_of
 from ._place import Array, DType, Place
 from ._prepared import Prepared
-from ._values import TYPE_CODES, TYPE_NAMES, UINT64_MAX, factor, integer, position, text
+from ._values import TYPE_CODES, TYPE_NAMES, factor, integer, modulus_for, position, text
 
 
 class Keywords(NamedTuple):
@@ -28,6 +28,12 @@ class Keywords(NamedTuple):
     variant: str | None = None
     workspace: Array | None = None
 
+    def checked_beta(self, has_out: bool) -> float:
+        beta = int(self.addend is not None) if self.beta is None else factor("beta", self.beta)
+        if beta != 0 and self.addend is None and not has_out:
+            raise ValueError(f"beta is {self.beta}, but there is neither out nor addend")
+        return beta
+
 
 @functools.cache
 def _promoted(a_code: int, b_code: int) -> int:
@@ -40,10 +46,12 @@ def _promoted(a_code: int, b_code: int) -> int:
     return TYPE_CODES[common.name]
 
 
-def _result_type(place: Place, out: Array | None, asked: DType | None) -> int:
-    code = place.type_code("the result", asked) if out is None else place.type_code("out", out.dtype)
-    if out is not None and asked is not None and place.type_code("the result", asked) != code:
-        raise TypeError(f"dtype is {asked}, but out has the type {out.dtype}")
+def result_type(place: Place, a_code: int, b_code: int, of_out: DType | None, asked: DType | None) -> int:
+    if of_out is None:
+        return _promoted(a_code, b_code) if asked is None else place.type_code("the result", asked)
+    code = place.type_code("out", of_out)
+    if asked is not None and place.type_code("the result", asked) != code:
+        raise TypeError(f"dtype is {asked}, but out has the type {of_out}")
     return code
 
 
@@ -62,14 +70,11 @@ def _memory(place: Place, workspace: Array) -> tuple[int, int]:
     return layout.address, layout.size() * layout.item_bytes
 
 
-def _options(place: Place, given: Keywords, has_out: bool) -> _native.MatmulOptions:
+def _options(place: Place, given: Keywords, result_code: int, has_out: bool) -> _native.MatmulOptions:
     options = _native.MatmulOptions()
     options.alpha = factor("alpha", given.alpha)
-    options.beta = int(given.addend is not None) if given.beta is None else factor("beta", given.beta)
-    if options.beta != 0 and given.addend is None and not has_out:
-        raise ValueError(f"beta is {given.beta}, but there is neither out nor addend")
-    if given.modulus is not None:
-        options.modulus = integer("modulus", given.modulus, 1, UINT64_MAX)
+    options.beta = given.checked_beta(has_out)
+    options.modulus = modulus_for(given.modulus, TYPE_NAMES[result_code] == "uint64") or 0
     for name in ("a_bits", "b_bits", "c_bits"):
         if (bits := getattr(given, name)) is not None:
             setattr(options, name, integer(name, bits, 1, 64))
@@ -102,10 +107,10 @@ def lower(
         if writes:
             place.begin_write("out", out)
     left, right = place.layout("a", a), place.layout("b", b)
-    code = _promoted(left.dtype, right.dtype) if out is None and dtype is None else _result_type(place, out, dtype)
+    code = result_type(place, left.dtype, right.dtype, None if out is None else out.dtype, dtype)
 
     if keywords is not None:
-        options = _options(place, keywords, out is not None)
+        options = _options(place, keywords, code, out is not None)
         if (addend := keywords.addend) is not None:
             addend = np.asarray(addend) if isinstance(addend, np.generic) else addend
             _check_addend(place, addend, code)

@@ -5,7 +5,7 @@ from ._choice import Choice, choice_of
 from ._libraries import check_place, place_of
 from ._native import Layout
 from ._place import Array, scalar_if_0d
-from ._values import UINT64_MAX, integer, text
+from ._values import TYPE_NAMES, modulus_for, text
 
 Outputs = dict[str, Array | None]  # by name; None asks for a new array
 
@@ -48,7 +48,7 @@ class Multiply:
             layouts["x"],
             layouts["y"],
             [layouts[name] for name in outputs],
-            modulus=0 if modulus is None else integer("modulus", modulus, 1, UINT64_MAX),
+            modulus=modulus_for(modulus, TYPE_NAMES[self._code] == "uint64") or 0,
             variant=text("variant", variant),
             device=self._place.device,
             stream=self._place.stream(),

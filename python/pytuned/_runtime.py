@@ -3,7 +3,7 @@ from __future__ import annotations
 import json
 import operator
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Literal
 
 from . import _native
@@ -13,6 +13,7 @@ from ._multiply import Multiply, halves
 from ._place import Array, DType, scalar_if_0d
 from ._prepared import Prepared
 from ._settings import Path, Settings, native_settings
+from ._tracing import is_watched
 from ._values import CPU, integer
 
 if TYPE_CHECKING:
@@ -37,8 +38,17 @@ def _query(a: Array | Prepared, b: Array | Prepared, keywords: dict[str, Any]) -
 class Runtime:
     """Settings, databases and the plans found so far. The package's functions are the default runtime's methods."""
 
+    _workspace_limit_bytes: int | None = None
+
     def __init__(self, **settings: Unpack[Settings]) -> None:
         self._handle = _native.Runtime(native_settings(settings))
+        self._workspace_limit_bytes = settings.get("workspace_limit_bytes")
+
+    def __reduce__(self) -> tuple[Callable[[], Runtime], tuple[()]]:
+        """So that a pool of processes can be given the package's functions."""
+        if self is not _DEFAULT:
+            raise TypeError("only the default runtime can be pickled; make a Runtime in each process")
+        return default_runtime, ()
 
     def matmul(
         self,
@@ -70,6 +80,11 @@ class Runtime:
         has_no_numbers = beta is modulus is a_bits is b_bits is c_bits is None
         if not (has_no_numbers and addend is workspace is variant is None and alpha is _ONE and precision == "full"):
             keywords = Keywords(alpha, beta, addend, modulus, a_bits, b_bits, c_bits, precision, variant, workspace)
+        left, right = a.array if type(a) is Prepared else a, b.array if type(b) is Prepared else b
+        if is_watched(left, right, out, addend):
+            from . import _operators
+
+            return _operators.matmul(self, left, right, out, dtype, keywords or Keywords())
         result = lower(a, b, out, dtype, keywords, True).run(self._handle)
         return scalar_if_0d(result) if out is None and not result.ndim else result
 
@@ -88,6 +103,10 @@ class Runtime:
 
         An integer result is the true one, wrapped into the type, or its remainder by `modulus`. `out` may be x or y.
         """
+        if is_watched(x, y, out):
+            from . import _operators
+
+            return _operators.multiply(self, x, y, out, modulus, variant)
         return Multiply(x, y, {"out": out}, modulus, variant).run(self._handle)[0]
 
     def multiply_wide(
@@ -97,6 +116,10 @@ class Runtime:
 
         `out` is a pair of contiguous arrays for them, which may be x and y.
         """
+        if is_watched(x, y):
+            from . import _operators
+
+            return _operators.multiply_wide(self, x, y, out, variant)
         low, high = Multiply(x, y, halves(out), None, variant).run(self._handle)
         return low, high
 
@@ -115,6 +138,7 @@ class Runtime:
     def configure(self, **settings: Unpack[Settings]) -> None:
         """Replaces all settings, and forgets the plans found so far. What is not given comes from the environment."""
         self._handle.configure(native_settings(settings))
+        self._workspace_limit_bytes = settings.get("workspace_limit_bytes")
 
     def calibrate(
         self,

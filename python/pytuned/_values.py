@@ -48,3 +48,9 @@ def text(name: str, value: Any) -> str:
     if value is not None and not isinstance(value, str):
         raise TypeError(f"{name} must be a string, not {value!r}")
     return value or ""
+
+
+def modulus_for(value: Any, is_uint64: bool) -> int | None:
+    """2**64 does not fit the C interface, and is how uint64 wraps anyway."""
+    modulus = None if value is None else integer("modulus", value, 1, UINT64_MAX + is_uint64)
+    return None if modulus == 2**64 else modulus

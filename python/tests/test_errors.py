@@ -169,6 +169,6 @@ def test_a_tensor_without_memory_is_refused(torch):
     freed = plain.clone()[4:]
     freed.untyped_storage().resize_(0)
     for hollow in (Wrapper(), freed):
-        with pytest.raises(TypeError, match=r"its own __torch_dispatch__|no memory"):
+        with pytest.raises(TypeError, match=r"Multiple dispatch failed|no memory"):
             pytuned.matmul(hollow, plain)
     assert pytuned.matmul(torch.nn.Parameter(plain, requires_grad=False), plain)[0, 0] == 8

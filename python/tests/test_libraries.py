@@ -81,6 +81,9 @@ def test_tensors_that_need_gradients_are_refused(torch):
     ]:
         with pytest.raises(ValueError, match="requires gradients"):
             call()
+    for mode in (torch.no_grad, torch.inference_mode):
+        with mode():
+            assert pytuned.matmul(plain, weights)[0, 0] == 2
 
 
 @pytest.mark.filterwarnings("ignore")
@@ -195,16 +198,3 @@ if os.fork() == 0:
     os._exit(0)
 os.wait()"""
     assert subprocess.check_output([sys.executable, "-c", program], text=True, timeout=120) == "9\n"
-
-
-@pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize("product", [pytuned.matmul, pytuned.multiply])
-def test_a_trace_that_would_lack_the_product_is_refused(torch, product):
-    from torch.fx.experimental.proxy_tensor import make_fx
-
-    a = torch.ones(48, 48, dtype=torch.int64)
-    for pre_dispatch in (False, True):
-        with pytest.raises(TypeError, match="tracing"):
-            make_fx(lambda x: product(x, x), pre_dispatch=pre_dispatch)(a)
-    with pytest.raises(TypeError, match="tracing"):
-        torch.jit.trace(lambda x: product(x, x), a)

@@ -131,7 +131,18 @@ def test_batches_collapse_into_few_calls():
     a, b, out = np.ones((2, 3, 4, 5, 6), "int8"), np.ones((6, 7), "int8"), np.empty((2, 3, 4, 5, 7), "int8")
     for order in [(0, 1, 2, 3, 4), (2, 0, 1, 3, 4)]:
         assert calls(a.transpose(order), b, out=out.transpose(order)) == 1
-    assert calls(a, np.ones((2, 1, 1, 6, 7), "int8")) == 2
+    assert calls(a, np.ones((2, 1, 1, 6, 7), "int8")) == 1
+    assert calls(np.ones((8, 9, 1, 6), "int8"), np.ones((9, 6, 7), "int8")) == 1
+    assert calls(np.ones((9, 7, 6), "int8"), np.ones((8, 9, 6, 1), "int8")) == 1
+    assert calls(a, np.ones((4, 6, 7), "int8")) == 4
+
+
+def test_uint64_wraps_by_its_own_modulus(xp, rng):
+    a = values(rng, (4, 4), "uint64")
+    assert_same(pytuned.matmul(xp.asarray(a), xp.asarray(a), modulus=2**64), a @ a)
+    assert_same(pytuned.multiply(xp.asarray(a), xp.asarray(a), modulus=2**64), a * a)
+    with pytest.raises(ValueError, match="modulus"):
+        pytuned.matmul(xp.asarray(a), xp.asarray(a), dtype="int64", modulus=2**64)
 
 
 def test_an_addend_counts_unless_beta_says_otherwise(xp):

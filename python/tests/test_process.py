@@ -94,3 +94,16 @@ def test_a_sliding_window_needs_memory_of_the_order_of_its_array():
         print(np.array_equal(result, np.correlate(x, taps)))
     """
     assert run(program) == ["True", "True"]
+
+
+def test_a_pool_takes_the_functions_of_the_default_runtime_alone():
+    program = """
+        import multiprocessing, pickle, numpy as np, pytuned
+        with multiprocessing.get_context("spawn").Pool(1) as pool:
+            print(pool.apply(pytuned.matmul, (np.array([2]), np.array([3]))))
+        try:
+            pickle.dumps(pytuned.Runtime().matmul)
+        except TypeError:
+            print("refused")
+    """
+    assert run(program) == ["6", "refused"]

@@ -1,0 +1,118 @@
+"""Convolution of integer tensors in any number of dimensions, as matrix products over pieces of bounded size."""
+
+import itertools
+import math
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from ._place import Array
+from ._runtime import default_runtime
+
+_LARGEST_PIECE_BYTES = 1 << 30
+_Box = tuple[range, ...]  # of images, and of positions along each axis
+
+
+class Axis(NamedTuple):
+    """Tap t of a filter at position p meets the element p * stride + t * dilation - padding."""
+
+    taps: int
+    stride: int
+    padding: int
+    dilation: int
+
+    def element(self, position: int, tap: int) -> int:
+        return position * self.stride + tap * self.dilation - self.padding
+
+    def elements(self, positions: range) -> range:
+        return range(self.element(positions[0], 0), self.element(positions[-1], self.taps - 1) + 1)
+
+    def positions_in(self, size: int) -> int:
+        return (size - 1 + self.padding - self.element(0, self.taps - 1)) // self.stride + 1
+
+    def size_for(self, positions: int, output_padding: int) -> int:
+        return self.element(positions - 1, self.taps - 1) + 1 - self.padding + output_padding
+
+
+def _pieces(sizes: Sequence[int], position_bytes: int) -> Iterator[_Box]:
+    """Boxes whose positions are evenly spaced in each image. A piece leaves room for the workspace of its product."""
+    limit_bytes = default_runtime()._workspace_limit_bytes
+    room = (_LARGEST_PIECE_BYTES if limit_bytes is None else limit_bytes // 4) // position_bytes
+    steps = [max(room // math.prod(sizes[axis + 1 :]), 1) for axis in range(len(sizes))]
+    cuts = [
+        [range(size)[at : at + step] for at in range(0, size, step)] for size, step in zip(sizes, steps, strict=True)
+    ]
+    return itertools.product(*cuts)
+
+
+def _part(images: Array, box: _Box) -> Array:
+    first, *others = (slice(each.start, each.stop) for each in box)
+    return images[(first, slice(None), *others)]
+
+
+class _Window:
+    """The elements that the filters at a box of positions meet, some of which may lie in the padding."""
+
+    def __init__(self, images: Array, box: _Box, axes: Sequence[Axis]) -> None:
+        spans = [axis.elements(positions) for axis, positions in zip(axes, box[1:], strict=True)]
+        inside = [
+            range(max(span.start, 0), max(min(span.stop, size), span.start, 0))
+            for span, size in zip(spans, images.shape[2:], strict=True)
+        ]
+        self._axes = axes
+        self._offsets = [
+            range(part.start - span.start, part.stop - span.start) for part, span in zip(inside, spans, strict=True)
+        ]
+        self.shape = (len(box[0]), images.shape[1], *map(len, spans))
+        self.existing = _part(images, (box[0], *inside))
+
+    def without_padding(self, padded: Array) -> Array:
+        return _part(padded, (range(self.shape[0]), *self._offsets))
+
+    def by_taps(self, padded: Array) -> Array:
+        """A view by image, channel, tap along each axis, and position along each axis."""
+        for index, axis in enumerate(self._axes):
+            padded = padded.unfold(2 + index, (axis.taps - 1) * axis.dilation + 1, axis.stride)[..., :: axis.dilation]
+        rank = len(self._axes)
+        return padded.permute(0, 1, *range(2 + rank, 2 + 2 * rank), *range(2, 2 + rank))
+
+
+def _position_bytes(images: Array, axes: Sequence[Axis], other_channels: int) -> int:
+    """Of what the filters meet, of its padded copy, and of the product."""
+    met = math.prod(axis.taps for axis in axes)
+    padded = math.prod(max(axis.stride, (axis.taps - 1) * axis.dilation + 1) for axis in axes)
+    return int(images.element_size() * (images.shape[1] * (met + padded) + other_channels))
+
+
+def convolve(
+    result: Array, images: Array, weights: Array, bias: Array | None, axes: Sequence[Axis], groups: int
+) -> None:
+    filters = weights.reshape(groups, len(weights) // groups, -1)
+    addend = None if bias is None else bias.reshape(groups, -1, 1)
+    for box in _pieces([len(images), *result.shape[2:]], _position_bytes(images, axes, len(weights))):
+        window = _Window(images, box, axes)
+        padded = window.existing
+        if padded.shape != window.shape:
+            padded = images.new_zeros(window.shape)
+            window.without_padding(padded).copy_(window.existing)
+        columns = window.by_taps(padded).reshape(len(box[0]), groups, filters.shape[2], -1)
+        out = _part(result, box).view(len(box[0]), *filters.shape[:2], -1)
+        default_runtime().matmul(filters, columns, out=out, addend=addend)
+
+
+def convolve_transposed(
+    result: Array, images: Array, weights: Array, bias: Array | None, axes: Sequence[Axis], groups: int
+) -> None:
+    """Each position adds its products to the elements that its filter would have met."""
+    result.zero_()
+    if bias is not None:
+        result += bias.reshape(-1, *[1] * len(axes))
+    filters = weights.reshape(groups, len(weights) // groups, -1).mT
+    for box in _pieces([len(images), *images.shape[2:]], _position_bytes(result, axes, len(weights))):
+        window = _Window(result, box, axes)
+        padded = result.new_zeros(window.shape)
+        targets = window.by_taps(padded)
+        columns = _part(images, box).reshape(len(box[0]), groups, filters.shape[2], -1)
+        products = default_runtime().matmul(filters, columns).view(targets.shape)
+        for tap in itertools.product(*(range(axis.taps) for axis in axes)):
+            targets[(slice(None), slice(None), *tap)].add_(products[(slice(None), slice(None), *tap)])
+        window.existing.add_(window.without_padding(padded))

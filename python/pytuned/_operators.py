@@ -1,0 +1,191 @@
+"""Our products as operators of PyTorch, `torch.ops.pytuned`, for the calls that `is_watched` finds.
+
+They are functional. A call with `out` is recorded as the operator and a copy, which a compiler may remove.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import torch
+
+from ._libraries import torch_on
+from ._matmul import Keywords, lower, result_type
+from ._multiply import Multiply, halves
+from ._place import Array, DType
+from ._runtime import Runtime, default_runtime
+from ._tracing import refuse_derivatives, require_torch
+from ._values import INT64_MAX, TYPE_NAMES, factor, modulus_for
+
+require_torch((2, 5), "Tracing, compiling or transforming a call of pytuned")
+
+_Dims = Sequence[int | None]  # where each argument has the axis of a vmap
+
+
+def plain(tensor: Array) -> Array:
+    """A kernel gets the object that its caller had, whose class may have hooks that have had their turn."""
+    return tensor if tensor is None or type(tensor) is torch.Tensor else tensor.as_subclass(torch.Tensor)
+
+
+def _signed(modulus: int | None) -> int | None:
+    """The integers of a schema have 64 bits and a sign."""
+    return modulus - 2**64 if modulus is not None and modulus > INT64_MAX else modulus
+
+
+def _unsigned(modulus: int | None) -> int | None:
+    return None if modulus is None else modulus % 2**64
+
+
+def _signed_factor(value: float, modulus: int | None, dtype: DType) -> float:
+    """One that fits a schema, and gives the same result."""
+    if isinstance(value, float) or value <= INT64_MAX:
+        return value
+    if dtype.is_floating_point:
+        return float(value)
+    ring = modulus or 2**64
+    return value % ring if value % ring <= INT64_MAX else value % ring - ring
+
+
+def _matmul(a: Array, b: Array, addend: Array | None, dtype: DType, *options: Any) -> Array:
+    alpha, beta, modulus, *rest = options
+    keywords = Keywords(alpha, beta, plain(addend), _unsigned(modulus), *rest)
+    return lower(plain(a), plain(b), None, dtype, keywords).run(default_runtime()._handle)
+
+
+def _fake_matmul(a: Array, b: Array, addend: Array | None, dtype: DType, *options: Any) -> Array:
+    torch._check_value(a.ndim > 0 and b.ndim > 0, lambda: "a and b need at least one dimension")
+    torch._check_value(
+        a.shape[-1] == b.shape[-min(b.ndim, 2)], lambda: f"the shapes {a.shape} and {b.shape} do not multiply"
+    )
+    batch = torch.broadcast_shapes(a.shape[:-2], b.shape[:-2])
+    return a.new_empty((*batch, *a.shape[-2:-1], *(b.shape[-1:] if b.ndim > 1 else ())), dtype=dtype)
+
+
+def _in_front(tensor: Array, dim: int | None) -> Array:
+    return tensor.unsqueeze(0) if dim is None else tensor.movedim(dim, 0)
+
+
+def _with_rank(tensor: Array, rank: int) -> Array:
+    return tensor[(slice(None), *[None] * (rank - tensor.ndim))]
+
+
+def _batched_matmul(
+    info: Any, dims: _Dims, a: Array, b: Array, addend: Array | None, *options: Any
+) -> tuple[Array, int]:
+    """Vectors become matrices, so that the axis of the vmap can be one more batch axis."""
+    a, b = _in_front(a, dims[0]), _in_front(b, dims[1])
+    missing = [axis for axis, operand in ((-1, b), (-2, a)) if operand.ndim == 2]
+    a, b = _with_rank(a, 3) if a.ndim == 2 else a, b.unsqueeze(-1) if b.ndim == 2 else b
+    rank = max(a.ndim, b.ndim)
+    if addend is not None:
+        addend = _with_rank(_in_front(addend, dims[2]), rank - len(missing))
+        for axis in missing:
+            addend = addend.unsqueeze(axis)
+    a = a.expand(info.batch_size, *a.shape[1:])
+    return _MATMUL(_with_rank(a, rank), _with_rank(b, rank), addend, *options).squeeze(missing), 0
+
+
+def _fake_multiply(x: Array, y: Array, *options: Any) -> Array:
+    torch._check_type(x.dtype == y.dtype, lambda: f"y has the type {y.dtype}, but x has {x.dtype}")
+    torch._check_value(x.shape == y.shape, lambda: f"y has the shape {y.shape}, but x has {x.shape}")
+    return x.new_empty(x.shape)
+
+
+def _fake_multiply_wide(x: Array, y: Array, variant: str | None) -> tuple[Array, Array]:
+    return _fake_multiply(x, y), _fake_multiply(x, y)
+
+
+def _multiply(x: Array, y: Array, modulus: int | None, variant: str | None) -> Array:
+    x, y = plain(x), plain(y)
+    return Multiply(x, y, {"out": x.new_empty(x.shape)}, _unsigned(modulus), variant).run(default_runtime()._handle)[0]
+
+
+def _multiply_wide(x: Array, y: Array, variant: str | None) -> tuple[Array, ...]:
+    x, y = plain(x), plain(y)
+    return tuple(Multiply(x, y, halves(_fake_multiply_wide(x, y, None)), None, variant).run(default_runtime()._handle))
+
+
+def _define(name: str, schema: str, kernel: Callable[..., Any], fake: Callable[..., Any]) -> Any:
+    operator = torch.library.custom_op(f"pytuned::{name}", kernel, mutates_args=(), schema=schema)
+    operator.register_fake(fake)
+    return operator
+
+
+def _define_element_wise(name: str, schema: str, kernel: Callable[..., Any], fake: Callable[..., Any]) -> Any:
+    def batched(info: Any, dims: _Dims, x: Array, y: Array, *options: Any) -> tuple[Any, int]:
+        x, y = _in_front(x, dims[0]), _in_front(y, dims[1])
+        return operator(*(each.expand(info.batch_size, *each.shape[1:]) for each in (x, y)), *options), 0
+
+    operator = _define(name, schema, kernel, fake)
+    operator.register_vmap(batched)
+    return operator
+
+
+_MATMUL = _define(
+    "matmul",
+    "(Tensor a, Tensor b, Tensor? addend, ScalarType dtype, Scalar alpha, Scalar beta, int? modulus, int? a_bits, "
+    "int? b_bits, int? c_bits, str precision, str? variant) -> Tensor",
+    _matmul,
+    _fake_matmul,
+)
+_MATMUL.register_vmap(_batched_matmul)
+_MULTIPLY = _define_element_wise(
+    "multiply", "(Tensor x, Tensor y, int? modulus, str? variant) -> Tensor", _multiply, _fake_multiply
+)
+_MULTIPLY_WIDE = _define_element_wise(
+    "multiply_wide", "(Tensor x, Tensor y, str? variant) -> (Tensor, Tensor)", _multiply_wide, _fake_multiply_wide
+)
+
+
+def _check(runtime: Runtime, **tensors: Array | None) -> None:
+    if runtime is not default_runtime():
+        raise TypeError("a traced or transformed call runs on the default runtime; use the functions of pytuned")
+    for name, tensor in tensors.items():
+        if tensor is not None:
+            if not isinstance(tensor, torch.Tensor):
+                raise ValueError(f"{name} must be a tensor as the first operand is, not {type(tensor).__name__}")
+            refuse_derivatives(torch, name, tensor)
+
+
+def _deliver(result: Array, out: Array | None) -> Array:
+    if out is None:
+        return result
+    if out.dtype != result.dtype:
+        raise TypeError(f"out has the type {out.dtype}, but the result has {result.dtype}")
+    return out.copy_(result)
+
+
+@torch.compiler.assume_constant_result  # type: ignore[untyped-decorator]
+def _result_type(a: DType, b: DType, out: DType | None, asked: DType | None) -> DType:
+    place = torch_on(torch.device("cpu"))
+    code = result_type(place, place.type_code("a", a), place.type_code("b", b), out, asked)
+    return getattr(torch, TYPE_NAMES[code])
+
+
+def matmul(runtime: Runtime, a: Array, b: Array, out: Array | None, dtype: DType | None, given: Keywords) -> Array:
+    _check(runtime, a=a, b=b, out=out, addend=given.addend)
+    dtype = _result_type(a.dtype, b.dtype, None if out is None else out.dtype, dtype)
+    beta = given.checked_beta(out is not None)
+    addend = out if given.addend is None and beta != 0 else given.addend
+    modulus = modulus_for(given.modulus, dtype == torch.uint64)
+    alpha, beta = (_signed_factor(value, modulus, dtype) for value in (factor("alpha", given.alpha), beta))
+    bits = (given.a_bits, given.b_bits, given.c_bits)
+    result = _MATMUL(a, b, addend, dtype, alpha, beta, _signed(modulus), *bits, given.precision, given.variant)
+    return _deliver(result, out)
+
+
+def multiply(
+    runtime: Runtime, x: Array, y: Array, out: Array | None, modulus: int | None, variant: str | None
+) -> Array:
+    _check(runtime, x=x, y=y, out=out)
+    return _deliver(_MULTIPLY(x, y, _signed(modulus_for(modulus, x.dtype == torch.uint64)), variant), out)
+
+
+def multiply_wide(
+    runtime: Runtime, x: Array, y: Array, out: tuple[Array, Array] | None, variant: str | None
+) -> tuple[Array, Array]:
+    low_out, high_out = out or (None, None)
+    _check(runtime, x=x, y=y, low=low_out, high=high_out)
+    low, high = _MULTIPLY_WIDE(x, y, variant)
+    return _deliver(low, low_out), _deliver(high, high_out)

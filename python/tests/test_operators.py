@@ -1,0 +1,98 @@
+"""Calls under PyTorch's tracers, compiler and transforms."""
+
+import pytest
+
+import pytuned
+
+torch = pytest.importorskip("torch")
+pytestmark = pytest.mark.filterwarnings("ignore")
+
+GOLDILOCKS = 2**64 - 2**32 + 1
+
+
+def integers(*shape):
+    return torch.randint(-(2**62), 2**62, shape)
+
+
+def program(a, b):
+    c = pytuned.matmul(a, b, alpha=2**64 - 3, addend=b[0])
+    pytuned.matmul(a, b, out=c, beta=2)
+    low, high = pytuned.multiply_wide(c, c)
+    unsigned = low.view(torch.uint64)
+    modular = pytuned.matmul(unsigned, unsigned.T, modulus=GOLDILOCKS, alpha=2**63 + 5)
+    return pytuned.multiply(c, high, modulus=97), modular, pytuned.matmul(a.char(), b.short(), dtype="int32")
+
+
+class Module(torch.nn.Module):
+    def forward(self, a, b):
+        return program(a, b)
+
+
+def make_fx(**options):
+    from torch.fx.experimental import proxy_tensor
+
+    return lambda *inputs: proxy_tensor.make_fx(program, **options)(*inputs)
+
+
+TRACERS = {
+    "make_fx": make_fx(),
+    "make_fx, symbolic": make_fx(tracing_mode="symbolic"),
+    "make_fx, before dispatch": make_fx(pre_dispatch=True),
+    "export": lambda *inputs: torch.export.export(Module(), inputs).module(),
+    "export, strict": lambda *inputs: torch.export.export(Module(), inputs, strict=True).module(),
+    "compile": lambda *_: torch.compile(program, fullgraph=True, dynamic=True, backend="aot_eager"),
+    "functionalize": lambda *_: torch.func.functionalize(program),
+}
+
+
+@pytest.mark.parametrize("tracer", TRACERS)
+def test_a_trace_gives_the_product_of_other_inputs(tracer):
+    traced = TRACERS[tracer](integers(6, 48), integers(48, 5))
+    for rows in (6, 9) if tracer == "compile" else (6,):
+        a, b = integers(rows, 48), integers(48, 5)
+        assert [x.tolist() for x in traced(a, b)] == [x.tolist() for x in program(a, b)]
+
+
+def test_jit_trace():
+    traced = torch.jit.trace(lambda x: pytuned.multiply(pytuned.matmul(x, x), x), integers(48, 48))
+    a = integers(48, 48)
+    assert torch.equal(traced(a), (a @ a) * a)
+
+
+def test_the_operators_pass_opcheck():
+    from pytuned import _operators  # noqa: F401
+
+    a, ops = integers(4, 4), torch.ops.pytuned
+    options = (torch.int64, 2, 1, 97, None, None, None, "full", None)
+    torch.library.opcheck(ops.matmul, (integers(3, 4, 4), a.T, a[0], *options))
+    torch.library.opcheck(ops.matmul, (a[0], a[1], None, torch.int64, 1, 0, *options[3:]))
+    torch.library.opcheck(ops.multiply, (a.T, a.T, 97, None))
+    torch.library.opcheck(ops.multiply_wide, (a, a.T, None))
+
+
+@pytest.mark.parametrize("shapes", [((4,), (4,)), ((4,), (2, 4, 5)), ((2, 3, 4), (4,)), ((3, 4), (2, 1, 4, 5))])
+@pytest.mark.parametrize("dims", [(0, 0, 0), (-1, None, None), (None, 1, 0), (None, None, -1)])
+def test_vmap_of_matmul(shapes, dims):
+    shapes = (*shapes, (integers(*shapes[0]) @ integers(*shapes[1])).shape[-1:])
+    inputs = [
+        integers(*shape) if dim is None else integers(7, *shape).movedim(0, dim)
+        for shape, dim in zip(shapes, dims, strict=True)
+    ]
+    ours = torch.vmap(lambda a, b, c: pytuned.matmul(a, b, addend=c), dims)(*inputs)
+    assert torch.equal(ours, torch.vmap(lambda a, b, c: a @ b + c, dims)(*inputs))
+
+
+def test_vmap_of_multiply():
+    x, y = integers(3, 5), integers(3)
+    assert torch.equal(torch.vmap(pytuned.multiply, (1, None))(x, y), x.T * y)
+    assert torch.equal(torch.vmap(pytuned.multiply_wide, (1, None))(x, y)[0], x.T * y)
+
+
+def test_what_a_transform_cannot_do_is_refused_with_its_reason():
+    x = torch.ones(2, 2)
+    with pytest.raises(ValueError, match="requires gradients"):
+        torch.func.grad(lambda a: pytuned.matmul(a, a).sum())(x)
+    with pytest.raises(ValueError, match="tangent"):
+        torch.func.jvp(lambda a: pytuned.matmul(a, a), (x,), (x,))
+    with pytest.raises(TypeError, match="default runtime"):
+        torch.vmap(pytuned.Runtime().multiply)(x, x)
