@@ -13,15 +13,15 @@ class AllMutexes {
   static void add(Mutex& added) {
     // fork() calls the latest handlers first. So these come before those of SQLite's lock, which a holder may wait for.
     static const int registered [[maybe_unused]] = pthread_atfork(lock_all, unlock_all, unlock_in_child);
-    const std::scoped_lock lock(list_mutex);
-    added.next_ = first;
-    if (first != nullptr) first->previous_ = &added;
-    first = &added;
+    const std::scoped_lock lock(list_mutex_);
+    added.next_ = first_;
+    if (first_ != nullptr) first_->previous_ = &added;
+    first_ = &added;
   }
 
   static void remove(const Mutex& removed) {
-    const std::scoped_lock lock(list_mutex);
-    (removed.previous_ != nullptr ? removed.previous_->next_ : first) = removed.next_;
+    const std::scoped_lock lock(list_mutex_);
+    (removed.previous_ != nullptr ? removed.previous_->next_ : first_) = removed.next_;
     if (removed.next_ != nullptr) removed.next_->previous_ = removed.previous_;
   }
 
@@ -30,8 +30,8 @@ class AllMutexes {
   static void lock_all() {
     constexpr useconds_t kPauseUs = 20;
     while (true) {
-      list_mutex.lock();
-      Mutex* busy = first;
+      list_mutex_.lock();
+      Mutex* busy = first_;
       while (busy != nullptr && (busy->at_fork_ != Mutex::AtFork::wait || busy->mutex_.try_lock())) busy = busy->next_;
       if (busy == nullptr) return;
       unlock_before(busy);
@@ -40,23 +40,23 @@ class AllMutexes {
   }
 
   static void unlock_before(const Mutex* end) {
-    for (Mutex* each = first; each != end; each = each->next_) {
+    for (Mutex* each = first_; each != end; each = each->next_) {
       if (each->at_fork_ == Mutex::AtFork::wait) each->unlock();
     }
-    list_mutex.unlock();
+    list_mutex_.unlock();
   }
 
   static void unlock_all() { unlock_before(nullptr); }
 
   static void unlock_in_child() {
-    for (Mutex* each = first; each != nullptr; each = each->next_) {
+    for (Mutex* each = first_; each != nullptr; each = each->next_) {
       if (each->at_fork_ == Mutex::AtFork::abandon) std::construct_at(&each->mutex_);
     }
     unlock_all();
   }
 
-  static constinit inline std::mutex list_mutex;
-  static constinit inline Mutex* first = nullptr;
+  static constinit inline std::mutex list_mutex_;
+  static constinit inline Mutex* first_ = nullptr;
 };
 
 Mutex::Mutex(AtFork at_fork) : at_fork_(at_fork) { AllMutexes::add(*this); }

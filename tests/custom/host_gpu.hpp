@@ -27,9 +27,9 @@ struct Run {
 /// GPU 0 for as long as it lives, in host memory. Its machine code is the source, and every launch calls `kernel`.
 class HostGpu final : public testing::HostMemoryGpu, internal::KernelLoader {
  public:
-  static inline HostGpu* current = nullptr;
+  HostGpu() { current_ = this; }
 
-  HostGpu() { current = this; }
+  static HostGpu* current() { return current_; }
 
   /// Returns its time in microseconds.
   std::function<double(const Run&)> kernel;
@@ -75,6 +75,8 @@ class HostGpu final : public testing::HostMemoryGpu, internal::KernelLoader {
     callers_launches += stream != this ? 1 : 0;
     clock_us_ += kernel({*static_cast<std::string*>(handle), launch, stream != this});
   }
+
+  static inline HostGpu* current_ = nullptr;
 
   internal::DeviceInfo info_{.name = "Host GPU",
                              .architecture = "sm_80",

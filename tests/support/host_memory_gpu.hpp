@@ -29,9 +29,9 @@ class HostMemoryGpu : public internal::Device {
   std::unique_ptr<internal::SideStream> open_side_stream() override { return host_.open_side_stream(); }
 
  private:
-  static inline std::atomic<uint64_t> last_id{0};
+  static inline std::atomic<uint64_t> last_id_{0};
 
-  uint64_t id_ = ++last_id;
+  uint64_t id_ = ++last_id_;
   Device& host_ = internal::cpu::device();
 };
 
