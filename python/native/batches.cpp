@@ -13,8 +13,6 @@ Batches::Batches(std::vector<Layout> layouts) : layouts_(std::move(layouts)) {
     return;
   }
   outer_ = merged(batch_axes());
-  constexpr std::size_t kA = 1;
-  constexpr std::size_t kB = 2;
   for (auto axis = outer_.begin(); arrays() > kB && outer_.size() > 1 && axis != outer_.end();) {
     axis = fold(*axis, kB, 2) || fold(*axis, kA, 1) ? outer_.erase(axis) : axis + 1;
   }
@@ -54,7 +52,7 @@ std::vector<Batches::Axis> Batches::merged(std::vector<Axis> axes) {
   return joined;
 }
 
-bool Batches::fold(const Axis& axis, std::size_t shared, std::size_t from_end) {
+bool Batches::fold(const Axis& axis, Position shared, std::size_t from_end) {
   const auto at = [&](Shape& values) -> int64_t& { return values[values.size() - from_end]; };
   const int64_t extent = at(layouts_.front().shape);
   for (std::size_t array = 0; array < arrays(); ++array) {

@@ -9,10 +9,12 @@
 
 namespace pytuned {
 
+/// Of a product's arrays in its Batches.
+enum Position : uint8_t { kC, kA, kB, kAddend };
+
 /// Arrays of two dimensions or more, as the strided batches of the C interface, in as few calls as cover the batch
-/// dimensions of the first. The others broadcast to those. Of three or more, the first three are C, A and B. An axis
-/// becomes more rows or columns if it can; the longest other one is the batch of every call, and the rest are looped
-/// over.
+/// dimensions of the first. The others broadcast to those. In a product, an axis becomes more rows or columns if it
+/// can. The longest other one is the batch of every call, and the rest are looped over.
 class Batches {
  public:
   static constexpr std::size_t kMostArrays = 4;
@@ -34,7 +36,7 @@ class Batches {
   static std::vector<Axis> merged(std::vector<Axis> axes);
   [[nodiscard]] std::vector<Axis> batch_axes() const;
   /// Makes an axis that the input `shared` does not walk part of the others' axis `from_end`, if their strides allow.
-  bool fold(const Axis& axis, std::size_t shared, std::size_t from_end);
+  bool fold(const Axis& axis, Position shared, std::size_t from_end);
 
   std::vector<Layout> layouts_;
   std::vector<Axis> outer_;

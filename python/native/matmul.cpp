@@ -8,8 +8,6 @@
 namespace pytuned {
 namespace {
 
-enum Position : uint8_t { kC, kA, kB, kAddend };
-
 tuned_scalar to_c(const MatmulOptions::Scalar& scalar) {
   if (const auto* value = std::get_if<int64_t>(&scalar)) return {TUNED_SCALAR_SIGNED, {.as_signed = *value}};
   if (const auto* value = std::get_if<uint64_t>(&scalar)) return {TUNED_SCALAR_UNSIGNED, {.as_unsigned = *value}};

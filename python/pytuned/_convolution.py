@@ -20,17 +20,19 @@ class Axis(NamedTuple):
     padding: int
     dilation: int
 
-    def element(self, position: int, tap: int) -> int:
-        return position * self.stride + tap * self.dilation - self.padding
+    @property
+    def reach(self) -> int:
+        """The elements from a filter's first tap to its last."""
+        return (self.taps - 1) * self.dilation + 1
 
     def elements(self, positions: range) -> range:
-        return range(self.element(positions[0], 0), self.element(positions[-1], self.taps - 1) + 1)
+        return range(positions[0] * self.stride - self.padding, positions[-1] * self.stride - self.padding + self.reach)
 
     def positions_in(self, size: int) -> int:
-        return (size - 1 + self.padding - self.element(0, self.taps - 1)) // self.stride + 1
+        return (size + 2 * self.padding - self.reach) // self.stride + 1
 
     def size_for(self, positions: int, output_padding: int) -> int:
-        return self.element(positions - 1, self.taps - 1) + 1 - self.padding + output_padding
+        return (positions - 1) * self.stride + self.reach - 2 * self.padding + output_padding
 
 
 def _pieces(sizes: Sequence[int], position_bytes: int) -> Iterator[_Box]:
@@ -71,7 +73,7 @@ class _Window:
     def by_taps(self, padded: Array) -> Array:
         """A view by image, channel, tap along each axis, and position along each axis."""
         for index, axis in enumerate(self._axes):
-            padded = padded.unfold(2 + index, (axis.taps - 1) * axis.dilation + 1, axis.stride)[..., :: axis.dilation]
+            padded = padded.unfold(2 + index, axis.reach, axis.stride)[..., :: axis.dilation]
         rank = len(self._axes)
         return padded.permute(0, 1, *range(2 + rank, 2 + 2 * rank), *range(2, 2 + rank))
 
@@ -79,7 +81,7 @@ class _Window:
 def _position_bytes(images: Array, axes: Sequence[Axis], other_channels: int) -> int:
     """Of what the filters meet, of its padded copy, and of the product."""
     met = math.prod(axis.taps for axis in axes)
-    padded = math.prod(max(axis.stride, (axis.taps - 1) * axis.dilation + 1) for axis in axes)
+    padded = math.prod(max(axis.stride, axis.reach) for axis in axes)
     return int(images.element_size() * (images.shape[1] * (met + padded) + other_channels))
 
 
