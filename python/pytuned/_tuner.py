@@ -7,7 +7,9 @@ from pathlib import Path
 
 
 def main() -> None:
-    """Becomes the program that lies beside this file. That has no Python, so it is told of pip's NVIDIA packages."""
+    """Becomes the program that lies beside this file. That has no Python, so it is told where NVIDIA's packages are."""
+    if Path(sys.prefix, "conda-meta").is_dir():
+        os.environ["CONDA_PREFIX"] = sys.prefix
     folders = [str(folder) for root in sys.path if root for folder in sorted(Path(root).glob("nvidia/*/lib"))]
     if search_path := os.pathsep.join(filter(None, [os.environ.get("LD_LIBRARY_PATH"), *folders])):
         os.environ["LD_LIBRARY_PATH"] = search_path

@@ -107,3 +107,16 @@ def test_a_pool_takes_the_functions_of_the_default_runtime_alone():
             print("refused")
     """
     assert run(program) == ["6", "refused"]
+
+
+def test_the_tuner_command_is_told_of_a_conda_environment_that_was_not_activated(tmp_path):
+    (tmp_path / "conda-meta").mkdir()
+    program = """
+        import os, sys
+        from pytuned import _tuner
+
+        sys.prefix = sys.argv[1]
+        os.execv = lambda program, arguments: print(os.environ["CONDA_PREFIX"])
+        _tuner.main()
+    """
+    assert run(program, str(tmp_path)) == [str(tmp_path)]

@@ -56,17 +56,18 @@ std::string mangled_name(const ProgramHandle& program, const std::string& entry)
   return symbol;
 }
 
-/// A GPU that is newer than NVRTC runs the cubin of an earlier minor version, or else PTX, which its driver compiles.
+/// A GPU that NVRTC does not know runs the cubin of its generation's first member, or else PTX, which its driver
+/// compiles. Later members will not do, since some are Tegra parts, whose cubins run nowhere else.
 std::string nearest_target(const std::string& architecture) {
   const int wanted = static_cast<int>(std::strtol(architecture.c_str() + architecture.find('_') + 1, nullptr, 10));
   const std::vector<int>& known = nvrtc().architectures;
-  const auto above = std::ranges::upper_bound(known, wanted);
-  if (above == known.begin()) {
-    fail(ErrorCode::compile_error, "NVRTC {} no longer compiles for {}", compiler_version(), architecture);
+  if (std::ranges::binary_search(known, wanted)) return architecture;
+  for (int major = wanted / 10; major > 0; --major) {
+    if (std::ranges::binary_search(known, major * 10)) {
+      return fmt::format("{}_{}0", major == wanted / 10 ? "sm" : "compute", major);
+    }
   }
-  const int nearest = *(above - 1);
-  if (nearest == wanted) return architecture;
-  return fmt::format("{}_{}", nearest / 10 == wanted / 10 ? "sm" : "compute", nearest);
+  fail(ErrorCode::compile_error, "NVRTC {} no longer compiles for {}", compiler_version(), architecture);
 }
 
 }  // namespace

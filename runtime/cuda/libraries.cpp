@@ -5,6 +5,7 @@
 #include <link.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <string>
 #include <vector>
 
@@ -28,10 +29,17 @@ std::vector<std::string> loaded_paths() {
 
 /// A running Python shows its site-packages by the modules that it has loaded from there.
 std::vector<std::string> folders_for(std::string_view package, int major) {
-  std::vector<std::string> folders{"", TUNED_CUDA_ROOT "/lib64/", TUNED_CUDA_ROOT "/lib/", "/usr/local/cuda/lib64/"};
+  std::vector<std::string> folders{""};
   const auto add = [&](std::string folder) {
     if (std::ranges::count(folders, folder) == 0) folders.push_back(std::move(folder));
   };
+  for (const char* toolkit :
+       std::initializer_list<const char*>{secure_getenv("CUDA_HOME"), secure_getenv("CUDA_PATH"),
+                                          secure_getenv("CONDA_PREFIX"), TUNED_CUDA_ROOT, "/usr/local/cuda"}) {
+    if (toolkit == nullptr || toolkit[0] != '/') continue;
+    add(fmt::format("{}/lib64/", toolkit));
+    add(fmt::format("{}/lib/", toolkit));
+  }
   for (const std::string& path : loaded_paths()) {
     const std::size_t name = path.rfind('/') + 1;
     for (const std::string_view sibling : {"libcudart.", "libcublas", "libnvrtc."}) {

@@ -8,7 +8,8 @@ namespace tuned::internal::cuda {
 int newest_usable_major();
 
 /// Opens lib<stem>.so of that version or an older one, for good; null if there is none. It looks where the loader does,
-/// in the toolkit, beside CUDA's libraries that are loaded already, and where pip puts NVIDIA's `package`.
+/// in the toolkits that the environment and the build name, beside CUDA's libraries that are loaded already, and where
+/// pip puts NVIDIA's `package`.
 void* open_toolkit_library(std::string_view stem, std::string_view package);
 
 }  // namespace tuned::internal::cuda

@@ -17,8 +17,8 @@ namespace {
 void* open_library() {
   if (void* library = open_toolkit_library("nvrtc", "cuda_nvrtc")) return library;
   fail(ErrorCode::compile_error,
-       "NVRTC (libnvrtc.so.{}) was not found: install the CUDA toolkit, add its library folder to LD_LIBRARY_PATH, or "
-       "use a database that holds this problem",
+       "NVRTC (libnvrtc.so.{}) was not found: install the CUDA toolkit and set CUDA_HOME to it, or use a database "
+       "that holds this problem",
        newest_usable_major());
 }
 

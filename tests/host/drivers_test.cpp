@@ -10,6 +10,7 @@
 #include "cuda/cuda.hpp"
 #include "cuda/driver.hpp"
 #include "host/program.hpp"
+#include "support/files.hpp"
 
 namespace tuned::host {
 namespace {
@@ -89,8 +90,24 @@ TEST_CASE("a compiler or a loader that cannot serve gives its own error, which i
         }) == "");
 }
 
+TEST_CASE("the compiler is found in a toolkit that the environment names") {
+  for (const auto& place : {std::pair{"CUDA_HOME", "lib64"}, {"CUDA_PATH", "lib"}, {"CONDA_PREFIX", "lib"}}) {
+    const testing::TemporaryFolder toolkit;
+    std::filesystem::create_directory(toolkit / place.second);
+    std::filesystem::create_symlink(STAND_INS "/libnvrtc.so.12", toolkit / place.second + "/libnvrtc.so.99");
+    CHECK(fault_of_child([&] {
+            stand_in::Script& driver = load_stand_in("libcuda.so.1");
+            driver.version = 99000;  // so that no real compiler is preferred
+            setenv(place.first, toolkit.path().c_str(), 1);
+            GpuOperands().multiply(Runtime({.database = ":memory:", .mode = Mode::lookup}));
+            expect(std::string_view(driver.loaded_image.data()) == "-arch=sm_90a");
+          }) == "");
+  }
+}
+
 TEST_CASE("a GPU that the compiler does not know gets the nearest code that it can run") {
-  const std::pair<int, std::string> targets[] = {{90, "sm_90a"}, {103, "sm_100"}, {130, "compute_120"}};
+  const std::pair<int, std::string> targets[] = {
+      {90, "sm_90a"}, {101, "sm_101"}, {103, "sm_100"}, {110, "compute_100"}, {130, "compute_120"}};
   for (const auto& target : targets) {
     CHECK(fault_on_machine([&](Machine& machine) {
             machine.driver.capability = target.first;

@@ -18,7 +18,7 @@ extern "C" {
 namespace {
 
 constexpr std::size_t kMemoryBytes = std::size_t{16} << 30;
-constexpr std::array kArchitectures{75, 80, 90, 100, 120};
+constexpr std::array kArchitectures{75, 80, 90, 100, 101, 120};
 
 /// The host can no more touch it than a GPU's. Every loan from a pool gets its second half.
 const CUdeviceptr kMemory =
