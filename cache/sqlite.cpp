@@ -11,6 +11,7 @@ namespace tuned::cache {
 namespace {
 
 constexpr int kMostValueBytes = 64 << 20;
+constexpr int kOldestVersion = 3'031'000;  // the first that can distrust a schema
 
 std::string cause_of(sqlite3* handle, int status) {
   const char* message = sqlite3_errmsg(handle);
@@ -42,6 +43,13 @@ sqlite3_file* file_of(sqlite3* handle) {
   return file != nullptr && file->pMethods != nullptr ? file : nullptr;
 }
 
+/// Some network file systems have none.
+bool has_locks(sqlite3* handle) {
+  sqlite3_file* file = file_of(handle);
+  int is_reserved = 0;
+  return file == nullptr || file->pMethods->xCheckReservedLock(file, &is_reserved) == SQLITE_OK;
+}
+
 /// SQLite would bind a null pointer as NULL.
 const char* data_of(std::string_view bytes) { return bytes.empty() ? "" : bytes.data(); }
 
@@ -50,11 +58,21 @@ const char* data_of(std::string_view bytes) { return bytes.empty() ? "" : bytes.
 void Sqlite::Close::operator()(sqlite3* handle) const noexcept { sqlite3_close_v2(handle); }
 
 Sqlite::Sqlite(const std::string& path, bool writable) {
+  if (sqlite3_libversion_number() < kOldestVersion) {
+    throw DatabaseError(fmt::format("SQLite 3.31 or later is needed, and this is {}", sqlite3_libversion()));
+  }
   const int access = writable ? SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE : SQLITE_OPEN_READONLY;
   sqlite3* handle = nullptr;
-  const int status = sqlite3_open_v2(path.c_str(), &handle, access | SQLITE_OPEN_PRIVATECACHE, nullptr);
-  handle_.reset(handle);
-  check(status);
+  const auto open = [&](const char* layer) {
+    const int status = sqlite3_open_v2(path.c_str(), &handle, access | SQLITE_OPEN_PRIVATECACHE, layer);
+    handle_.reset(handle);
+    check(status);
+  };
+  open(nullptr);
+  if (!has_locks(handle)) {
+    if (writable) throw DatabaseError("its file system has no locks, so it can only be read there");
+    open("unix-none");  // which still refuses a file with a journal
+  }
 
   sqlite3_extended_result_codes(handle, 1);
   sqlite3_limit(handle, SQLITE_LIMIT_LENGTH, kMostValueBytes);

@@ -116,6 +116,34 @@ TEST_CASE_FIXTURE(Stored, "a database in a folder that is not writable can be re
   chmod(folder.path().c_str(), S_IRWXU);
 }
 
+/// While it lives, SQLite's calls for locks fail with `kError`.
+template <int kError>
+class LocksFail {
+ public:
+  LocksFail() { layer_->xSetSystemCall(layer_, "fcntl", reinterpret_cast<sqlite3_syscall_ptr>(refuse)); }
+  LocksFail(const LocksFail&) = delete;
+  LocksFail& operator=(const LocksFail&) = delete;
+  ~LocksFail() { layer_->xSetSystemCall(layer_, "fcntl", nullptr); }
+
+ private:
+  static int refuse() {
+    errno = kError;
+    return -1;
+  }
+
+  sqlite3_vfs* layer_ = sqlite3_vfs_find(nullptr);
+};
+
+TEST_CASE_TEMPLATE("without locks a file is read unless it has a journal, and never written", FileSystem,
+                   LocksFail<ENOSYS>, LocksFail<ENOLCK>) {
+  const Stored stored;
+  const FileSystem without_locks;
+  CHECK(Database(stored.path, kReadOnly).contents().records.size() == 1);
+  CHECK(fault_of([&] { const Database database(stored.path, kWritable); }).c_str() == Contains("has no locks"));
+  write_file(stored.path + "-journal", "of a writer on another machine");
+  CHECK(fault_of([&] { const Database database(stored.path, kReadOnly); }).c_str() == Contains("interrupted"));
+}
+
 TEST_CASE_FIXTURE(Stored, "a damaged cubin reads as absent, and can be replaced") {
   SUBCASE("a bit flipped") { Prompt(path).run("UPDATE cubins SET image = x'00454c46fe' WHERE key = 'one'"); }
   SUBCASE("cut short") { Prompt(path).run("UPDATE cubins SET image = substr(image, 1, 4) WHERE key = 'one'"); }
