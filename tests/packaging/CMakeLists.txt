@@ -1,5 +1,8 @@
 # These take the library from this build, and use it from projects outside the tree.
-set(checks subproject)
+set(checks subproject missing_dependency old_sqlite)
+if(TUNED_HAS_CUDA)
+  list(APPEND checks old_cuda)
+endif()
 if(TUNED_INSTALL)
   list(APPEND checks exports find_package pkg_config nvcc cpack)
 endif()

@@ -82,4 +82,40 @@ check_subproject() {
   done
 }
 
+# configure_fails TEXT OPTION...
+configure_fails() {
+  if "$CMAKE" -S "$root" -B refused -DBUILD_TESTING=OFF "${@:2}" >refusal.txt 2>&1; then fail "it configured"; fi
+  tr -s ' \n' ' ' <refusal.txt | grep -F "$1" || fail "$(<refusal.txt)"
+}
+
+check_missing_dependency() {
+  export GIT_ALLOW_PROTOCOL="file"
+  configure_fails "apt-get install libsqlite3-dev libfmt-dev" -DCMAKE_DISABLE_FIND_PACKAGE_fmt=ON
+}
+
+check_old_sqlite() {
+  echo '#define SQLITE_VERSION "3.26.0"' >sqlite3.h
+  configure_fails "SQLite 3.31 or later" -DSQLite3_INCLUDE_DIR="$scratch"
+  "$CC" -shared -fPIC -o old.so -x c - <<<'int sqlite3_libversion_number(void) { return 3026000; }'
+  touch any.db
+  if LD_PRELOAD=$scratch/old.so "$build/bin/tuner" list --db any.db 2>refusal.txt; then fail "it was used"; fi
+  grep "SQLite 3.31 or later" refusal.txt || fail "$(<refusal.txt)"
+}
+
+check_old_cuda() {
+  local version
+  for version in 11080 12000; do
+    mkdir -p "$version/include"
+    touch "$version/include/nvrtc.h"
+    echo "#define CUDA_VERSION $version" >"$version/include/cuda.h"
+  done
+  unset CUDA_PATH CUDAToolkit_ROOT
+  CUDA_HOME=$scratch/12000 "$CMAKE" -S "$root" -B both -DBUILD_TESTING=OFF -DCMAKE_PREFIX_PATH="$scratch/11080"
+  grep -Fx "TUNED_CUDA_INCLUDE_DIR:PATH=$scratch/12000/include" both/CMakeCache.txt || fail "the older headers were taken"
+  # Under this root the machine's own toolkit is out of sight.
+  CUDA_HOME=$scratch/11080 configure_fails "in $scratch/11080/include are older" \
+    -DCMAKE_FIND_ROOT_PATH="$scratch" -DCMAKE_FIND_ROOT_PATH_MODE_INCLUDE=ONLY \
+    -D"$(grep ^SQLite3_INCLUDE_DIR: "$build/CMakeCache.txt")"
+}
+
 "check_$1"
