@@ -8,12 +8,13 @@
 namespace tuned::kernels {
 
 /// Config has X, Y, Addend and Out, each with the type Element and kSpread; kModuli, a Spread; kResult, a Result;
-/// kDoubleFma; kLanes, the elements of a run; and kLoads, the runs that a thread has in flight.
+/// kDoubleFma; kLanes, the elements of a run; kRunBytes, its size in the widest array; and kLoads, the runs that a
+/// thread has in flight.
 template <class Config>
 struct Broadcast {
   using Arguments = NestCut;
   static constexpr int kThreads = ArrayCut::kMostThreads;
-  static constexpr int kBlocksPerProcessor = Config::kLoads <= 2 ? 2 : 1;
+  static constexpr int kBlocksPerProcessor = Config::kLoads * larger(Config::kRunBytes, 16) <= 32 ? 2 : 1;
 
   static TUNED_INLINE void run(const Arguments& cut) {
     const u32 pass = blockDim.x * kLoads;

@@ -1,4 +1,5 @@
-// A thread's few neighbours in a row of an array: one access where all exist and their address allows, else one each.
+// A thread's few neighbours in a row of an array: moved as vectors where all exist and their address allows, else one
+// by one.
 #pragma once
 
 #include "multiply/nest.cuh"
@@ -29,7 +30,11 @@ class RunOfElements {
       held_ = *from;
     } else if constexpr (kSpread != Spread::none) {
       if constexpr (kHasWords) {
-        if (moves_whole(from, lanes)) return load_words(held_, reinterpret_cast<const Held*>(from));
+        if (moves_whole(from, lanes)) {
+#pragma unroll
+          for (int i = 0; i < kAccesses; ++i) load_words(held_.at[i], reinterpret_cast<const Access*>(from) + i);
+          return;
+        }
       }
       Elements elements{};
 #pragma unroll
@@ -51,7 +56,12 @@ class RunOfElements {
   static TUNED_INLINE void store(const Nest& nest, int array, i64 at, LaneRange lanes, const Elements& elements) {
     T* to = static_cast<T*>(nest.data[array]) + at;
     if constexpr (kHasWords) {
-      if (moves_whole(to, lanes)) return store_words(reinterpret_cast<Held*>(to), bits_as<Held>(elements));
+      if (moves_whole(to, lanes)) {
+        const Held held = bits_as<Held>(elements);
+#pragma unroll
+        for (int i = 0; i < kAccesses; ++i) store_words(reinterpret_cast<Access*>(to) + i, held.at[i]);
+        return;
+      }
     }
 #pragma unroll
     for (int lane = 0; lane < kLanes; ++lane) {
@@ -63,12 +73,14 @@ class RunOfElements {
   static constexpr bool kIsDense = kSpread == Spread::full || kSpread == Spread::row;
   static constexpr bool kIsOne = !kIsDense && kSpread != Spread::strided;
   static constexpr bool kHasWords = kIsDense && sizeof(Elements) >= 4;
-  using Held = Select<kIsOne, T, Select<kHasWords, Vector<u32, (sizeof(Elements) + 3) / 4>, Elements>>;
+  static constexpr int kAccesses = (sizeof(Elements) + 15) / 16;
+  using Access = Vector<u32, (sizeof(Elements) / kAccesses + 3) / 4>;
+  using Held = Select<kIsOne, T, Select<kHasWords, Vector<Access, kAccesses>, Elements>>;
 
   static TUNED_INLINE i64 stride(const Nest& nest, int array) { return kIsDense ? 1 : nest.axes[0].strides[array]; }
 
   static TUNED_INLINE bool moves_whole(const T* first, LaneRange lanes) {
-    return lanes.end - lanes.first == kLanes && reinterpret_cast<u64>(first) % sizeof(Elements) == 0;
+    return lanes.end - lanes.first == kLanes && reinterpret_cast<u64>(first) % sizeof(Access) == 0;
   }
 
   Held held_;

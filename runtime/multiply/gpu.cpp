@@ -11,6 +11,9 @@ namespace {
 
 constexpr int64_t kMostBlocks = (int64_t{1} << 31) - 1;
 constexpr int kThreadsPerProcessor = 2048;
+constexpr int kAccessBytes = 16;
+/// What a multiprocessor spends on finding the addresses of one run of a nest.
+constexpr double kLocateCycles = 1.2;
 
 /// The arithmetic of a low half does not depend on the sign, so both types share a kernel.
 DType working_type(const MultiplyKind& kind) {
@@ -71,6 +74,7 @@ KernelStep nest_step(Plan& plan, const MultiplyKind& kind, KernelConfig config, 
   add_array("Out", working_type(kind), kind.out);
   const int lanes = vector_bytes / kind.widest_bytes();
   config.number("kModuli", static_cast<int>(kind.moduli)).number("kLanes", lanes).number("kLoads", grid.loads);
+  config.number("kRunBytes", vector_bytes);
   return {plan.add_kernel(config.instantiate("multiply/broadcast")), [=](const Bindings& bindings, Launch& launch) {
             const auto& nest = bindings.as<Nest>();
             const kernels::NestCut cut = cut_nest(nest, 0, runs_in_a_row(nest, kind, lanes));
@@ -94,7 +98,11 @@ class GpuStrategy final : public Strategy {
 
   [[nodiscard]] Refusal rejects(const Problem& problem, const DeviceInfo& /*device*/,
                                 const Config& config) const override {
-    if (config["vector_bytes"] < kind_of(problem).widest_bytes()) return "a vector is shorter than an element";
+    const MultiplyKind kind = kind_of(problem);
+    if (config["vector_bytes"] < kind.widest_bytes()) return "a vector is shorter than an element";
+    if (config["vector_bytes"] > kAccessBytes && !(kind.is_nested() && kind.widest_bytes() == 8)) {
+      return "two accesses to a vector pay only for 64-bit elements that broadcast";
+    }
     return {};
   }
 
@@ -106,11 +114,13 @@ class GpuStrategy final : public Strategy {
     const auto octaves_from = [](double best, double value) { return std::abs(std::log2(value / best)); };
     const int vector_bytes = config["vector_bytes"];
     const int flying_bytes = vector_bytes * config["loads"];
-    const double waste = 0.03 * octaves_from(16, vector_bytes) +
+    const double waste = 0.03 * octaves_from(kAccessBytes, vector_bytes) +
                          0.01 * octaves_from(kind.shifted && !kind.is_nested() ? 16 : 32, flying_bytes) +
                          0.004 * octaves_from(256, config["threads"]) + 0.004 * octaves_from(1, config["grid_stride"]) +
                          (flying_bytes < 16 ? 0.2 : 0);
-    const double cycles = static_cast<double>(count_of(problem)) * element_cycles(kind, device) / device.processors;
+    const double locating = kind.is_nested() ? kLocateCycles * kind.widest_bytes() / vector_bytes : 0;
+    const double cycles =
+        static_cast<double>(count_of(problem)) * (element_cycles(kind, device) + locating) / device.processors;
     return kKernelUs +
            (1 + waste) * overlapped(memory_us(device, operation().work(problem).bytes), cycles_us(device, cycles));
   }
@@ -144,7 +154,7 @@ class GpuStrategy final : public Strategy {
 
   bool double_fma_;
   std::vector<Axis> axes_{{"threads", {128, 256, kernels::ArrayCut::kMostThreads}},
-                          {"vector_bytes", {4, 8, 16}},
+                          {"vector_bytes", {4, 8, kAccessBytes, 2 * kAccessBytes}},
                           {"loads", {1, 2, 4}},
                           {"grid_stride", {1, 8, 1 << 20}}};
 };

@@ -161,7 +161,7 @@ MultiplyKind random_kind(Random& random) {
 }
 
 std::string fault_of_kind(const MultiplyKind& kind, bool double_fma, Random random) {
-  const int vector_bytes = random.pick({8, 16, 16});
+  const int vector_bytes = random.pick({8, 16, kind.widest_bytes() == 8 ? 32 : 16});
   const int loads = random.pick({1, 2, 4});
   for (const Axes& shape : std::vector<Axes>{
            {3, 2}, {5, 64}, {2, 3, 37}, {700, 3}, {2, 4099}, {3, 2, 2, 16}, {2, 2, 3, 2, 2, 2, 2, 2, 5}}) {
