@@ -119,10 +119,11 @@ int64_t PackedOperand::bytes() const {
 
 std::string PackedOperand::format() const {
   const char* form = scheme_.has_residues() ? "residues" : scheme_.floats ? "floats" : "limbs";
-  return fmt::format("{} {}{} of {}: {} bits, promised {}, signed {}, reduced {}, {} batches, runs of {}, slabs of {}",
-                     scheme_.all_planes(encoding_), scheme_.plain ? "plain " : "", form, slot_ == 0 ? "a" : "b",
-                     encoding_.bits, encoding_.promised_bits, encoding_.is_signed, encoding_.reduces, batches_of(held_),
-                     run_width(), scheme_.slab_depth);
+  return fmt::format(
+      "{} {}{} of {} as {}: {} bits, promised {}, signed {}, reduced {}, {} batches, runs of {}, slabs of {}",
+      scheme_.all_planes(encoding_), scheme_.plain ? "plain " : "", form, slot_ == 0 ? "a" : "b", name_of(type_),
+      encoding_.bits, encoding_.promised_bits, encoding_.is_signed, encoding_.reduces, batches_of(held_), run_width(),
+      scheme_.slab_depth);
 }
 
 bool PackedOperand::shares(const Pass& one, const Pass& other) const {
