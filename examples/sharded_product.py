@@ -27,6 +27,7 @@ def main() -> int:
         wrong += not is_right
         if distributed.get_rank() == 0:
             print(f"{of_a} @ {of_b} = {c.placements[0]}: {'exact' if is_right else 'WRONG'}")
+    distributed.barrier()  # gloo aborts if its threads still hold tensors at exit
     distributed.destroy_process_group()
     return wrong
 

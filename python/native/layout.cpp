@@ -77,6 +77,25 @@ bool Layout::may_overlap_itself() const {
   return false;
 }
 
+bool Layout::may_overlap(const Layout& other) const {
+  if (strides == other.strides) {
+    Layout both = *this;
+    both.shape.push_back(2);
+    both.strides.push_back(static_cast<int64_t>(other.address - address));
+    return both.may_overlap_itself();
+  }
+  const auto begins_before_end = [](const Layout& one, const Layout& another) {
+    Address first = one.address;
+    Address end = another.address + another.item_bytes;
+    for (std::size_t axis = 0; axis < one.shape.size(); ++axis) {
+      first += std::min<int64_t>(one.strides[axis], 0) * (one.shape[axis] - 1);
+      end += std::max<int64_t>(another.strides[axis], 0) * (one.shape[axis] - 1);
+    }
+    return first < end;
+  };
+  return size() != 0 && begins_before_end(*this, other) && begins_before_end(other, *this);
+}
+
 void Layout::insert_axis(std::size_t trailing) {
   shape.insert(shape.end() - static_cast<std::ptrdiff_t>(trailing), 1);
   strides.insert(strides.end() - static_cast<std::ptrdiff_t>(trailing), 0);

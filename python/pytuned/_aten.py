@@ -9,7 +9,7 @@ from typing import Any
 
 import torch
 
-from ._convolution import Axis, convolve, convolve_transposed
+from ._convolution import Axis, convolve, convolve_transposed, within_memory
 from ._matmul import Keywords, lower
 from ._operators import plain
 from ._place import Array
@@ -109,7 +109,7 @@ def _convolution(
     result = _empty_result((images.shape[0], channels, *sizes), plain(images), plain(weights), backend)
     tensors = (result, images, weights, bias)
     out, x, w, b = map(_with_sign, tensors)
-    (convolve_transposed if transposed else convolve)(out, x, w, b, axes, groups)
+    within_memory(functools.partial(convolve_transposed if transposed else convolve, out, x, w, b, axes, groups))
     return result
 
 

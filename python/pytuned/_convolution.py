@@ -1,16 +1,20 @@
 """Convolution of integer tensors in any number of dimensions, as matrix products over pieces of bounded size."""
 
+import contextlib
 import functools
 import itertools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
+
+import torch
 
 from ._matmul import Keywords, lower
 from ._place import Array
 from ._runtime import default_runtime
 
 _LARGEST_PIECE_BYTES = 1 << 30
+_SMALL_PIECE_BYTES = 1 << 20
 _LEAST_LINE = 128  # positions, in all images
 _Box = tuple[range, ...]  # of images, and of positions along each axis
 _Sizes = tuple[int, ...]
@@ -43,10 +47,15 @@ class Axis(NamedTuple):
 _Axes = tuple[Axis, ...]
 
 
-def _piece_bytes() -> int:
-    """A piece leaves room for the workspace of its product."""
+def within_memory(convolution: Callable[[int], None]) -> None:
+    """Gives it the bytes of a piece, which leave room for a product's workspace; and fewer, if the GPU lacks them."""
     limit_bytes = default_runtime()._workspace_limit_bytes
-    return _LARGEST_PIECE_BYTES if limit_bytes is None else limit_bytes // 4
+    piece_bytes = _LARGEST_PIECE_BYTES if limit_bytes is None else limit_bytes // 4
+    while piece_bytes > _SMALL_PIECE_BYTES:
+        with contextlib.suppress(torch.cuda.OutOfMemoryError):
+            return convolution(piece_bytes)
+        piece_bytes //= 4
+    return convolution(piece_bytes)
 
 
 @functools.lru_cache(maxsize=256)
@@ -65,11 +74,11 @@ def _box_sizes(sizes: _Sizes, axes: _Axes, channels: int, other_channels: int, m
     return tuple(counts)
 
 
-def _pieces(windowed: Array, positioned: Array, axes: _Axes) -> Iterator[_Box]:
+def _pieces(windowed: Array, positioned: Array, axes: _Axes, piece_bytes: int) -> Iterator[_Box]:
     """Boxes of the second's images and positions, which are evenly spaced in each image."""
     images, channels, *positions = positioned.shape
     sizes = (images, *positions)
-    steps = _box_sizes(sizes, axes, windowed.shape[1], channels, _piece_bytes() // windowed.element_size())
+    steps = _box_sizes(sizes, axes, windowed.shape[1], channels, piece_bytes // windowed.element_size())
     cuts = [
         [range(size)[at : at + step] for at in range(0, size, step)] for size, step in zip(sizes, steps, strict=True)
     ]
@@ -135,23 +144,25 @@ def _multiply(a: Array, b: Array, out: Array | None = None, addend: Array | None
     return lower(a, b, out, None, None if addend is None else Keywords(addend=addend)).run(default_runtime()._handle)
 
 
-def _filter_parts(weights: Array, channels: int) -> list[slice]:
+def _filter_parts(weights: Array, channels: int, piece_bytes: int) -> list[slice]:
     """Of so many channels of the result, in each group. Weights that must be copied into a matrix go piece by piece."""
-    step = channels if weights.is_contiguous() else max(channels * _piece_bytes() // weights.nbytes, 1)
+    step = channels if weights.is_contiguous() else max(channels * piece_bytes // weights.nbytes, 1)
     return [slice(at, at + step) for at in range(0, channels, step)]
 
 
-def _shares_lines(result: Array, weights: Array, axis: Axis, groups: int) -> bool:
+def _shares_lines(result: Array, weights: Array, axis: Axis, groups: int, piece_bytes: int) -> bool:
     """Whether the filters at neighbouring lines meet the same elements, and a line is wide enough for a product."""
     images, _, _, *others = result.shape
     is_wide = images * math.prod(others) >= _LEAST_LINE
-    return groups == axis.dilation == 1 and axis.stride < axis.taps and is_wide and weights.nbytes <= _piece_bytes()
+    return groups == axis.dilation == 1 and axis.stride < axis.taps and is_wide and weights.nbytes <= piece_bytes
 
 
-def _convolve_by_lines(result: Array, images: Array, weights: Array, bias: Array | None, axes: _Axes) -> None:
+def _convolve_by_lines(
+    result: Array, images: Array, weights: Array, bias: Array | None, axes: _Axes, piece_bytes: int
+) -> None:
     """Each line of the images is copied once, not once for each tap. The matrices of neighbouring lines overlap."""
     filters = weights.transpose(1, 2).flatten(1)
-    for box in _pieces(images, result, axes):
+    for box in _pieces(images, result, axes, piece_bytes):
         window = _window(images.shape, box, axes)
         padded = window.padded(images)
         image, channel, line, *_ = _walks(padded)
@@ -165,33 +176,35 @@ def _convolve_by_lines(result: Array, images: Array, weights: Array, bias: Array
         out.copy_(_multiply(filters, columns, addend=None if bias is None else bias[:, None]).view(out.shape))
 
 
-def convolve(result: Array, images: Array, weights: Array, bias: Array | None, axes: _Axes, groups: int) -> None:
-    if _shares_lines(result, weights, axes[0], groups):
-        _convolve_by_lines(result, images, weights, bias, axes)
+def convolve(
+    result: Array, images: Array, weights: Array, bias: Array | None, axes: _Axes, groups: int, piece_bytes: int
+) -> None:
+    if _shares_lines(result, weights, axes[0], groups, piece_bytes):
+        _convolve_by_lines(result, images, weights, bias, axes, piece_bytes)
         return
     filters = weights.unflatten(0, (groups, -1))
-    for box in _pieces(images, result, axes):
+    for box in _pieces(images, result, axes, piece_bytes):
         window = _window(images.shape, box, axes)
         columns = window.by_taps(window.padded(images)).reshape(len(box[0]), groups, math.prod(weights.shape[1:]), -1)
         out = _part(result, box).view(len(box[0]), *filters.shape[:2], -1)
-        for part in _filter_parts(weights, filters.shape[1]):
+        for part in _filter_parts(weights, filters.shape[1], piece_bytes):
             addend = None if bias is None else bias.reshape(groups, -1, 1)[:, part]
             _multiply(filters[:, part].flatten(2), columns, out[:, :, part], addend)
 
 
 def convolve_transposed(
-    result: Array, images: Array, weights: Array, bias: Array | None, axes: _Axes, groups: int
+    result: Array, images: Array, weights: Array, bias: Array | None, axes: _Axes, groups: int, piece_bytes: int
 ) -> None:
     """Each position adds its products to the elements that its filter would have met."""
     result.zero_()
     if bias is not None:
         result += bias.reshape(-1, *[1] * len(axes))
     filters = weights.unflatten(0, (groups, -1))
-    for box in _pieces(result, images, axes):
+    for box in _pieces(result, images, axes, piece_bytes):
         window = _window(result.shape, box, axes)
         padded = result.new_zeros(window.shape)
         columns = _part(images, box).reshape(len(box[0]), groups, filters.shape[1], -1)
-        for part in _filter_parts(weights, filters.shape[2]):
+        for part in _filter_parts(weights, filters.shape[2], piece_bytes):
             targets = window.by_taps(padded).unflatten(1, (groups, -1))[:, :, part]
             products = _multiply(filters[:, :, part].flatten(2).mT, columns).view(targets.shape)
             for tap in itertools.product(*(range(axis.taps) for axis in axes)):

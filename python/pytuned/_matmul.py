@@ -133,7 +133,8 @@ def lower(
         options = _options(place, keywords, code, out is not None)
         if keywords.high is not None:
             check_place("high", keywords.high, "a", place)
-            if place.layout("high", keywords.high).item_bytes != place.layout("low", out).item_bytes:
+            high = place.layout("high", keywords.high)
+            if "int" not in TYPE_NAMES[high.dtype] or high.item_bytes != place.layout("low", out).item_bytes:
                 raise TypeError(f"high has the type {keywords.high.dtype}, but low has {TYPE_NAMES[code]}")
             place.begin_write("high", keywords.high)
         if (addend := keywords.addend) is not None:

@@ -83,7 +83,9 @@ class Multiply:
         if options.addend is not None:
             terms["addend"] = options.addend
         # A product of NumPy's vectors is a number, and so all terms may be.
-        if isinstance(x, NUMBERS) and all(isinstance(term, NUMBERS) for term in terms.values()):
+        if isinstance(x, NUMBERS) and all(
+            each is None or isinstance(each, NUMBERS) for each in (terms | outputs).values()
+        ):
             name = "y" if isinstance(y, np.generic) else "x"
             terms[name] = np.asarray(terms[name])
         self._outputs = outputs

@@ -5,6 +5,7 @@ They are functional. A call with `out` is recorded as the operator and a copy, w
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -128,14 +129,16 @@ def _as_batches(info: Any, dims: _Dims, a: Array, b: Array, *over_c: Array | Non
     return tensors, missing
 
 
-def _batched_matmul(info: Any, dims: _Dims, *arguments: Any) -> tuple[Array, int]:
+def _batched_matmul(operator: Any, info: Any, dims: _Dims, *arguments: Any) -> tuple[Array, int]:
     tensors, missing = _as_batches(info, dims, *arguments[:4])
-    return _MATMUL(*tensors, *arguments[4:]).squeeze(missing), 0
+    return operator(*tensors, *arguments[4:]).squeeze(missing), 0
 
 
-def _batched_matmul_wide(info: Any, dims: _Dims, a: Array, b: Array, *options: Any) -> tuple[tuple[Array, ...], int]:
+def _batched_matmul_wide(
+    operator: Any, info: Any, dims: _Dims, a: Array, b: Array, *options: Any
+) -> tuple[tuple[Array, ...], int]:
     tensors, missing = _as_batches(info, dims, a, b)
-    return tuple(half.squeeze(missing) for half in _MATMUL_WIDE(*tensors, *options)), 0
+    return tuple(half.squeeze(missing) for half in operator(*tensors, *options)), 0
 
 
 def _fake_multiply(
@@ -170,53 +173,67 @@ def _multiply_wide(x: Array, y: Array, dtype: DType, variant: str | None) -> tup
     return tuple(Multiply(x, y, outputs, Options(variant=variant)).run(default_runtime()._handle))
 
 
-def _define(name: str, schema: str, kernel: Callable[..., Any], fake: Callable[..., Any]) -> Any:
-    operator = torch.library.custom_op(f"pytuned::{name}", kernel, mutates_args=(), schema=schema)
+def _batched_element_wise(operator: Any, info: Any, dims: _Dims, *arguments: Any) -> tuple[Any, int]:
+    given = [
+        _in_front(each, dim) if isinstance(each, torch.Tensor) else each
+        for each, dim in zip(arguments, dims, strict=False)
+    ]
+    rank = max(each.ndim for each in given if isinstance(each, torch.Tensor))
+    return operator(*(_with_rank(each, rank) if isinstance(each, torch.Tensor) else each for each in given)), 0
+
+
+def _define(
+    name: str,
+    schema: str,
+    kernel: Callable[..., Any],
+    fake: Callable[..., Any],
+    batched: Callable[..., Any],
+    **options: Any,
+) -> Any:
+    operator = torch.library.custom_op(f"pytuned::{name}", kernel, mutates_args=(), schema=schema, **options)
     operator.register_fake(fake)
+    operator.register_vmap(functools.partial(batched, operator))
     return operator
 
 
-def _define_element_wise(name: str, schema: str, kernel: Callable[..., Any], fake: Callable[..., Any]) -> Any:
-    def batched(info: Any, dims: _Dims, *arguments: Any) -> tuple[Any, int]:
-        given = [
-            _in_front(each, dim) if isinstance(each, torch.Tensor) else each
-            for each, dim in zip(arguments, dims, strict=False)
-        ]
-        rank = max(each.ndim for each in given if isinstance(each, torch.Tensor))
-        return operator(*(_with_rank(each, rank) if isinstance(each, torch.Tensor) else each for each in given)), 0
+def _define_modular(name: str, *parts: Any) -> tuple[Any, Any]:
+    """Without several moduli, and with. Those lie on the host, where the replay of a CUDA graph would not read them.
 
-    operator = _define(name, schema, kernel, fake)
-    operator.register_vmap(batched)
-    return operator
+    A PyTorch without the tag leaves every program that has a tensor on the host out of its graphs.
+    """
+    options = {"tags": (torch.Tag.cudagraph_unsafe,)} if hasattr(torch.Tag, "cudagraph_unsafe") else {}
+    return _define(name, *parts), _define(f"{name}_with_moduli", *parts, **options)
 
 
 _SHARED = "int a_bits, int b_bits, str? variant, int? device"
-_MATMUL = _define(
+_MATMUL = _define_modular(
     "matmul",
     "(Tensor a, Tensor b, Tensor? addend, Tensor? moduli, ScalarType dtype, Scalar alpha, Scalar beta, int? modulus, "
     f"int? c_bits, str precision, {_SHARED}) -> Tensor",
     _matmul,
     _fake_matmul,
+    _batched_matmul,
 )
-_MATMUL.register_vmap(_batched_matmul)
 _MATMUL_WIDE = _define(
     "matmul_wide",
     f"(Tensor a, Tensor b, ScalarType dtype, {_SHARED}) -> (Tensor, Tensor)",
     _matmul_wide,
     _fake_matmul_wide,
+    _batched_matmul_wide,
 )
-_MATMUL_WIDE.register_vmap(_batched_matmul_wide)
-_MULTIPLY = _define_element_wise(
+_MULTIPLY = _define_modular(
     "multiply",
     "(Tensor x, Tensor y, Tensor? addend, Tensor? moduli, ScalarType dtype, int? modulus, str? variant) -> Tensor",
     _multiply,
     _fake_multiply,
+    _batched_element_wise,
 )
-_MULTIPLY_WIDE = _define_element_wise(
+_MULTIPLY_WIDE = _define(
     "multiply_wide",
     "(Tensor x, Tensor y, ScalarType dtype, str? variant) -> (Tensor, Tensor)",
     _multiply_wide,
     _fake_multiply_wide,
+    _batched_element_wise,
 )
 
 
@@ -228,6 +245,11 @@ def _check(runtime: Runtime, **tensors: Array | None) -> None:
             if not isinstance(tensor, torch.Tensor):
                 raise ValueError(f"{name} must be a tensor as the first operand is, not {type(tensor).__name__}")
             refuse_derivatives(torch, name, tensor)
+
+
+def _with_type(integers: Array, dtype: DType) -> Array:
+    """Of the same width. Inductor cannot build a constant of uint64, and jit.trace cannot record such a view."""
+    return integers.to(dtype) if torch.jit.is_tracing() else integers.view(dtype)
 
 
 def _deliver(result: Array, out: Array | None) -> Array:
@@ -247,7 +269,7 @@ def _deliver_halves(low: Array, high: Array, low_out: Array | None, high_out: Ar
             raise TypeError(f"{name} has the type {out.dtype}, but the halves have {low.dtype}")
         if out.shape != low.shape:
             raise ValueError(f"{name} has the shape {tuple(out.shape)}, but the halves have {tuple(low.shape)}")
-    return low_out.copy_(low.view(low_out.dtype)), high_out.copy_(high.view(high_out.dtype))
+    return low_out.copy_(_with_type(low, low_out.dtype)), high_out.copy_(_with_type(high, high_out.dtype))
 
 
 @torch.compiler.assume_constant_result  # type: ignore[untyped-decorator]
@@ -255,6 +277,19 @@ def _result_type(out: DType | None, asked: DType | None, *inputs: DType) -> DTyp
     place = torch_on(torch.device("cpu"))
     code = result_type(place, [place.type_code("an operand", dtype) for dtype in inputs], out, asked)
     return getattr(torch, TYPE_NAMES[code])
+
+
+def _spread_over(out: Array | None, a: Array, b: Array) -> tuple[Array, Array]:
+    """One of them gets the batch axes of `out`, over which a product is repeated."""
+    if out is None:
+        return a, b
+    core = (*a.shape[-2:-1], *(b.shape[-1:] if b.ndim > 1 else ()))
+    batch = out.shape[: out.ndim - len(core)]
+    if tuple(out.shape[len(batch) :]) != core:
+        raise ValueError(f"out has the shape {tuple(out.shape)}, but each product has {core}")
+    if a.ndim == 1 and b.ndim > 1:
+        return a, b.expand((*batch, *b.shape[-2:]))
+    return a.expand((*batch, *a.shape[-2:])), b
 
 
 def matmul(runtime: Runtime, a: Array, b: Array, out: Array | None, dtype: DType | None, given: Keywords) -> Array:
@@ -268,7 +303,8 @@ def matmul(runtime: Runtime, a: Array, b: Array, out: Array | None, dtype: DType
         raise ValueError("in a traced call with several moduli, alpha and beta must be below 2**63")
     alpha, beta = (_signed_factor(value, _unsigned(modulus), dtype) for value in (alpha, beta))
     numbers = (alpha, beta, modulus, given.c_bits, given.precision)
-    return _deliver(_MATMUL(a, b, addend, moduli, dtype, *numbers, *_shared_arguments(given)), out)
+    operator = _MATMUL[0 if moduli is None else 1]
+    return _deliver(operator(*_spread_over(out, a, b), addend, moduli, dtype, *numbers, *_shared_arguments(given)), out)
 
 
 def matmul_wide(
@@ -276,7 +312,7 @@ def matmul_wide(
 ) -> tuple[Array, Array]:
     _check(runtime, a=a, b=b, low=low_out, high=given.high)
     dtype = _result_type(None if low_out is None else low_out.dtype, dtype, a.dtype, b.dtype)
-    low, high = _MATMUL_WIDE(a, b, dtype, *_shared_arguments(given))
+    low, high = _MATMUL_WIDE(*_spread_over(low_out, a, b), dtype, *_shared_arguments(given))
     return _deliver_halves(low, high, low_out, given.high)
 
 
@@ -289,11 +325,19 @@ def _signed_moduli(moduli: Any) -> Any:
 def _modulus_arguments(modulus: Modulus, dtype: DType) -> tuple[Array | None, int | None]:
     """Several moduli, as a tensor on the host, or else one."""
     if isinstance(modulus, (list, tuple, range)):
-        # Inductor cannot build a constant of uint64.
-        return torch.tensor(_signed_moduli(modulus), dtype=torch.int64, device="cpu").view(torch.uint64), None
-    if are_several(modulus):
+        return _with_type(torch.tensor(_signed_moduli(modulus), dtype=torch.int64, device="cpu"), torch.uint64), None
+    if isinstance(modulus, torch.Tensor) or are_several(modulus):  # a trace must not fix the value of a tensor
         return torch.as_tensor(modulus, device="cpu"), None
     return None, _signed(modulus_for(modulus, dtype == torch.uint64))
+
+
+def _rounded_once(value: Array, dtype: DType) -> Array:
+    """PyTorch reaches 16 bits through float32. Rounded to an odd 13 digits first, a value ends as if it went directly."""
+    if dtype.itemsize > 2:
+        return value.to(dtype)
+    digits = torch.frexp(value)[0] * 2**13
+    odd = 2 * (digits / 2).floor() + 1
+    return torch.where(digits == digits.floor(), value, odd * (value / digits)).to(dtype)
 
 
 def _as_tensors(
@@ -303,14 +347,14 @@ def _as_tensors(
     tensors = {name: term for name, term in terms.items() if term is not None and not isinstance(term, NUMBERS)}
     _check(runtime, out=out, **tensors)
     dtype = _result_type(None if out is None else out.dtype, options.dtype, *types_of(terms.values()))
-    device = next(iter(tensors.values())).device
+    device = next(iter([*tensors.values(), out])).device
 
     def as_tensor(name: str, value: Term) -> Array:
         number = number_for(name, value, TYPE_CODES[str(dtype).removeprefix("torch.")], options.modulus is not None)
         if isinstance(number, float):
-            return torch.full((), number, dtype=torch.float64, device=device).to(dtype)
+            return _rounded_once(torch.full((), number, dtype=torch.float64, device=device), dtype)
         word = torch.full((), _signed(number), dtype=torch.int64, device=device)
-        return word.to(dtype) if options.modulus is None else word.view(torch.uint64 if number >= 0 else torch.int64)
+        return word.to(dtype) if options.modulus is None else _with_type(word, torch.uint64) if number >= 0 else word
 
     return dtype, [as_tensor(name, term) if isinstance(term, NUMBERS) else term for name, term in terms.items()]
 
@@ -318,7 +362,7 @@ def _as_tensors(
 def multiply(runtime: Runtime, x: Term, y: Term, out: Array | None, options: Options) -> Array:
     dtype, terms = _as_tensors(runtime, {"x": x, "y": y, "addend": options.addend}, out, options)
     moduli, modulus = _modulus_arguments(options.modulus, dtype)
-    return _deliver(_MULTIPLY(*terms, moduli, dtype, modulus, options.variant), out)
+    return _deliver(_MULTIPLY[0 if moduli is None else 1](*terms, moduli, dtype, modulus, options.variant), out)
 
 
 def multiply_wide(

@@ -9,10 +9,8 @@ class Prepared:
 
     def __init__(self, array: Array) -> None:
         self._array = array
-        self._place = place_of("the operand", array)
-        self._handle = _native.Prepared(self._place.layout("the operand", array))
-        self._version = self._place.version(array)
-        self._rows: int = array.shape[-2]
+        self._whereabouts: tuple[object, ...] = ()
+        self._follow_array()
 
     @property
     def array(self) -> Array:
@@ -25,13 +23,24 @@ class Prepared:
 
     def refresh_rows(self, first: int, count: int) -> None:
         """Packs these rows again, on the current stream, after they have changed."""
+        self._follow_array()
         self._handle.refresh_rows(*_range(first, count), self._place.stream())
         self._note_refresh()
 
     def refresh_cols(self, first: int, count: int) -> None:
         """Packs these columns again, on the current stream, after they have changed."""
+        self._follow_array()
         self._handle.refresh_cols(*_range(first, count), self._place.stream())
         self._note_refresh()
+
+    def _follow_array(self) -> None:
+        """Starts afresh if the array lies elsewhere, as after `set_` or `resize_`: its old memory may be gone."""
+        place = place_of("the operand", self._array)
+        layout = place.layout("the operand", self._array)
+        whereabouts = (layout.address, layout.dtype, tuple(self._array.shape), layout.strides)
+        if whereabouts != self._whereabouts:
+            self._handle = _native.Prepared(layout)
+            self._place, self._whereabouts, self._version = place, whereabouts, place.version(self._array)
 
     def _note_refresh(self) -> None:
         """A refresh answers for one change, and a captured one has not happened."""
@@ -44,7 +53,8 @@ class Prepared:
         if self._version is None:
             return None
         if (version := self._place.version(self._array)) != self._version:
-            self._handle.refresh_rows(0, self._rows, self._place.stream())
+            self._follow_array()
+            self._handle.refresh_rows(0, self._array.shape[-2], self._place.stream())
             if not self._place.is_capturing():
                 self._place.synchronize()  # so that any stream may use it, as after the first packing
                 self._version = version

@@ -37,6 +37,11 @@ def _query(a: Array | Prepared, b: Array | Prepared, keywords: dict[str, Any]) -
     return lower(a, b, keywords.pop("out", None), keywords.pop("dtype", None), Keywords(**keywords))
 
 
+def _are_terms_watched(*terms: Term | None) -> bool:
+    arrays = [term for term in terms if term is not None and not isinstance(term, NUMBERS)]
+    return len(arrays) > 0 and is_watched(*arrays)
+
+
 class Runtime:
     """Settings, databases and the plans found so far. The package's functions are the default runtime's methods."""
 
@@ -154,7 +159,7 @@ class Runtime:
         a host array that broadcasts too. `out` may be one of the inputs.
         """
         options = Options(dtype, addend, modulus, variant)
-        if is_watched(y if isinstance(x, NUMBERS) else x, y, out, addend):
+        if _are_terms_watched(x, y, addend, out):
             from . import _operators
 
             return _operators.multiply(self, x, y, out, options)
@@ -168,7 +173,7 @@ class Runtime:
         `out` is a pair of arrays for them, which may be x and y.
         """
         outputs = halves(out)
-        if is_watched(y if isinstance(x, NUMBERS) else x, y, *outputs.values()):
+        if _are_terms_watched(x, y, *outputs.values()):
             from . import _operators
 
             return _operators.multiply_wide(self, x, y, out, variant)

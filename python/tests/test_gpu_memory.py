@@ -23,6 +23,34 @@ def test_a_prepared_tensor_follows_its_changes(torch_cuda, rng):
     assert prepared.memory_bytes > 0
 
 
+def test_a_prepared_tensor_follows_its_storage(torch_cuda, torch, rng):
+    a, w = (torch_cuda.asarray(values(rng, (2048, 2048), "int64")) for _ in range(2))
+    prepared = pytuned.prepare(w)
+    for refresh in (lambda: None, lambda: prepared.refresh_rows(0, 1), lambda: None):
+        w.set_(w + 1)
+        torch.cuda.empty_cache()
+        refresh()
+        assert torch.equal(pytuned.matmul(a, prepared, variant="residues"), pytuned.matmul(a, w))
+        assert prepared.memory_bytes > 0
+
+
+def test_a_convolution_takes_smaller_pieces_where_memory_is_short(torch_cuda, torch):
+    from pytuned.torch import install, uninstall
+
+    images, weights = torch.randint(2**62, (16, 16, 128, 128)), torch.randint(2**62, (2, 16, 1, 15))
+    expected = torch.nn.functional.conv2d(images, weights)
+    on_gpu = images.cuda(), weights.cuda()
+    torch.cuda.empty_cache()
+    allowed_bytes = torch.cuda.memory_reserved() + (128 << 20)
+    torch.cuda.set_per_process_memory_fraction(allowed_bytes / torch.cuda.mem_get_info()[1])
+    install()
+    try:
+        assert torch.equal(torch.nn.functional.conv2d(*on_gpu).cpu(), expected)
+    finally:
+        uninstall()
+        torch.cuda.set_per_process_memory_fraction(1.0)
+
+
 @pytest.mark.parametrize("inference", [False, True])
 def test_a_refresh_of_one_change_does_not_hide_another(torch_cuda, torch, rng, inference):
     with torch.inference_mode(inference):

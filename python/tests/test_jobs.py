@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from arrays import INTEGERS, assert_same, exact, scattered, values
+from arrays import INTEGERS, assert_same, exact, on_gpu, scattered, values
 
 import pytuned
 
@@ -87,6 +87,13 @@ def test_auto_bits_follow_the_values_of_a_prepared_operand(xp):
         b[7, 9] = value
         prepared.refresh_rows(7, 1)
         assert_same(pytuned.matmul(a, prepared, b_bits="auto"), exact(a, b, "int64"))
+    for variant in ("limbs", "residues") if on_gpu(xp) else (None,):
+        prepared = pytuned.prepare(b)
+        for value in (1000, -1000, 1000):
+            b[7, 9] = value
+            prepared.refresh_rows(7, 1)
+            found = pytuned.matmul(a, prepared, b_bits="auto", modulus=251, variant=variant)
+            assert_same(found, exact(a, b, "int64") % 251)
     with pytest.raises(ValueError, match="a_bits is auto, but is for integers"):
         pytuned.matmul(np.ones((2, 2)), np.ones((2, 2)), a_bits="auto")
 
@@ -191,6 +198,20 @@ def test_wide_outputs_may_be_the_inputs_or_interleave(rng):
         pytuned.matmul_wide(np.ones((2, 2)), np.ones((2, 2)))
     pytuned.matmul_wide(a, b, out=(b, a))
     assert_same(np.stack([b, a], axis=-1), expected)
+
+
+def test_the_halves_of_several_calls_are_checked_as_those_of_one():
+    a, b = np.ones((3, 2, 2, 5), "int64"), np.ones((2, 3, 5, 3), "int64").swapaxes(0, 1)
+    memory, shape = np.zeros(72, "int64"), (3, 2, 2, 3)
+    low = memory[:36].reshape(shape)
+    for high in (memory[1:37].reshape(shape), memory[35:71].reshape(shape[::-1]).T):
+        with pytest.raises(ValueError, match="high overlaps low"):
+            pytuned.matmul_wide(a, b, out=(low, high))
+    with pytest.raises(TypeError, match="high has the type"):
+        pytuned.matmul_wide(a, b, out=(low, np.zeros(shape)))
+    assert not memory.any()
+    pytuned.matmul_wide(a, b, out=(memory[::2].reshape(shape), memory[1::2].reshape(shape)))
+    assert memory.tolist() == [5, 0] * 36
 
 
 def test_what_ran_untuned_can_be_tuned_from_its_workload():

@@ -36,10 +36,10 @@ class Module(torch.nn.Module):
         return program(a, b)
 
 
-def make_fx(**options):
+def make_fx(function=program, **options):
     from torch.fx.experimental import proxy_tensor
 
-    return lambda *inputs: proxy_tensor.make_fx(program, **options)(*inputs)
+    return lambda *inputs: proxy_tensor.make_fx(function, **options)(*inputs)
 
 
 TRACERS = {
@@ -68,6 +68,45 @@ def test_jit_trace():
     assert torch.equal(traced(a), (a @ a) * a)
 
 
+def into(shape, function):
+    return lambda x: function(x, x.new_ones(shape))
+
+
+EDGES = {
+    "numbers and an addend": lambda x: pytuned.multiply(2, 3, addend=x),
+    "numbers and out": into((3,), lambda x, out: pytuned.multiply(2, 3, out=out) + x),
+    "a tensor as the modulus": lambda x: (
+        pytuned.matmul(x, x, modulus=x[0, 0]) + pytuned.multiply(x, x, modulus=x[0, 0])
+    ),
+    "a list of moduli": lambda x: pytuned.multiply(x, 5, modulus=[3, 2**63, 7]),
+    "halves into out": into((3, 3), lambda x, out: pytuned.matmul_wide(x, x, out=(out, out.clone()))[1]),
+    "out repeats a dot product": into((2, 4), lambda x, out: pytuned.matmul(x[0], x[1], out=out, beta=1)),
+    "out repeats the product": into((2, 3, 3), lambda x, out: pytuned.matmul(x, x, out=out, beta=1)),
+    "out repeats a vector's": into((2, 3), lambda x, out: pytuned.matmul(x[0], x, out=out, beta=1)),
+    "a float is rounded once": lambda x: pytuned.multiply((x > 0).half(), 1 + 2**-11 + 2**-30),
+    "and not upwards": lambda x: pytuned.multiply((x > 0).bfloat16(), -(1 + 3 * 2**-8 - 2**-30)),
+}
+
+
+EDGE_TRACERS = {
+    "jit.trace": torch.jit.trace,
+    "make_fx": lambda function, x: make_fx(function)(x),
+    "compile": lambda function, _: torch.compile(function, fullgraph=True, backend="aot_eager"),
+}
+
+
+@pytest.mark.parametrize("tracer", EDGE_TRACERS)
+@pytest.mark.parametrize("edge", EDGES)
+def test_a_trace_agrees_with_the_eager_call(tracer, edge):
+    first, second = integers(2, 3, 3).abs()
+    assert EDGE_TRACERS[tracer](EDGES[edge], first)(second).tolist() == EDGES[edge](second).tolist()
+
+
+def test_a_trace_refuses_an_out_of_another_shape():
+    with pytest.raises(ValueError, match="out has the shape"):
+        make_fx(into((5, 3), lambda x, out: pytuned.matmul(x[:1], x, out=out)))(integers(3, 3))
+
+
 def test_the_operators_pass_opcheck():
     from pytuned import _operators  # noqa: F401
 
@@ -77,6 +116,9 @@ def test_the_operators_pass_opcheck():
     torch.library.opcheck(ops.matmul, (a[0], a[1], None, None, torch.int64, 1, 0, *options[3:]))
     torch.library.opcheck(ops.matmul_wide, (a, a[0], torch.int64, *options[6:]))
     torch.library.opcheck(ops.multiply, (a.T, a[0], a[:, :1], None, torch.int64, 97, None))
+    moduli = torch.tensor([3, 5, 7, 11])
+    torch.library.opcheck(ops.matmul_with_moduli, (a, a, None, moduli, torch.int64, 1, 0, None, *options[4:]))
+    torch.library.opcheck(ops.multiply_with_moduli, (a, a, None, moduli, torch.int64, None, None))
     torch.library.opcheck(ops.multiply_wide, (a, a.T, torch.int64, None))
 
 
