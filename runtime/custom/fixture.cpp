@@ -98,7 +98,6 @@ class CallFixture final : public Fixture {
       if (!asks_reference) sample.vary_symbols(comparer_);
       if (!sample.is_varied()) continue;
 
-      if (trials_.size() > 1) trials_.pop_back();
       const bool has_strayed = add_trial(std::move(sample), models, asks_reference).has_value();
       // Varied data may break what the kernel counts on, and leave its results to chance.
       if (has_strayed || (!asks_reference && !default_passes(trials_.back(), models))) trials_.pop_back();

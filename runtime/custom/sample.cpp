@@ -76,11 +76,8 @@ void Sample::vary_gently(Comparer& comparer) {
 void Sample::vary_symbols(Comparer& comparer) {
   for (std::size_t index = 0; index < values_.size(); ++index) {
     const Parameter& parameter = site_.declaration.parameters[index];
-    const auto bytes = static_cast<int64_t>(values_[index].bytes);
-    if (parameter.role != TUNED_ROLE_SYMBOL || !parameter.is_float() || bytes == 0) continue;
-    Allocation copy = allocate(site_.device, bytes);
-    symbols_on_gpu_[index] ? site_.device.copy(copy.get(), values_[index].data, bytes, site_.stream)
-                           : site_.device.upload(copy.get(), values_[index].data, bytes, site_.stream);
+    if (parameter.role != TUNED_ROLE_SYMBOL || !parameter.is_float() || values_[index].bytes == 0) continue;
+    Allocation copy = copy_of_symbol(index);
     if (!is_dull(comparer, parameter, {copy.get(), values_[index].bytes})) continue;
     vary(parameter, copy.get(), values_[index].bytes);
     values_[index].data = start_.owned.emplace_back(std::move(copy)).get();
@@ -98,11 +95,21 @@ std::optional<std::size_t> Sample::blank_input(Comparer& comparer) const {
   const std::vector<tuned_argument> buffers = site_.rebased(values_, start_.places);
   for (std::size_t index = 0; index < buffers.size(); ++index) {
     const Parameter& parameter = site_.declaration.parameters[index];
-    if (parameter.role != TUNED_ROLE_IN || buffers[index].bytes <= parameter.bytes) continue;
-    const auto* first = static_cast<const std::byte*>(buffers[index].data);
+    const bool is_symbol = parameter.role == TUNED_ROLE_SYMBOL;
+    if ((parameter.role != TUNED_ROLE_IN && !is_symbol) || buffers[index].bytes <= parameter.bytes) continue;
+    const Allocation copy = is_symbol ? copy_of_symbol(index) : nullptr;
+    const auto* first = is_symbol ? copy.get() : static_cast<const std::byte*>(buffers[index].data);
     if (comparer.run(comparison_of_bytes(first, nullptr, buffers[index].bytes)).different == 0) return index;
   }
   return std::nullopt;
+}
+
+Allocation Sample::copy_of_symbol(std::size_t index) const {
+  const auto bytes = static_cast<int64_t>(values_[index].bytes);
+  Allocation copy = allocate(site_.device, bytes);
+  symbols_on_gpu_[index] ? site_.device.copy(copy.get(), values_[index].data, bytes, site_.stream)
+                         : site_.device.upload(copy.get(), values_[index].data, bytes, site_.stream);
+  return copy;
 }
 
 void Sample::vary_buffers(Comparer& comparer, const Filter& is_chosen) {

@@ -29,12 +29,13 @@ class Sample {
   /// A last resort: it also varies the other integers that are all alike, and what a comparison of the user's may
   /// count on, such as the zeros among partial sums.
   void vary_the_rest(Comparer& comparer);
-  /// The first argument that is an input of nothing but zero bytes.
+  /// The first argument that is an input or a symbol of nothing but zero bytes.
   [[nodiscard]] std::optional<std::size_t> blank_input(Comparer& comparer) const;
 
  private:
   using Filter = std::function<bool(const Parameter&, const tuned_argument& buffer)>;
 
+  [[nodiscard]] Allocation copy_of_symbol(std::size_t index) const;
   /// Varies each buffer of numbers that is read, is chosen, and is dull.
   void vary_buffers(Comparer& comparer, const Filter& is_chosen);
   void vary(const Parameter& parameter, std::byte* buffer, std::size_t bytes);

@@ -208,5 +208,38 @@ TEST_CASE_FIXTURE(Program, "a symbol of zeros is varied too, and a reference nee
   CHECK(shift.explain(out, in, offsets, 2, here).variant == kSecond);
 }
 
+TEST_CASE_FIXTURE(Program, "an integer symbol of zeros lets no config win") {
+  using Shifting = Kernel<Out<int>, Symbol<int>, Size<int>>;
+  auto shifting = declare<Shifting::Declaration>();
+  shifting.symbols = {"offsets"};
+  gpu.kernel = [](const Run& run) {
+    const auto* offsets = static_cast<const int*>(run.argument<tuned_argument>(2).data);
+    for (int index = 0; index < 2; ++index) run.argument<int*>(0)[index] = index + offsets[is_fastest(run) ? 0 : index];
+    return time_of(run);
+  };
+  const Shifting shift(shifting);
+  Buffer<int> out(0, 2);
+  shift(out, std::vector<int>(2), 2, here);
+  shift(out, std::vector<int>{5, 7}, 2, here);
+  CHECK(out.download() == std::vector{5, 8});
+}
+
+TEST_CASE_FIXTURE(Program, "a varied factor counts, though bolder changes make the default config stray") {
+  using Scaling = Kernel<Out<float>, In<int>, float, Size<int>>;
+  gpu.kernel = [](const Run& run) {
+    const int count = run.argument<int>(3);
+    for (int index = 0; index < count; ++index) {
+      const int at = index + (run.argument<const int*>(1)[index] == 7 ? 0 : count - index);
+      run.argument<float*>(0)[at] = is_fastest(run) ? 1 : run.argument<float>(2);
+    }
+    return time_of(run);
+  };
+  const Scaling scale(declare<Scaling::Declaration>());
+  Buffer<float> out(0, 16);
+  const Buffer<int> sevens(0, std::vector<int>(16, 7));
+  scale(out, sevens, 1.0F, 16, here);
+  CHECK(scale.explain(out, sevens, 1.0F, 16, here).variant == kSecond);
+}
+
 }  // namespace
 }  // namespace tuned::custom_test
