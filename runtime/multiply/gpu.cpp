@@ -12,8 +12,9 @@ namespace {
 constexpr int64_t kMostBlocks = (int64_t{1} << 31) - 1;
 constexpr int kThreadsPerProcessor = 2048;
 constexpr int kAccessBytes = 16;
-/// What a multiprocessor spends on finding the addresses of one run of a nest.
-constexpr double kLocateCycles = 1.2;
+/// What a multiprocessor spends on the addresses of each run of a nest, and on each thread that it starts for one.
+constexpr double kLocateCycles = 1.1;
+constexpr double kStartCycles = 0.5;
 
 /// The arithmetic of a low half does not depend on the sign, so both types share a kernel.
 DType working_type(const MultiplyKind& kind) {
@@ -114,11 +115,13 @@ class GpuStrategy final : public Strategy {
     const auto octaves_from = [](double best, double value) { return std::abs(std::log2(value / best)); };
     const int vector_bytes = config["vector_bytes"];
     const int flying_bytes = vector_bytes * config["loads"];
-    const double waste = 0.03 * octaves_from(kAccessBytes, vector_bytes) +
+    const double waste = 0.03 * octaves_from(kAccessBytes, std::min(vector_bytes, kAccessBytes)) +
                          0.01 * octaves_from(kind.shifted && !kind.is_nested() ? 16 : 32, flying_bytes) +
-                         0.004 * octaves_from(256, config["threads"]) + 0.004 * octaves_from(1, config["grid_stride"]) +
-                         (flying_bytes < 16 ? 0.2 : 0);
-    const double locating = kind.is_nested() ? kLocateCycles * kind.widest_bytes() / vector_bytes : 0;
+                         0.004 * octaves_from(256, config["threads"]) + (flying_bytes < 16 ? 0.2 : 0) +
+                         (kind.is_nested() ? 0.02 : 0.004) * octaves_from(1, config["grid_stride"]) +
+                         (kind.is_nested() ? 0.06 : 0) * octaves_from(1, config["loads"]);
+    const double run_cycles = kind.is_nested() ? kLocateCycles + kStartCycles / config["grid_stride"] : 0;
+    const double locating = run_cycles * kind.widest_bytes() / vector_bytes;
     const double cycles =
         static_cast<double>(count_of(problem)) * (element_cycles(kind, device) + locating) / device.processors;
     return kKernelUs +

@@ -1,6 +1,7 @@
 #include "matmul/tensor_core/vendor_mainloop.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "core/tensor_rates.hpp"
@@ -73,8 +74,9 @@ class VendorMainloop final : public Mainloop {
   [[nodiscard]] double estimate_us(const Shape& shape) const override {
     constexpr int kTile = 128;
     constexpr double kTileEndsCycles = 1000;
-    // The library's first choice for a batch tends to have smaller tiles.
-    const double share_of_peak = together_ ? 0.8 : 0.95;
+    // Measured on Hopper with CUDA 13, where the library's first choices for a batch are not its best.
+    constexpr std::array kSharesInABatch{0.8, 0.95, 1.03, 0.95};
+    const double share_of_peak = together_ ? kSharesInABatch.at(algorithm_) : 0.95;
     const double cycles_per_k = kTile * kTile / (share_of_peak * tensor_rates(*device_).int8);
     double time_us = 0;
     for (const PlaneProduct& product : products(true)) {
