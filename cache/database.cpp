@@ -1,6 +1,7 @@
 // What a running program asks of a database. nearest.cpp, probes.cpp and whole_file.cpp have the rest of the class.
 #include "cache/database.hpp"
 
+#include <fmt/core.h>
 #include <unistd.h>
 
 #include <climits>
@@ -28,6 +29,15 @@ void drop_rarest_misses(Sqlite& sqlite) {
       .run();
 }
 
+void remove_record(Sqlite& sqlite, const Record& record) {
+  const std::string id = id_of(record);
+  Statement(sqlite, fmt::format("DELETE FROM records AS r WHERE {} AND id = ?", kIsOfProblem))
+      .bind(id_of(record.device), record.problem.operation, record.problem.kind, record.problem.extents, id)
+      .run();
+  Statement(sqlite, "DELETE FROM candidates WHERE record = ?").bind(id).run();
+  Statement(sqlite, "DELETE FROM needs WHERE record = ?").bind(id).run();
+}
+
 }  // namespace
 
 Database::Database(const std::string& path, Access access, int patience_ms)
@@ -35,8 +45,9 @@ Database::Database(const std::string& path, Access access, int patience_ms)
 
 Database::~Database() = default;
 
-void Database::add(const Record& record, std::span<const Cubin> cubins) {
+void Database::add(const Record& record, std::span<const Cubin> cubins, const Record* absorbed) {
   connection_->write([&](Sqlite& sqlite) {
+    if (absorbed != nullptr) remove_record(sqlite, *absorbed);
     insert_records(sqlite, {&record, 1});
     insert_cubins(sqlite, cubins);
   });

@@ -23,7 +23,6 @@ struct Winner {
   std::string variant;
   double time_us = 0;
   std::string fingerprint;
-  std::string fallback;
 
   bool operator==(const Winner&) const = default;
 };
@@ -56,7 +55,8 @@ class Database {
   ~Database();
 
   /// Stores both or neither. The record's first candidate must have a time. Adding it again changes nothing.
-  void add(const Record& record, std::span<const Cubin> cubins = {});
+  /// A record that it has `absorbed` is removed, if it is here.
+  void add(const Record& record, std::span<const Cubin> cubins = {}, const Record* absorbed = nullptr);
   /// Each replaces what is stored under its key.
   void add_cubins(std::span<const Cubin> cubins);
 

@@ -40,12 +40,12 @@ class NearestSearch {
   void add_winners(std::vector<Winner>& winners) {
     descend(0, 0);
     // An earlier record may be the fresh one, where two releases share a file.
-    Statement row(*sqlite_, fmt::format(R"(SELECT variant, time_us, fingerprint, fallback FROM records AS r WHERE {}
+    Statement row(*sqlite_, fmt::format(R"(SELECT variant, time_us, fingerprint FROM records AS r WHERE {}
       ORDER BY complete DESC, created_us DESC, id DESC LIMIT 4)",
                                         kIsOfProblem));
     for (const auto& [distance, extents] : found_) {
       for (row.bind(device_id_, problem_->operation, problem_->kind, extents); row.next_row();) {
-        winners.push_back({*device_, extents, row.text(), row.real().value_or(0), row.text(), row.text()});
+        winners.push_back({*device_, extents, row.text(), row.real().value_or(0), row.text()});
       }
     }
   }

@@ -50,7 +50,7 @@ struct ProblemKey {
 struct Candidate {
   std::string variant;
   std::optional<double> time_us;  ///< nothing if it was rejected
-  std::string note;               ///< why it was rejected, or dropped early
+  std::string note;               ///< why it was rejected or dropped early, or how far its timing got
   std::string fingerprint;        ///< of the code that was measured
 
   bool operator==(const Candidate&) const = default;
@@ -62,7 +62,7 @@ struct Record {
   ProblemKey problem;
   std::vector<Candidate> candidates;  ///< the winner, then the others by time, then the rejected
   std::string fallback;               ///< a variant that serves every size of the kind, without workspace
-  bool complete = true;               ///< false if the budget cut the search short
+  bool complete = true;               ///< false if time or memory cut it short, or other work disturbed it
   std::int64_t created_us = 0;        ///< since 1970
   std::string compiler;               ///< its version, for people
   DeviceTraits traits{};

@@ -1,7 +1,6 @@
 #include "options.hpp"
 
 #include <CLI/CLI.hpp>
-#include <charconv>
 #include <cmath>
 
 #include "base/path.hpp"
@@ -45,7 +44,7 @@ void add_problem_flags(CLI::App& app, Options& options) {
   add_field("layout", "LAYOUT", "Row- or column-major, a letter each for A, B and C, such as rcr");
   add_field("batch", "COUNT", "The number of products in one call");
   add_field("modulus", "Q", "For products modulo Q");
-  add_field("halves", "WHICH", "With --op multiply: low, high or both, of the full product");
+  add_field("halves", "WHICH", "Of the full product: low, both, or with --op multiply high");
   described(
       app.add_option("--op", options.operation, "matmul or multiply; by default matmul is tuned, and all are shown"),
       "NAME");
@@ -57,9 +56,8 @@ void add_problem_flags(CLI::App& app, Options& options) {
 void add_positive(CLI::App& app, const std::string& flag, std::optional<double>& number, const std::string& value_name,
                   const std::string& help) {
   const auto store = [&number, flag](const std::string& text) {
-    double value = 0;
-    const auto [end, fault] = std::from_chars(text.data(), text.data() + text.size(), value);
-    if (end != text.data() + text.size() || !std::isfinite(value) || value <= 0) {
+    const double value = to_number<double>(text).value_or(0);
+    if (!std::isfinite(value) || value <= 0) {
       throw UsageError(flag + " takes a number above 0, not '" + text + "'");
     }
     number = value;
@@ -77,11 +75,16 @@ void add_calibration_flags(CLI::App& app, Options& options) {
             "I/N|auto");
 }
 
+bool selects_problems(void (*command)(const Options&)) {
+  return command != merge && command != prune && command != devices && command != probe;
+}
+
 CLI::App& add_command(CLI::App& app, Options& options, const std::string& name, void (*command)(const Options&),
                       const std::string& help) {
   CLI::App* subcommand = app.add_subcommand(name, help)->fallthrough();
   subcommand->callback([&options, command] { options.command = command; });
-  subcommand->footer("It also takes --db, --json and the options that select problems; see tuner --help.");
+  subcommand->footer(fmt::format("It also takes --db and --json{}; see tuner --help.",
+                                 selects_problems(command) ? ", and the options that select problems" : ""));
   return *subcommand;
 }
 
@@ -116,12 +119,11 @@ void refuse_flags(const CLI::App& app, std::initializer_list<const char*> flags)
 }
 
 void refuse_unused_flags(const CLI::App& app, void (*command)(const Options&)) {
-  const bool takes_whole_files = command == merge || command == prune;
   if (command != calibrate && command != export_database) refuse_flags(app, {"--force"});
   if (command != calibrate) refuse_flags(app, {"--exhaustive", "--budget", "--shard"});
-  if (takes_whole_files) refuse_flags(app, {"--device"});
-  if (takes_whole_files || command == devices || command == probe) refuse_flags(app, {"--misses"});
-  if (takes_whole_files || command == devices || command == probe || (command == list && app.count("--misses") != 0)) {
+  if (command == merge || command == prune) refuse_flags(app, {"--device"});
+  if (!selects_problems(command)) refuse_flags(app, {"--misses"});
+  if (!selects_problems(command) || (command == list && app.count("--misses") != 0)) {
     refuse_flags(app, {"--dtype", "--shape", "--layout", "--batch", "--modulus", "--halves", "--op", "--workload"});
   }
 }

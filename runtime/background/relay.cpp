@@ -18,7 +18,7 @@ constexpr double kLongestTurnS = 0.25;
 }  // namespace
 
 SliceResult Relay::hand_over(const Slice& slice, const std::function<void()>& meanwhile) {
-  last_call_s_ = steady_seconds();
+  last_call_s_ = tuner_->clock()();
   meanwhile();
   std::unique_lock lock(mutex_);
   if (!timed_) {
@@ -69,9 +69,9 @@ bool Relay::close() {
 void Relay::try_to_carry(Stream stream, const tuned_allocator* allocator) noexcept {
   const std::unique_lock lock(mutex_, std::try_to_lock);
   if (!lock || is_closed_) return;
-  last_call_s_ = steady_seconds();
+  last_call_s_ = tuner_->clock()();
   attempt([&] {
-    if (state_ == State::offered && may_queue(stream)) queue(stream, allocator, kPartsOfMemory);
+    if (state_ == State::offered && try_take_turn(stream)) queue(stream, allocator, kPartsOfMemory);
     collect();
   });
 }
@@ -87,7 +87,7 @@ void Relay::attempt(const std::function<void()>& work) noexcept {
 
 void Relay::drive(Stream stream) {
   std::unique_lock lock(mutex_);
-  last_call_s_ = steady_seconds();
+  last_call_s_ = tuner_->clock()();
   attempt([&] { collect(); });
   if (!changed_.wait_for(lock, kTick / 10, [&] { return state_ == State::offered; })) return;
   lock.unlock();
@@ -99,7 +99,7 @@ void Relay::drive(Stream stream) {
   attempt([&] { collect(); });
 }
 
-bool Relay::may_queue(Stream stream) {
+bool Relay::try_take_turn(Stream stream) {
   const double now_s = tuner_->clock()();
   if (now_s < paid_until_s_ + offered_->expected_us / 1e6 / kShareOfTime) return false;
   if (device_->is_capturing(stream) || (offered_->loads && !may_load(stream))) return false;

@@ -59,7 +59,7 @@ class Relay {
   /// For a thread that has nothing else to do: it waits briefly for a slice, and sees it through whatever it costs.
   void drive(Stream stream);
   /// How long the slice has been waiting without any call coming by.
-  [[nodiscard]] double idle_s() const { return steady_seconds() - last_call_s_; }
+  [[nodiscard]] double idle_s() const { return tuner_->clock()() - last_call_s_; }
 
  private:
   enum class State : std::uint8_t { empty, offered, queued };
@@ -69,7 +69,7 @@ class Relay {
   // The caller of these holds the mutex.
   /// An error goes to the thread that searches.
   void attempt(const std::function<void()>& work) noexcept;
-  bool may_queue(Stream stream);
+  bool try_take_turn(Stream stream);
   bool may_load(Stream stream);
   void queue(Stream stream, const tuned_allocator* allocator, int64_t parts_of_memory);
   void collect();

@@ -17,9 +17,6 @@ namespace {
 /// Ends a search in favour of other work.
 struct Yield : std::exception {};
 
-/// The thread ends, and stores its progress, if no call has come for so long.
-constexpr double kIdleS = 10;
-
 /// The program's work that is still queued on other streams would blur the first times.
 void wait_for_quiet(Device& device, Stream stream) {
   constexpr double kPatienceS = 3;
@@ -235,8 +232,10 @@ bool Searcher::is_done(const Problem& problem) {
   return stored && is_settled(*stored, problem, device_->info(), tuner_->settings().most_workspace_bytes());
 }
 
-void Searcher::check_for_end() const {
-  if (is_stopped_ || relay_.idle_s() > kIdleS) fail(ErrorCode::interrupted, "the search has no calls to run in");
+void Searcher::check_for_end() {
+  const bool is_idle = relay_.idle_s() > patience_s_;
+  if (is_idle) patience_s_ *= 2;
+  if (is_idle || is_stopped_) fail(ErrorCode::interrupted, "the search has no calls to run in");
 }
 
 int Searcher::threads() const {

@@ -56,7 +56,7 @@ class Searcher {
   bool search(const Request& request);
   bool is_done(const Problem& problem);
   /// Throws `interrupted` if the thread should end.
-  void check_for_end() const;
+  void check_for_end();
   [[nodiscard]] int threads() const;
 
   Tuner* tuner_;
@@ -64,6 +64,8 @@ class Searcher {
   Hooks hooks_;
   Backlog backlog_;
   Relay relay_;
+  /// The thread ends, and stores its progress, if no call has come for so long. It grows until it spans the pauses.
+  double patience_s_ = 10;
 
   std::atomic<bool> is_awake_{false};
   std::atomic<bool> is_stopped_{false};

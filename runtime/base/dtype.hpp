@@ -63,6 +63,8 @@ constexpr bool is_integer(DType type) { return mantissa_bits(type) == 0; }
 constexpr bool is_signed(DType type) { return row_of(type).is_signed; }
 constexpr int size_bytes(DType type) { return row_of(type).bytes; }
 constexpr int size_bits(DType type) { return 8 * size_bytes(type); }
+/// Those of an integer, without its sign.
+constexpr int value_bits(DType type) { return size_bits(type) - (is_signed(type) ? 1 : 0); }
 constexpr std::string_view name_of(DType type) { return row_of(type).name; }
 constexpr std::string_view short_name_of(DType type) { return row_of(type).short_name; }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <charconv>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -17,6 +18,13 @@ std::vector<std::string_view> split(std::string_view text, char separator);
 std::string_view first_line(std::string_view text);
 /// One word of a POSIX shell, whatever the text.
 std::string for_shell(std::string_view text);
+/// Nothing unless all of the text is a number that the type holds.
+template <class Number>
+std::optional<Number> to_number(std::string_view text) {
+  Number value{};
+  const auto [end, fault] = std::from_chars(text.data(), text.data() + text.size(), value);
+  return fault == std::errc() && end == text.data() + text.size() ? std::optional(value) : std::nullopt;
+}
 /// The number that a text begins with.
 std::optional<std::int64_t> leading_number(std::string_view text);
 

@@ -1,7 +1,6 @@
 #include "core/fields.hpp"
 
 #include <algorithm>
-#include <charconv>
 #include <limits>
 
 #include "base/error.hpp"
@@ -45,12 +44,11 @@ std::optional<std::size_t> find_word(const Fields& fields, std::string_view key,
 }
 
 uint64_t parse_number(std::string_view key, std::string_view text, uint64_t least, uint64_t most) {
-  uint64_t value = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  if (error != std::errc() || end != text.data() + text.size() || value < least || value > most) {
+  const auto value = to_number<uint64_t>(text);
+  if (!value || *value < least || *value > most) {
     fail(kInvalid, "'{}' needs a whole number from {} to {}, not '{}'", key, least, most, text);
   }
-  return value;
+  return *value;
 }
 
 int64_t parse_extent(std::string_view key, std::string_view text, uint64_t least) {

@@ -69,7 +69,7 @@ uint64_t number_as(DType type, DType given, const void* number, std::size_t para
   const double real = given == DType::float64 ? std::bit_cast<double>(bits) : static_cast<double>(whole);
   if (type == DType::float64) return std::bit_cast<uint64_t>(real);
   if (type == DType::float32) return std::bit_cast<uint32_t>(static_cast<float>(real));
-  const Int128 end = Int128{1} << (size_bits(type) - (is_signed(type) ? 1 : 0));
+  const Int128 end = Int128{1} << value_bits(type);
   if (whole < end && whole >= (is_signed(type) ? -end : 0)) return bits;
   fail(ErrorCode::invalid_argument, "parameter {} of {} has the type {}, which cannot hold {}", parameter, entry,
        name_of(type), whole);

@@ -94,7 +94,8 @@ Proposals neighbours(Store& store, const Problem& problem, const DeviceInfo& dev
 bool has_tuned_neighbour(Store& store, const Problem& problem, const DeviceInfo& device) {
   return std::ranges::any_of(store.winners(problem, device, range_around(problem.extents)), [&](const auto& winner) {
     const std::optional<Stored> theirs = store.find({problem.operation, problem.kind, winner.extents}, device);
-    return theirs && theirs->fresh && !is_interim(theirs->record) && stored_variant(winner.variant, problem, device);
+    return theirs && theirs->fresh && !is_provisional(theirs->record) &&
+           stored_variant(winner.variant, problem, device);
   });
 }
 

@@ -4,6 +4,7 @@
 #include <new>
 
 #include "base/path.hpp"
+#include "base/resources.hpp"
 #include "base/text.hpp"
 #include "core/memory.hpp"
 #include "core/operation.hpp"
@@ -36,10 +37,10 @@ std::string tuning_command(const Problem& problem, const DeviceInfo& device, con
     return "calibrate the kernel in its own program, or run that in tune mode";
   const std::string path = settings.shipped.empty() ? settings.database : settings.shipped.front();
   const bool has_file = path != cache::Database::kInMemory;
-  return fmt::format("{}run: echo {} | tuner --device {} --workload - --db {}",
+  return fmt::format("{}run: echo {} | {} --workload - --db {}",
                      has_file ? "" : "give the runtime the database tuned.db, and ",
                      for_shell(fmt::format("[{}]", workload_json(WorkloadEntry{problem}))),
-                     device.is_gpu() ? std::to_string(device.ordinal) : "cpu",
+                     tuner_command(device, std::to_string(device.ordinal), available_cores()),
                      has_file ? for_shell(anchored(path)) : "tuned.db");
 }
 
@@ -251,9 +252,10 @@ class Resolver {
     return settings_.mode == Mode::background && !is_own_kernel(problem_.operation->name());
   }
   [[nodiscard]] bool must_keep_bits() const { return works_in_background() && !problem_.operation->is_exact(problem_); }
-  /// In tune mode a call ends the search that a background has begun.
+  /// In tune mode a call ends the search that a background has begun, and strict mode asks for that.
   [[nodiscard]] bool is_tuned() const {
-    return stored_ && stored_->fresh && (settings_.mode != Mode::tune || !is_interim(stored_->record));
+    const bool takes_provisional = settings_.mode == Mode::background || settings_.mode == Mode::lookup;
+    return stored_ && stored_->fresh && (takes_provisional || !is_provisional(stored_->record));
   }
   [[nodiscard]] bool is_empty() const { return std::ranges::count(problem_.extents, 0) > 0; }
   [[nodiscard]] bool is_miss() const {
@@ -292,8 +294,10 @@ class Resolver {
   [[noreturn]] void fail_untuned() {
     if (!query_.only_explains) ++*miss_counter();
     fail(ErrorCode::not_tuned, "strict mode: {} for {} on {}. To tune it, {}",
-         stored_ ? "only a stale record is stored" : "no record is stored", to_string(problem_), device_.name,
-         tuning_command(problem_, device_, settings_));
+         !stored_         ? "no record is stored"
+         : stored_->fresh ? "only an unfinished search is stored"
+                          : "only a stale record is stored",
+         to_string(problem_), device_.name, tuning_command(problem_, device_, settings_));
   }
 
   void log_choice(const Choice& choice) const {

@@ -1,4 +1,4 @@
-// Matmul problems as text. docs/matmul.md lists the keys.
+// Matmul problems as text. docs/workloads.md lists the keys.
 #pragma once
 
 #include "core/operation.hpp"

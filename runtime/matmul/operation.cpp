@@ -49,8 +49,8 @@ class Matmul final : public Operation {
     return table;
   }
 
-  [[nodiscard]] Variant fallback(const Problem& problem, const DeviceInfo& device) const override {
-    return device.is_gpu() ? native_fallback(problem) : cpu_fallback(problem);
+  [[nodiscard]] Variant fallback(const Problem& /*problem*/, const DeviceInfo& device) const override {
+    return device.is_gpu() ? native_fallback() : cpu_fallback();
   }
 
   /// With alpha = 0 or k = 0 only the addend is scaled; and a temporary is copied back without any modulus.

@@ -28,8 +28,8 @@ inline constexpr std::array kStrategies{
 };
 
 /// Operation::fallback for a GPU, and for the CPU.
-Variant native_fallback(const Problem& problem);
-Variant cpu_fallback(const Problem& problem);
+Variant native_fallback();
+Variant cpu_fallback();
 
 /// Computes the product at full width, with no workspace, if Arguments::guard is up; and else nothing.
 Plan rescue_plan(const Problem& problem, const DeviceInfo& device);

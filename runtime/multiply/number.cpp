@@ -31,7 +31,7 @@ TypedNumber typed_number(std::string_view name, const tuned_scalar& number, cons
     fail(ErrorCode::invalid_argument, "{} is {}, but must be 0 or 1 for a bool result", name, value);
   }
   const auto bits = static_cast<uint64_t>(value);
-  const Int128 bound = Int128{1} << (size_bits(kind.type) - (is_signed(kind.type) ? 1 : 0));
+  const Int128 bound = Int128{1} << value_bits(kind.type);
   const bool fits = value < bound && value >= (is_signed(kind.type) ? -bound : 0);
   if (fits || kind.result == Result::low) return {kind.type, bits & kernels::low_mask(size_bits(kind.type))};
   if (kind.result != Result::remainder) {

@@ -100,10 +100,9 @@ MultiplyKind make_kind(DType type, Result result, uint64_t modulus, bool shifted
     fail(ErrorCode::invalid_argument, "modulus is {}, but is for integers, not {}", modulus, name_of(type));
   if (result != Result::low) fail(ErrorCode::invalid_argument, "modulus is {}, but a wide product takes none", modulus);
   const int bits = std::max(static_cast<int>(std::bit_width(modulus - 1)), 1);
-  const int value_bits = size_bits(type) - (is_signed(type) ? 1 : 0);
-  if (bits > value_bits) {
+  if (bits > value_bits(type)) {
     fail(ErrorCode::invalid_argument, "the remainders of the modulus {} do not fit the type: {} allows at most 2^{}",
-         modulus, name_of(type), value_bits);
+         modulus, name_of(type), value_bits(type));
   }
   return {type, Result::remainder, static_cast<std::uint8_t>(bits), shifted};
 }

@@ -13,10 +13,7 @@ class Format {
  public:
   explicit Format(DType type)
       : sign_(uint64_t{1} << (size_bits(type) - 1)),
-        fraction_bits_(type == DType::float64   ? 52
-                       : type == DType::float32 ? 23
-                       : type == DType::float16 ? 10
-                                                : 7),
+        fraction_bits_(mantissa_bits(type) - 1),
         infinity_(sign_ - (uint64_t{1} << fraction_bits_)),
         least_exponent_(1 - static_cast<int>(infinity_ >> (fraction_bits_ + 1)) - fraction_bits_) {}
 

@@ -94,8 +94,7 @@ int resolve_device(const std::int32_t* given) {
   }
   const std::string text = lower_case(trim(variable("TUNED_DEVICE")));
   if (text.empty() || text == "cpu") return TUNED_CPU;
-  constexpr std::size_t kMostDigits = 6;
-  if (text.size() <= kMostDigits && text.find_first_not_of("0123456789") == std::string::npos) return std::stoi(text);
+  if (const int ordinal = to_number<int>(text).value_or(-1); ordinal >= 0) return ordinal;
   fail(ErrorCode::invalid_argument, "TUNED_DEVICE is '{}'; it takes a GPU's number, or cpu", variable("TUNED_DEVICE"));
 }
 

@@ -44,7 +44,7 @@ struct Settings {
   [[nodiscard]] bool tunes() const { return mode == Mode::background || mode == Mode::tune; }
 };
 
-/// Takes what the caller left at zero from the environment, which is read nowhere else. Throws invalid_argument.
+/// Takes what the caller left at zero from the environment. Throws invalid_argument.
 Settings resolve_settings(const tuned_settings& given);
 
 /// The same for one setting: else TUNED_THREADS, else OMP_NUM_THREADS, and never more than the available cores.

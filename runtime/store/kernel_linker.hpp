@@ -15,7 +15,7 @@
 
 namespace tuned::internal {
 
-/// Gets kernels for one cold call, on its thread: from the process's cache, else a database, else the compiler.
+/// Gets kernels for a cold call or a search: from the process's cache, else a database, else the compiler.
 class KernelLinker {
  public:
   KernelLinker(Device& device, Store& store, Counters& counters, int threads);

@@ -39,6 +39,12 @@ std::string source_digest(const KernelSource& source) {
 
 }  // namespace
 
+std::string tuner_command(const DeviceInfo& device, std::string_view gpus, int usual_threads) {
+  if (device.is_gpu()) return fmt::format("tuner --device {}", gpus);
+  if (device.processors == usual_threads) return "tuner --device cpu";
+  return fmt::format("TUNED_THREADS={} tuner --device cpu", device.processors);
+}
+
 cache::DeviceKey device_key(const DeviceInfo& device) {
   return {device.name, device.architecture, device.processors, device.shared_bytes};
 }

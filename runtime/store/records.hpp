@@ -18,6 +18,9 @@ inline constexpr std::string_view kFaulted = "faulted: ";
 inline constexpr std::string_view kDoesNotCompile = "does not compile: ";
 inline constexpr std::string_view kCannotLaunch = "cannot launch: ";
 
+/// How a shell's command begins that tunes for the device. A CPU's records hold for one number of threads.
+std::string tuner_command(const DeviceInfo& device, std::string_view gpus, int usual_threads);
+
 cache::DeviceKey device_key(const DeviceInfo& device);
 /// Enough of a device that may be elsewhere to tell which variants it accepts.
 DeviceInfo device_of(const cache::DeviceKey& key);

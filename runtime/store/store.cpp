@@ -89,9 +89,10 @@ Winners Store::winners_of_architecture(const Problem& problem, const DeviceInfo&
   });
 }
 
-void Store::add(const cache::Record& record, std::span<const cache::Cubin> cubins, Faults faults) {
-  databases_.front().write([&](Database& database) { database.add(record); });
-  write(faults, [&](Database& database) { database.add(record, cubins); });
+void Store::add(const cache::Record& record, std::span<const cache::Cubin> cubins, Faults faults,
+                const cache::Record* absorbed) {
+  databases_.front().write([&](Database& database) { database.add(record, {}, absorbed); });
+  write(faults, [&](Database& database) { database.add(record, cubins, absorbed); });
   for (const cache::Cubin& cubin : cubins) note_cubin(cubin.key, true);
 }
 

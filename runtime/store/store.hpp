@@ -41,7 +41,8 @@ class Store {
   std::vector<cache::Winner> winners(const Problem& problem, const DeviceInfo& device, const cache::ExtentRange& range);
   std::vector<cache::Winner> winners_of_architecture(const Problem& problem, const DeviceInfo& device);
 
-  void add(const cache::Record& record, std::span<const cache::Cubin> cubins, Faults faults = Faults::reported);
+  void add(const cache::Record& record, std::span<const cache::Cubin> cubins, Faults faults = Faults::reported,
+           const cache::Record* absorbed = nullptr);
   /// False if nothing is writable now, which it does not warn of.
   bool add_misses(std::span<const cache::Miss> misses, std::optional<int> patience_ms);
 

@@ -16,8 +16,8 @@ inline constexpr std::string_view kBlurred = "timed beside other work";
 
 /// Such a note, with what `resume` needs of the finals.
 std::string interim_note(bool passed_every_trial, std::span<const double> laps_us);
-/// Whether its search had not ended, so that its winner may be just the guess.
-inline bool is_interim(const cache::Record& record) { return record.winner().note.starts_with(kInterim); }
+/// Whether a search in the background left it before its end, or beside other work. Its winner may be just the guess.
+bool is_provisional(const cache::Record& record);
 
 /// What a search that goes on from a record need not try again.
 search::Outcomes resume(const cache::Record& record, const search::Task& task);

@@ -88,8 +88,10 @@ std::string compiler_of(Device& device) {
 
 void log_search(const LogSink& sink, const cache::Record& record, const Problem& problem, double duration_s) {
   const auto timed = std::ranges::count_if(record.candidates, [](const auto& one) { return one.time_us.has_value(); });
+  const char* const cause = is_provisional(record) ? ", since other work disturbed it" : "";
+  const std::string caveat = record.complete ? "" : fmt::format("; the search is incomplete{}", cause);
   log_line(sink, fmt::format("{} on {}: timed {} variants in {:.2f} s{}", to_string(problem), record.device.name, timed,
-                             duration_s, record.complete ? "" : "; the search is incomplete"));
+                             duration_s, caveat));
 }
 
 /// Whether a workspace limit holds back one of a record's candidates. A search under that limit is then incomplete, and
@@ -201,7 +203,9 @@ cache::Record Tuner::keep(KernelLinker& kernels, const search::Task& task, const
   }
   // Export and prune keep just these, and need know nothing of the operation for it.
   for (const cache::Cubin& cubin : cubins) record.cubins.push_back(cubin.key);
-  store_.add(record, cubins, faults);
+  // Progress is saved every few seconds, and must not pile up.
+  const bool absorbs = earlier && earlier->fresh && is_provisional(earlier->record);
+  store_.add(record, cubins, faults, absorbs ? &earlier->record : nullptr);
   return record;
 }
 

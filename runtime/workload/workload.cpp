@@ -1,7 +1,6 @@
 #include "workload/workload.hpp"
 
 #include <algorithm>
-#include <charconv>
 #include <limits>
 #include <map>
 #include <nlohmann/json.hpp>
@@ -18,10 +17,7 @@ namespace {
 
 std::optional<int64_t> to_integer(std::string_view text) {
   if (text.starts_with('+')) text.remove_prefix(1);
-  int64_t value = 0;
-  const auto [end, fault] = std::from_chars(text.data(), text.data() + text.size(), value);
-  if (fault != std::errc() || end != text.data() + text.size()) return std::nullopt;
-  return value;
+  return to_number<int64_t>(text);
 }
 
 /// The digits of a whole number that is written as "1024.0" or "1e3"; any other text as it is. That includes "1.000",

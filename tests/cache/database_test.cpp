@@ -152,9 +152,7 @@ TEST_CASE("winners are found by device or architecture, kind and range") {
   for (const Record& other : others) database.add(other);
 
   const DeviceKey device = sample_record().device;
-  const auto winner = [&](std::int64_t m) {
-    return Winner{device, {m, 2, 3, 1}, "limbs{tile=128}", 12.5, "f1", "native{tile=16}"};
-  };
+  const auto winner = [&](std::int64_t m) { return Winner{device, {m, 2, 3, 1}, "limbs{tile=128}", 12.5, "f1"}; };
   const ProblemKey asked = sample_record(24).problem;
   CHECK(database.winners_near(device, asked) == std::vector{winner(20), winner(30), winner(10)});
   CHECK(database.winners_near(device, asked, {{11, 2, 3, 1}, {20, 2, 3, 1}}) == std::vector{winner(20)});

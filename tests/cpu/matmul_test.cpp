@@ -101,7 +101,7 @@ struct Solved {
     const void* arguments = fixture->begin_trial(0);
     c = static_cast<const Arguments*>(arguments)->output.c;
     poison = *c.at<C>(0, 0, 0);
-    run(problem, cpu_fallback(problem), arguments);
+    run(problem, cpu_fallback(), arguments);
     REQUIRE_FALSE(fixture->judge_trial(0));
   }
 
@@ -374,7 +374,7 @@ TEST_CASE("every triple of integer types is right with any bits, modulus and str
     kind.b_layout = static_cast<Layout>(random() % 2);
     const Problem problem = problem_for(kind, shapes.at(random() % shapes.size()));
     for (const std::string_view pieces : {"", "double_fma", "int16"}) {
-      Variant variant = cpu_fallback(problem);
+      Variant variant = cpu_fallback();
       if (!pieces.empty()) variant.config.set(pieces, 1);
       variant.config.set("avx512", static_cast<int>(random() % 2));
       CHECK_MESSAGE(count_wrong(problem, variant, random) == 0, describe(problem, variant));
@@ -406,8 +406,7 @@ TEST_CASE("floats have the same bits on any number of threads") {
     DeviceInfo info = host_info();
     info.processors = threads;
     const void* arguments = fixture->begin_trial(1);
-    Program(cpu::device(), *cpu_strategy().plan(problem, info, cpu_fallback(problem).config, 0), {})
-        .run({arguments}, nullptr);
+    Program(cpu::device(), *cpu_strategy().plan(problem, info, cpu_fallback().config, 0), {}).run({arguments}, nullptr);
     const auto* first = static_cast<const Arguments*>(arguments)->output.c.at<uint32_t>(0, 0, 0);
     return std::vector(first, first + 200 * 200);
   };
@@ -416,7 +415,7 @@ TEST_CASE("floats have the same bits on any number of threads") {
 
 TEST_CASE("a caller with a small stack can multiply") {
   const auto multiply = [](void*) -> void* {
-    check_variants(problem_for(kind_for(int64), {100, 100, 100, 1}), cpu_fallback({}).config);
+    check_variants(problem_for(kind_for(int64), {100, 100, 100, 1}), cpu_fallback().config);
     return nullptr;
   };
   pthread_attr_t attributes;
@@ -432,8 +431,8 @@ TEST_CASE("the cpu strategy declines on a GPU") {
   const Problem problem = problem_for(kind_for(int32), {8, 8, 8, 1});
   DeviceInfo gpu;
   gpu.capability = 90;
-  CHECK(refusal(cpu_fallback(problem), problem, gpu));
-  CHECK_FALSE(refusal(cpu_fallback(problem), problem, host_info()));
+  CHECK(refusal(cpu_fallback(), problem, gpu));
+  CHECK_FALSE(refusal(cpu_fallback(), problem, host_info()));
 }
 
 }  // namespace

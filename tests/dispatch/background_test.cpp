@@ -199,6 +199,18 @@ TEST_CASE_FIXTURE(Disk, "short runs add up to a whole search, and compile nothin
   CHECK(runs < 100);
   CHECK(compiles <= whole.device.compiles + 4);  // a resumed search can take another way
   CHECK(Traffic(path).run().variant == kFastest);
+  CHECK(records(whole).size() == 1);
+}
+
+TEST_CASE("calls that are far apart are tuned too") {
+  Traffic program;
+  program.pause_s = 0;
+  for (int call = 0; call < 100 && program.device.timings == 0; ++call) {
+    program.device.clock_s += 30;
+    usleep(150'000);  // the search looks at the clock a few times meanwhile
+    program.step();
+  }
+  CHECK(program.device.timings > 0);
 }
 
 TEST_CASE_FIXTURE(Disk, "a search that has only begun keeps neither its problem nor a near one from being tuned") {
@@ -214,6 +226,9 @@ TEST_CASE_FIXTURE(Disk, "a search that has only begun keeps neither its problem 
   };
   begin(nullptr);
   SUBCASE("in tune mode") { CHECK(Process({.database = path}).run().origin == TUNED_ORIGIN_TUNED); }
+  SUBCASE("and strict mode refuses it") {
+    CHECK_THROWS_WITH(Process({.database = path, .mode = Mode::strict}).run(), doctest::Contains("unfinished search"));
+  }
   SUBCASE("near, in tune mode") { CHECK(Process({.database = path}).run(kSize + 1).origin == TUNED_ORIGIN_TUNED); }
   SUBCASE("near") {
     Traffic program(path);

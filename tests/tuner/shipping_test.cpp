@@ -204,6 +204,24 @@ TEST_CASE_FIXTURE(Calibrated, "an export or a merge that is killed leaves whole 
   }
 }
 
+TEST_CASE_FIXTURE(Calibrated, "what a background left unfinished fails the audit, and is not exported") {
+  cache::Record begun = fresh_record(kHopper, "64x64x64");
+  begun.complete = false;
+  SUBCASE("under way") { begun.candidates[0].note = "so far: timed"; }
+  SUBCASE("disturbed") { begun.candidates[0].note = "timed beside other work"; }
+  store(begun);
+  check_says("verify --db a.db", 1, "unfinished");
+  check_says("export out.db --db a.db", 0, "unfinished");
+  CHECK(rows("out.db").records.size() == 3);
+  check_says("list --db a.db", 0, "run: tuner --device all --misses --db ");
+}
+
+TEST_CASE_FIXTURE(Calibrated, "the command that finishes a CPU's problems names its threads") {
+  cache::Database(home / "a.db", cache::kWritable)
+      .add_misses({{{{"Some CPU, 999 threads", "x86-64", 999}, hopper.problem, 1}}});
+  check_says("list --db a.db", 0, "run: TUNED_THREADS=999 tuner --device cpu --misses");
+}
+
 TEST_CASE_FIXTURE(Calibrated, "a stale record is marked, fails the audit, is not exported, and is pruned") {
   cache::Record stale = fresh_record(kHopper, "64x64x64");
   const char* cause = "would run other code";

@@ -5,7 +5,6 @@
 #include <iterator>
 #include <map>
 #include <set>
-#include <tuple>
 
 #include "base/error.hpp"
 #include "base/parallel.hpp"
@@ -17,6 +16,7 @@
 #include "select/problems.hpp"
 #include "show/atomic_file.hpp"
 #include "show/summary.hpp"
+#include "tuning/resume.hpp"
 
 namespace tuned::internal::tuner {
 namespace {
@@ -122,14 +122,12 @@ bool is_same_file(const std::string& first, const std::string& second) {
 /// or has only an earlier one of, a probe, or the misses of a program that has used the file.
 void refuse_loss(const std::string& path, const cache::Contents& replaced, const cache::Contents& source,
                  const cache::Contents& shipped) {
-  const auto key_of = [](const auto& row) {
-    return std::tuple(row.device, row.problem.operation, row.problem.kind, row.problem.extents);
-  };
-  std::map<decltype(key_of(cache::Record())), int64_t> latest_us;
+  const auto key_of = [](const auto& row) { return place_of(row.device, row.problem); };
+  std::map<Place, int64_t> latest_us;
   for (const cache::Record& record : source.records) {
     latest_us[key_of(record)] = std::max(latest_us[key_of(record)], record.created_us);
   }
-  std::set<decltype(key_of(cache::Record()))> known_misses;
+  std::set<Place> known_misses;
   for (const cache::Miss& miss : source.misses) known_misses.insert(key_of(miss));
   for (const cache::Record& record : shipped.records) known_misses.insert(key_of(record));
 
@@ -160,6 +158,8 @@ std::vector<cache::Record> shipped_records(const Catalog& catalog) {
       records.insert(records.end(), run.begin(), run.end());
     } else if (state_of(serving) == State::stale) {
       report(fmt::format("left out, since it is stale: {}", name_of(serving)));
+    } else if (is_provisional(serving)) {
+      report(fmt::format("left out, since {}: {}", kUnfinished, name_of(serving)));
     } else {
       records.push_back(serving);
     }

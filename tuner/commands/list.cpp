@@ -40,17 +40,18 @@ void list_misses(const Catalog& catalog, bool as_json) {
 }
 
 void report_what_is_left(const Catalog& catalog, const Options& options) {
-  std::map<bool, int> problems_by_is_gpu;
-  for (const cache::Miss& miss : open_misses(catalog)) {
-    if (stored_problem(miss.problem)) ++problems_by_is_gpu[device_of(miss.device).is_gpu()];
-  }
-  for (const cache::Record* record : unfinished(catalog.records)) ++problems_by_is_gpu[device_of(*record).is_gpu()];
   const Settings settings = settings_for(options);
-  for (const auto& [is_gpu, problems] : problems_by_is_gpu) {
-    report(
-        fmt::format("problems left untuned or half tuned on {}: {}. To finish them, run: tuner --device {} --misses{}",
-                    is_gpu ? "GPUs" : "the CPU", problems, is_gpu ? "0" : "cpu",
-                    settings.database_is_default ? "" : " --db " + for_shell(settings.database)));
+  std::map<std::string, int> problems_by_command;
+  const auto count = [&](const cache::DeviceKey& device) {
+    ++problems_by_command[tuner_command(device_of(device), "all", settings.threads)];
+  };
+  for (const cache::Miss& miss : open_misses(catalog)) {
+    if (stored_problem(miss.problem)) count(miss.device);
+  }
+  for (const cache::Record* record : unfinished(catalog.records)) count(record->device);
+  for (const auto& [command, problems] : problems_by_command) {
+    report(fmt::format("problems left untuned or half tuned: {}. To finish them, run: {} --misses{}", problems, command,
+                       settings.database_is_default ? "" : " --db " + for_shell(settings.database)));
   }
 }
 

@@ -12,6 +12,7 @@
 #include "show/summary.hpp"
 #include "store/records.hpp"
 #include "tuning/recheck.hpp"
+#include "tuning/resume.hpp"
 
 namespace tuned::internal::tuner {
 namespace {
@@ -132,6 +133,8 @@ class Audit {
       add("stale", name_of(record), fmt::format("{} is no variant of this release for it", record.winner().variant));
     } else if (state_of(record) == State::stale) {
       add("stale", name_of(record), "this release would run other code than was timed");
+    } else if (is_provisional(record)) {
+      add("unfinished", name_of(record), kUnfinished);
     } else if (has_cubins && !record.fallback.empty() && !has_fallback(*problem, record.device.architecture)) {
       add("stale", name_of(record), kOtherFallback);
     }

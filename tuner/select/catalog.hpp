@@ -31,6 +31,7 @@ enum class State : std::uint8_t {
   unknown,  ///< a user's own kernel, or a problem of a later release
 };
 inline constexpr std::string_view kUnknownProblem = "this tuner does not know the operation or the kind";
+inline constexpr std::string_view kUnfinished = "its search in the background is unfinished (see tuner list)";
 
 State state_of(const cache::Record& record);
 

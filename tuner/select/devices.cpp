@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <charconv>
 
 #include "base/text.hpp"
 #include "cpu/cpu.hpp"
@@ -16,9 +15,8 @@ namespace tuned::internal::tuner {
 namespace {
 
 int parse_ordinal(std::string_view text) {
-  int ordinal = -1;
-  const auto [end, fault] = std::from_chars(text.data(), text.data() + text.size(), ordinal);
-  if (end != text.data() + text.size() || ordinal < 0) {
+  const int ordinal = to_number<int>(text).value_or(-1);
+  if (ordinal < 0) {
     throw UsageError(fmt::format("--device takes a GPU's number, all or cpu, not '{}'", text));
   }
   return ordinal;

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <array>
-#include <charconv>
 #include <cstdlib>
 
 #include "base/text.hpp"
@@ -23,14 +22,10 @@ constexpr std::array<Launcher, 3> kLaunchers{{{"OMPI_COMM_WORLD_RANK", "OMPI_COM
                                               {"PMI_RANK", "PMI_SIZE"},
                                               {"SLURM_PROCID", "SLURM_STEP_NUM_TASKS"}}};
 
-bool read_number(std::string_view text, std::size_t& number) {
-  text = trim(text);
-  const auto [end, fault] = std::from_chars(text.data(), text.data() + text.size(), number);
-  return fault == std::errc() && end == text.data() + text.size();
-}
-
 bool read_shard(std::string_view index, std::string_view count, Shard& shard) {
-  return read_number(index, shard.index) && read_number(count, shard.count) && shard.index < shard.count;
+  shard.index = to_number<std::size_t>(trim(index)).value_or(SIZE_MAX);
+  shard.count = to_number<std::size_t>(trim(count)).value_or(0);
+  return shard.index < shard.count;
 }
 
 Shard from_launcher() {

@@ -32,12 +32,11 @@ Uint128 wanted_modulus(const Request& request) {
     fail(ErrorCode::invalid_argument, "the modulus is {}, but c_bits asks for 2^{}", request.modulus, request.c_bits);
   }
   const DType type = request.c.type;
-  const int value_bits = size_bits(type) - (is_signed(type) ? 1 : 0);
-  if (modulus > Uint128{1} << value_bits) {
+  if (modulus > Uint128{1} << value_bits(type)) {
     const auto asked =
         request.c_bits != 0 ? fmt::format("2^{} (c_bits)", request.c_bits) : fmt::format("{}", request.modulus);
     fail(ErrorCode::invalid_argument, "the remainders of the modulus {} do not fit c's type: {} allows at most 2^{}",
-         asked, name_of(type), value_bits);
+         asked, name_of(type), value_bits(type));
   }
   return modulus;
 }

@@ -37,8 +37,8 @@ Layouts lay_out(const MatmulKind& kind, const Shape& shape) {
 
 std::string format_element(Word bits, DType type) {
   if (!is_integer(type)) return fmt::format("{}", real_of(bits, type));
-  const int spare = 64 - size_bits(type);
-  return is_signed(type) ? fmt::format("{}", static_cast<int64_t>(bits << spare) >> spare) : fmt::format("{}", bits);
+  if (!is_signed(type)) return fmt::format("{}", bits);
+  return fmt::format("{}", static_cast<int64_t>(extended(bits, size_bits(type), true)));
 }
 
 class MatmulFixture final : public Fixture {

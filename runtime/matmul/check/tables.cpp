@@ -113,7 +113,7 @@ void add_expected(FixtureTables& tables, const MatmulKind& kind, const Shape& sh
 FixtureTables make_tables(const MatmulKind& kind, const Shape& shape) {
   Random random;
   // The longest of several moduli may be a power of two that has one bit more than C has room for.
-  const int room_bits = size_bits(kind.c) - (is_signed(kind.c) ? 1 : 0);
+  const int room_bits = value_bits(kind.c);
   FixtureTables tables{kind.modulus_bits > room_bits ? Word{1} << room_bits : modulus_of_length(kind.modulus_bits)};
   tables.a = Values(kind.a, kind.a_bits, tables.modulus, shape.k).lines(kRowPeriod, random);
   tables.b = Values(kind.b, kind.b_bits, tables.modulus, shape.k).lines(kColPeriod, random);

@@ -94,7 +94,7 @@ const Strategy& cpu_strategy() {
   return strategy;
 }
 
-Variant cpu_fallback(const Problem& /*problem*/) {
+Variant cpu_fallback() {
   return {&cpu_strategy(),
           {{"block_m", 128}, {"block_n", 128}, {"block_k", 256}, {"double_fma", 0}, {"int16", 0}, {"avx512", 0}}};
 }

@@ -35,7 +35,7 @@ Plan rescue_plan(const Problem& problem, const DeviceInfo& device) {
   // Nearly always its blocks only start and end, so they are few; and they must be few enough to count in a flag.
   const double most_blocks = std::min(device.processors, (1 << kernels::Flag::kCountBits) - 1);
   const Shape shape = shape_of(problem);
-  Config config = native_fallback(problem).config;
+  Config config = native_fallback().config;
   const double tiles =
       product_of(ceil_div(shape.m, config["tile_m"]), ceil_div(shape.n, config["tile_n"]), shape.batch);
   Plan plan = Rescue().plan_in_blocks(problem, device, config, std::min(tiles, most_blocks), 0).value();
@@ -48,7 +48,7 @@ const Strategy& native_strategy() {
   return strategy;
 }
 
-Variant native_fallback(const Problem& /*problem*/) {
+Variant native_fallback() {
   return {&native_strategy(), {{"tile_m", 64}, {"tile_n", 64}, {"tile_k", 16}, {"grid_stride", 1}, {"split", 1}}};
 }
 

@@ -16,8 +16,8 @@ struct Panel {
 };
 
 /// The largest panel, found by halving, whose k is at most `most_k` and that `fits`. Nothing if that would take too
-/// many panels. Its m, n and k are the whole's, or multiples of 256. Only integers may be cut along k, since C then
-/// holds the sums so far.
+/// many panels. Its m, n and k are the whole's, or multiples of 256. It may be cut along k only if C can hold
+/// the sums so far.
 std::optional<Shape> panel_shape(const Shape& whole, int64_t most_k, bool may_cut_k,
                                  const std::function<bool(const Shape&)>& fits);
 

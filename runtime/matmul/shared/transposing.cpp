@@ -7,12 +7,12 @@
 namespace tuned::internal::matmul {
 namespace {
 
-bool is_wide(const Problem& problem) { return shape_of(problem).m < shape_of(problem).n; }
+bool has_more_cols(const Problem& problem) { return shape_of(problem).m < shape_of(problem).n; }
 
 Layout flipped(Layout layout) { return layout == Layout::row ? Layout::col : Layout::row; }
 
 bool is_transposed(const Problem& problem, const Config& config) {
-  return is_wide(problem) && config.value_or("transpose", 1) != 0;
+  return has_more_cols(problem) && config.value_or("transpose", 1) != 0;
 }
 
 Problem posed(Problem problem, const Config& config) {
@@ -47,7 +47,7 @@ Refusal TransposingStrategy::declines(const Problem& problem, const DeviceInfo& 
 }
 
 Refusal TransposingStrategy::rejects(const Problem& problem, const DeviceInfo& device, const Config& config) const {
-  if (config.value_or("transpose", 0) != 0 && !is_wide(problem)) return "only a wide problem is transposed";
+  if (config.value_or("transpose", 0) != 0 && !has_more_cols(problem)) return "only a problem with m < n is transposed";
   return inner_->rejects(posed(problem, config), device, config);
 }
 

@@ -10,18 +10,18 @@
 namespace tuned::internal::matmul {
 namespace {
 
-int result_bytes(const MatmulKind& kind) { return bytes_for(kind.is_modular() ? kind.modulus_bits : kind.c_bits); }
+int result_limbs(const MatmulKind& kind) { return bytes_for(kind.is_modular() ? kind.modulus_bits : kind.c_bits); }
 
-Encoding remainders(const MatmulKind& kind) { return {8 * result_bytes(kind), false, true, result_bytes(kind)}; }
+Encoding remainders(const MatmulKind& kind) { return {8 * result_limbs(kind), false, true, result_limbs(kind)}; }
 
 /// An operand that has as many bytes as a wrapped result is cut off there, and then its sign makes no difference.
 /// With a modulus, packing reduces it where that saves planes.
 Encoding encode_limbs(const MatmulKind& kind, bool is_a, bool packed) {
   const DType type = is_a ? kind.a : kind.b;
   const int bits = is_a ? kind.a_bits : kind.b_bits;
-  if (kind.may_reduce(is_a) && packed && bytes_for(bits) > result_bytes(kind)) return remainders(kind);
-  const bool is_cut_off = !kind.is_modular() && bytes_for(bits) >= result_bytes(kind);
-  const int planes = is_cut_off ? result_bytes(kind) : bytes_for(bits);
+  if (kind.may_reduce(is_a) && packed && bytes_for(bits) > result_limbs(kind)) return remainders(kind);
+  const bool is_cut_off = !kind.is_modular() && bytes_for(bits) >= result_limbs(kind);
+  const int planes = is_cut_off ? result_limbs(kind) : bytes_for(bits);
   return {8 * planes, is_signed(type) && !is_cut_off, false, planes, packed};
 }
 
@@ -39,7 +39,7 @@ int64_t most_exact_k(const MatmulKind& kind, const Scheme& scheme) {
 Scheme long_multiplication(const MatmulKind& kind, bool packs_a, bool packs_b) {
   Scheme scheme{encode_limbs(kind, true, packs_a), encode_limbs(kind, false, packs_b)};
   scheme.diagonals = scheme.a.planes + scheme.b.planes - 1;
-  if (!kind.is_modular()) scheme.diagonals = std::min(scheme.diagonals, result_bytes(kind));
+  if (!kind.is_modular()) scheme.diagonals = std::min(scheme.diagonals, result_limbs(kind));
   scheme.most_k = most_exact_k(kind, scheme);
   scheme.run_width = run_width_for(kind.c);
   return scheme;
@@ -116,7 +116,7 @@ class OnePass final : public Limbs {
 /// bits. Those beyond a wrapped result are left out.
 Encoding encode_signed_digits(const MatmulKind& kind, bool is_a) {
   const int signed_bits = (is_a ? kind.a_bits : kind.b_bits) + (is_signed(is_a ? kind.a : kind.b) ? 0 : 1);
-  const int planes = std::min(signed_bits <= 8 ? 1 : bytes_for(signed_bits + 1), result_bytes(kind));
+  const int planes = std::min(signed_bits <= 8 ? 1 : bytes_for(signed_bits + 1), result_limbs(kind));
   return {8 * planes, true, false, planes};
 }
 
@@ -141,7 +141,7 @@ class VendorLimbs final : public VendorMainloopStrategy {
   [[nodiscard]] Scheme scheme(const MatmulKind& kind, int64_t /*k*/, const Config& /*config*/) const override {
     Scheme scheme{encode_signed_digits(kind, true), encode_signed_digits(kind, false)};
     const int terms = std::min(scheme.a.planes, scheme.b.planes);
-    scheme.diagonals = std::min(scheme.a.planes + scheme.b.planes - 1, result_bytes(kind));
+    scheme.diagonals = std::min(scheme.a.planes + scheme.b.planes - 1, result_limbs(kind));
     scheme.most_k = ((int64_t{1} << 31) - 1) / (int64_t{128} * 129 * terms);
     scheme.plain = true;
     scheme.run_width = run_width_for(kind.c);
