@@ -20,7 +20,7 @@ class CallFixture final : public Fixture {
            declaration.name, *stray);
     }
     if (!has_inputs()) return;
-    add_varied_trial(models);
+    add_varied_trials(models);
     if (const auto blank = trials_.back().sample().blank_input(comparer_)) {
       fail_as_blind(fmt::format("argument {} holds only zeros", *blank));
     }
@@ -87,9 +87,16 @@ class CallFixture final : public Fixture {
 
   /// A reference may count on the caller's data: on an answer computed beforehand, or on two copies of one table. So
   /// the default config stands in for it here, once it has shown itself right.
-  void add_varied_trial(const Models& models) {
+  void add_varied_trials(const Models& models) {
     const bool asks_reference =
         has_reference() && (!trials_.front().is_telling() || !default_passes(trials_.front(), models));
+    add_varied_trials(models, asks_reference);
+    // Symbols are varied only where the default config stands in.
+    const bool has_symbols = std::ranges::count(site_.declaration.parameters, TUNED_ROLE_SYMBOL, &Parameter::role) != 0;
+    if (asks_reference && has_symbols && default_passes(trials_.back(), models)) add_varied_trials(models, false);
+  }
+
+  void add_varied_trials(const Models& models, bool asks_reference) {
     for (const bool is_bold : {false, true}) {
       if (is_bold && trials_.back().is_rich()) return;
       Sample sample(site_);

@@ -29,7 +29,7 @@ class Sample {
   /// A last resort: it also varies the other integers that are all alike, and what a comparison of the user's may
   /// count on, such as the zeros among partial sums.
   void vary_the_rest(Comparer& comparer);
-  /// The first argument that is an input or a symbol of nothing but zero bytes.
+  /// The first argument that holds nothing but zero bytes, among the inputs and the symbols that are never varied.
   [[nodiscard]] std::optional<std::size_t> blank_input(Comparer& comparer) const;
 
  private:

@@ -208,6 +208,34 @@ TEST_CASE_FIXTURE(Program, "a symbol of zeros is varied too, and a reference nee
   CHECK(shift.explain(out, in, offsets, 2, here).variant == kSecond);
 }
 
+TEST_CASE_FIXTURE(Program, "a symbol of zeros is varied also where the first results are all zero") {
+  using Shifting = Kernel<Out<float>, In<float>, Symbol<float>, Size<int>>;
+  auto shifting = declare<Shifting::Declaration>();
+  shifting.symbols = {"offsets"};
+  shifting.reference = [](float* out, const float* in, const float*, int) { out[0] = in[0], out[1] = in[1]; };
+  bool all_are_wrong = false;
+  gpu.kernel = [&](const Run& run) {
+    const auto* offsets = static_cast<const float*>(run.argument<tuned_argument>(3).data);
+    for (int index = 0; index < 2; ++index) {
+      const float in = run.argument<const float*>(1)[index];
+      run.argument<float*>(0)[index] = (all_are_wrong ? 2 * in : in) + (is_fastest(run) ? 0 : offsets[index]);
+    }
+    return time_of(run);
+  };
+  const Shifting shift(shifting);
+  Buffer<float> out(0, 2);
+  const std::vector<float> zeros(2);
+  const Buffer<float> in(0, zeros);
+  SUBCASE("a config that ignores it") {
+    shift(out, in, zeros, 2, here);
+    CHECK(shift.explain(out, in, zeros, 2, here).variant == kSecond);
+  }
+  SUBCASE("a default that fails") {
+    all_are_wrong = true;
+    CHECK(contains(refusal([&] { shift(out, in, zeros, 2, here); }), "were varied"));
+  }
+}
+
 TEST_CASE_FIXTURE(Program, "an integer symbol of zeros lets no config win") {
   using Shifting = Kernel<Out<int>, Symbol<int>, Size<int>>;
   auto shifting = declare<Shifting::Declaration>();
