@@ -7,10 +7,30 @@
 #include <bit>
 #include <cstdlib>
 #include <functional>
+#include <map>
 #include <numeric>
 #include <utility>
 
 namespace pytuned {
+namespace {
+
+/// How often each stride may be taken, the longest first.
+using Steps = std::map<int64_t, int64_t, std::greater<>>;
+
+/// Whether some of the steps add up to between `least` and `most`.
+bool can_reach(Steps::const_iterator first, Steps::const_iterator end, int64_t least, int64_t most) {
+  if (first == end || most < 0) return least <= 0 && most >= 0;
+  const auto [stride, count] = *first++;
+  int64_t rest = 0;
+  for (auto later = first; later != end; ++later) rest += later->first * later->second;
+  for (int64_t taken = std::max<int64_t>((least - rest) / stride, 0); taken <= std::min(count, most / stride);
+       ++taken) {
+    if (can_reach(first, end, least - taken * stride, most - taken * stride)) return true;
+  }
+  return false;
+}
+
+}  // namespace
 
 namespace nb = nanobind;
 
@@ -77,23 +97,20 @@ bool Layout::may_overlap_itself() const {
   return false;
 }
 
-bool Layout::may_overlap(const Layout& other) const {
-  if (strides == other.strides) {
-    Layout both = *this;
-    both.shape.push_back(2);
-    both.strides.push_back(static_cast<int64_t>(other.address - address));
-    return both.may_overlap_itself();
-  }
-  const auto begins_before_end = [](const Layout& one, const Layout& another) {
-    Address first = one.address;
-    Address end = another.address + another.item_bytes;
-    for (std::size_t axis = 0; axis < one.shape.size(); ++axis) {
-      first += std::min<int64_t>(one.strides[axis], 0) * (one.shape[axis] - 1);
-      end += std::max<int64_t>(another.strides[axis], 0) * (one.shape[axis] - 1);
+// From this array's lowest element and the other's highest, a step along any axis of either closes the gap by a stride.
+bool Layout::overlaps(const Layout& other) const {
+  if (size() == 0 || other.size() == 0) return false;
+  auto gap = static_cast<int64_t>(other.address - address);
+  Steps steps;
+  for (const Layout* layout : {this, &other}) {
+    for (std::size_t axis = 0; axis < layout->shape.size(); ++axis) {
+      const int64_t stride = layout->strides[axis];
+      if (stride == 0) continue;
+      steps[std::abs(stride)] += layout->shape[axis] - 1;
+      if ((stride > 0) == (layout == &other)) gap += std::abs(stride) * (layout->shape[axis] - 1);
     }
-    return first < end;
-  };
-  return size() != 0 && begins_before_end(*this, other) && begins_before_end(other, *this);
+  }
+  return can_reach(steps.begin(), steps.end(), gap - item_bytes + 1, gap + other.item_bytes - 1);
 }
 
 void Layout::insert_axis(std::size_t trailing) {

@@ -31,8 +31,7 @@ struct Layout {
   [[nodiscard]] bool is_dense(bool by_columns) const;
   /// Exact for all that slicing, transposing and broadcasting can make.
   [[nodiscard]] bool may_overlap_itself() const;
-  /// Of arrays with one shape. Unless their strides are equal too, it only compares their first and last bytes.
-  [[nodiscard]] bool may_overlap(const Layout& other) const;
+  [[nodiscard]] bool overlaps(const Layout& other) const;
 
   /// Inserts an extent of 1 in front of the last `trailing` axes.
   void insert_axis(std::size_t trailing);

@@ -114,7 +114,7 @@ bool Matmul::write_in_place(const Layout& out, const Layout& left, const Layout&
     refuse("out overlaps itself: its shape is {}, and its strides are {}", to_text(out.shape),
            to_text(output->strides));
   }
-  if (high && out.may_overlap(*high)) refuse("high overlaps low; they must lie apart");
+  if (high && out.overlaps(*high)) refuse("high overlaps low; they must lie apart");
   return false;
 }
 

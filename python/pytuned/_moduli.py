@@ -13,7 +13,7 @@ Modulus: TypeAlias = int | Sequence[Any] | Array | None
 
 
 def are_several(modulus: Modulus) -> bool:
-    return isinstance(modulus, (list, tuple, range)) or getattr(modulus, "ndim", 0) > 0
+    return isinstance(modulus, (list, tuple, range)) or (type(modulus) is not int and getattr(modulus, "ndim", 0) > 0)
 
 
 def as_array(moduli: Any) -> Array:
@@ -36,7 +36,7 @@ def checked(modulus: Modulus, result_code: int) -> tuple[int, Array | None]:
     """One modulus, of which 0 means none, or else several."""
     if modulus is None:
         return 0, None
-    if type(modulus) is not int and are_several(modulus):
+    if are_several(modulus):
         return 0, as_array(modulus)
     return modulus_for(modulus, result_code == TYPE_CODES["uint64"]) or 0, None
 

@@ -41,7 +41,7 @@ def halves(out: tuple[Array, Array] | None) -> Outputs:
 def types_of(terms: Iterable[Term | None]) -> list[DType]:
     """As in NumPy, Python's own numbers have no type, except that an integer makes int64 of bools."""
     given: list[Any] = list(terms)
-    types = [term.dtype for term in given if hasattr(term, "dtype")]
+    types = [term.dtype for term in given if type(term) not in (int, float) and hasattr(term, "dtype")]
     if any(type(term) is int for term in given) and all(str(each).endswith("bool") for each in types):
         return ["int64"]
     return types

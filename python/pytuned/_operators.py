@@ -123,8 +123,11 @@ def _as_batches(info: Any, dims: _Dims, a: Array, b: Array, *over_c: Array | Non
     rank = max(a.ndim, b.ndim)
     tensors = [_with_rank(a.expand(info.batch_size, *a.shape[1:]), rank), _with_rank(b, rank)]
     for tensor, dim in zip(over_c, dims[2:], strict=False):
-        tensors.append(None if tensor is None else _with_rank(_in_front(tensor, dim), rank - len(missing)))
-        for axis in missing if tensor is not None else ():
+        if tensor is None or tensor.ndim == 0:
+            tensors.append(tensor)
+            continue
+        tensors.append(_with_rank(_in_front(tensor, dim), rank - len(missing)))
+        for axis in missing:
             tensors[-1] = tensors[-1].unsqueeze(axis)
     return tensors, missing
 
@@ -206,7 +209,7 @@ def _define_modular(name: str, *parts: Any) -> tuple[Any, Any]:
 
 
 _SHARED = "int a_bits, int b_bits, str? variant, int? device"
-_MATMUL = _define_modular(
+_MATMUL, _MATMUL_WITH_MODULI = _define_modular(
     "matmul",
     "(Tensor a, Tensor b, Tensor? addend, Tensor? moduli, ScalarType dtype, Scalar alpha, Scalar beta, int? modulus, "
     f"int? c_bits, str precision, {_SHARED}) -> Tensor",
@@ -221,7 +224,7 @@ _MATMUL_WIDE = _define(
     _fake_matmul_wide,
     _batched_matmul_wide,
 )
-_MULTIPLY = _define_modular(
+_MULTIPLY, _MULTIPLY_WITH_MODULI = _define_modular(
     "multiply",
     "(Tensor x, Tensor y, Tensor? addend, Tensor? moduli, ScalarType dtype, int? modulus, str? variant) -> Tensor",
     _multiply,
@@ -300,10 +303,10 @@ def matmul(runtime: Runtime, a: Array, b: Array, out: Array | None, dtype: DType
     moduli, modulus = _modulus_arguments(given.modulus, dtype)
     alpha = factor("alpha", given.alpha)
     if moduli is not None and max(alpha, beta) > INT64_MAX:
-        raise ValueError("in a traced call with several moduli, alpha and beta must be below 2**63")
+        raise ValueError("in a traced call with several moduli or a tensor as one, alpha and beta must be below 2**63")
     alpha, beta = (_signed_factor(value, _unsigned(modulus), dtype) for value in (alpha, beta))
     numbers = (alpha, beta, modulus, given.c_bits, given.precision)
-    operator = _MATMUL[0 if moduli is None else 1]
+    operator = _MATMUL if moduli is None else _MATMUL_WITH_MODULI
     return _deliver(operator(*_spread_over(out, a, b), addend, moduli, dtype, *numbers, *_shared_arguments(given)), out)
 
 
@@ -354,7 +357,9 @@ def _as_tensors(
         if isinstance(number, float):
             return _rounded_once(torch.full((), number, dtype=torch.float64, device=device), dtype)
         word = torch.full((), _signed(number), dtype=torch.int64, device=device)
-        return word.to(dtype) if options.modulus is None else _with_type(word, torch.uint64) if number >= 0 else word
+        if options.modulus is None:
+            return word.to(dtype)
+        return _with_type(word, torch.uint64) if number >= 0 else word
 
     return dtype, [as_tensor(name, term) if isinstance(term, NUMBERS) else term for name, term in terms.items()]
 
@@ -362,7 +367,8 @@ def _as_tensors(
 def multiply(runtime: Runtime, x: Term, y: Term, out: Array | None, options: Options) -> Array:
     dtype, terms = _as_tensors(runtime, {"x": x, "y": y, "addend": options.addend}, out, options)
     moduli, modulus = _modulus_arguments(options.modulus, dtype)
-    return _deliver(_MULTIPLY[0 if moduli is None else 1](*terms, moduli, dtype, modulus, options.variant), out)
+    operator = _MULTIPLY if moduli is None else _MULTIPLY_WITH_MODULI
+    return _deliver(operator(*terms, moduli, dtype, modulus, options.variant), out)
 
 
 def multiply_wide(
@@ -372,4 +378,6 @@ def multiply_wide(
     _check(runtime, low=low_out)
     dtype, terms = _as_tensors(runtime, {"x": x, "y": y}, high_out, Options())
     low, high = _MULTIPLY_WIDE(*terms, dtype, variant)
+    if low_out is not None:
+        low, high = low.expand_as(low_out), high.expand_as(low_out)
     return _deliver_halves(low, high, low_out, high_out)

@@ -43,7 +43,7 @@ def promised_bits(name: str, value: Bits) -> int:
 
 def factor(name: str, value: Any) -> float:
     """An integer stays one: it never passes through a float."""
-    if type(value) is int and INT64_MIN <= value <= UINT64_MAX:
+    if type(value) is float or (type(value) is int and INT64_MIN <= value <= UINT64_MAX):
         return value
     if getattr(value, "ndim", None) == 0 and not getattr(value, "requires_grad", False):
         value = value.item()

@@ -214,6 +214,26 @@ def test_the_halves_of_several_calls_are_checked_as_those_of_one():
     assert memory.tolist() == [5, 0] * 36
 
 
+def test_the_halves_of_several_calls_are_refused_only_if_they_share_memory(rng):
+    a, b = np.ones((3, 2, 2, 5), "int64"), np.ones((2, 3, 5, 3), "int64").swapaxes(0, 1)
+    memory, refusals = np.zeros((7, 5, 5, 7), "int64"), 0
+
+    def part():
+        starts, steps, flips = rng.integers(2, size=4), rng.integers(1, 3, size=4), rng.choice([1, -1], size=4)
+        cuts = (slice(at, at + step * n, step) for at, step, n in zip(starts, steps, (3, 2, 2, 3), strict=True))
+        return memory[tuple(cuts)][tuple(slice(None, None, flip) for flip in flips)]
+
+    for _ in range(300):
+        out = part(), part()
+        if np.shares_memory(*out):
+            refusals += 1
+            with pytest.raises(ValueError, match="high overlaps low"):
+                pytuned.matmul_wide(a, b, out=out)
+        else:
+            assert [half.max() for half in pytuned.matmul_wide(a, b, out=out)] == [5, 0]
+    assert 0 < refusals < 300
+
+
 def test_what_ran_untuned_can_be_tuned_from_its_workload():
     x = np.ones((4, 64, 64), "uint32")
 

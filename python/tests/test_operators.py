@@ -80,6 +80,7 @@ EDGES = {
     ),
     "a list of moduli": lambda x: pytuned.multiply(x, 5, modulus=[3, 2**63, 7]),
     "halves into out": into((3, 3), lambda x, out: pytuned.matmul_wide(x, x, out=(out, out.clone()))[1]),
+    "halves that broadcast": into((3, 3), lambda x, out: pytuned.multiply_wide(x[0], -2, out=(out, out.clone()))[1]),
     "out repeats a dot product": into((2, 4), lambda x, out: pytuned.matmul(x[0], x[1], out=out, beta=1)),
     "out repeats the product": into((2, 3, 3), lambda x, out: pytuned.matmul(x, x, out=out, beta=1)),
     "out repeats a vector's": into((2, 3), lambda x, out: pytuned.matmul(x[0], x, out=out, beta=1)),
@@ -100,6 +101,23 @@ EDGE_TRACERS = {
 def test_a_trace_agrees_with_the_eager_call(tracer, edge):
     first, second = integers(2, 3, 3).abs()
     assert EDGE_TRACERS[tracer](EDGES[edge], first)(second).tolist() == EDGES[edge](second).tolist()
+
+
+CHANGING = {
+    "a term": lambda x, number: pytuned.multiply(x, number),
+    "a modular term": lambda x, number: pytuned.multiply(x, number - 4, modulus=97),
+    "a float term": lambda x, number: pytuned.multiply(x.half(), number / 3),
+    "alpha": lambda x, number: pytuned.matmul(x, x, alpha=number),
+    "a float alpha": lambda x, number: pytuned.matmul(x.float(), x.float(), alpha=number / 4),
+    "the modulus": lambda x, number: pytuned.matmul(x, x, modulus=number),
+}
+
+
+@pytest.mark.parametrize("role", CHANGING)
+def test_a_compiled_call_follows_a_number_that_changes(role):
+    compiled, x = torch.compile(CHANGING[role], fullgraph=True, backend="aot_eager"), integers(3, 3) % 50
+    for number in (2, 3, 5, 7):
+        assert torch.equal(compiled(x, number), CHANGING[role](x, number))
 
 
 def test_a_trace_refuses_an_out_of_another_shape():
@@ -139,6 +157,8 @@ def test_vmap_of_wide_and_many_modular_products():
     assert torch.equal(torch.vmap(pytuned.matmul_wide, (0, None))(a, b)[1], pytuned.matmul_wide(a, b)[1])
     rows = torch.vmap(lambda row: pytuned.matmul(row, b, modulus=[5, 7]))(a)
     assert torch.equal(rows, pytuned.matmul(a, b, modulus=[5, 7]))
+    rows = torch.vmap(lambda row: pytuned.matmul(row, b, modulus=torch.tensor(8), c_bits=3))(a)
+    assert torch.equal(rows, a @ b % 8)
 
 
 @pytest.mark.parametrize("wide", [pytuned.matmul_wide, pytuned.multiply_wide])

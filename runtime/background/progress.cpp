@@ -1,5 +1,7 @@
 #include "background/progress.hpp"
 
+#include "store/records.hpp"
+
 namespace tuned::internal::background {
 
 std::optional<search::Result> interim_result(search::Outcomes& outcomes, const search::Task& task, SlicedBench& bench) {

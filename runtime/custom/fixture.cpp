@@ -90,13 +90,13 @@ class CallFixture final : public Fixture {
   void add_varied_trials(const Models& models) {
     const bool asks_reference =
         has_reference() && (!trials_.front().is_telling() || !default_passes(trials_.front(), models));
-    add_varied_trials(models, asks_reference);
+    add_gentle_and_bold(models, asks_reference);
     // Symbols are varied only where the default config stands in.
     const bool has_symbols = std::ranges::count(site_.declaration.parameters, TUNED_ROLE_SYMBOL, &Parameter::role) != 0;
-    if (asks_reference && has_symbols && default_passes(trials_.back(), models)) add_varied_trials(models, false);
+    if (asks_reference && has_symbols && default_passes(trials_.back(), models)) add_gentle_and_bold(models, false);
   }
 
-  void add_varied_trials(const Models& models, bool asks_reference) {
+  void add_gentle_and_bold(const Models& models, bool asks_reference) {
     for (const bool is_bold : {false, true}) {
       if (is_bold && trials_.back().is_rich()) return;
       Sample sample(site_);

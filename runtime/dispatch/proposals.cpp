@@ -8,7 +8,6 @@
 
 #include "core/problem_text.hpp"
 #include "store/records.hpp"
-#include "tuning/resume.hpp"
 
 namespace tuned::internal {
 namespace {

@@ -14,7 +14,6 @@
 #include "dispatch/vetting.hpp"
 #include "settings/log.hpp"
 #include "store/records.hpp"
-#include "tuning/resume.hpp"
 #include "tuning/timing_lock.hpp"
 #include "workload/workload.hpp"
 
@@ -254,8 +253,7 @@ class Resolver {
   [[nodiscard]] bool must_keep_bits() const { return works_in_background() && !problem_.operation->is_exact(problem_); }
   /// In tune mode a call ends the search that a background has begun, and strict mode asks for that.
   [[nodiscard]] bool is_tuned() const {
-    const bool takes_provisional = settings_.mode == Mode::background || settings_.mode == Mode::lookup;
-    return stored_ && stored_->fresh && (takes_provisional || !is_provisional(stored_->record));
+    return stored_ && stored_->fresh && (settings_.takes_provisional() || !is_provisional(stored_->record));
   }
   [[nodiscard]] bool is_empty() const { return std::ranges::count(problem_.extents, 0) > 0; }
   [[nodiscard]] bool is_miss() const {

@@ -39,6 +39,11 @@ std::string source_digest(const KernelSource& source) {
 
 }  // namespace
 
+bool is_provisional(const cache::Record& record) {
+  const auto is_blurred = [](const cache::Candidate& each) { return each.note.ends_with(kBlurred); };
+  return record.winner().note.starts_with(kInterim) || std::ranges::any_of(record.candidates, is_blurred);
+}
+
 std::string tuner_command(const DeviceInfo& device, std::string_view gpus, int usual_threads) {
   if (device.is_gpu()) return fmt::format("tuner --device {}", gpus);
   if (device.processors == usual_threads) return "tuner --device cpu";

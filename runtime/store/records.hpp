@@ -17,6 +17,13 @@ inline constexpr std::string_view kFaulted = "faulted: ";
 /// The same for one that cannot run, today or any other day.
 inline constexpr std::string_view kDoesNotCompile = "does not compile: ";
 inline constexpr std::string_view kCannotLaunch = "cannot launch: ";
+/// How the notes of the timed candidates begin while their search is under way.
+inline constexpr std::string_view kInterim = "so far: ";
+/// How the note ends of a time that a later search must not trust.
+inline constexpr std::string_view kBlurred = "timed beside other work";
+
+/// Whether a search in the background left it before its end, or beside other work. Its winner may be just the guess.
+bool is_provisional(const cache::Record& record);
 
 /// How a shell's command begins that tunes for the device. A CPU's records hold for one number of threads.
 std::string tuner_command(const DeviceInfo& device, std::string_view gpus, int usual_threads);

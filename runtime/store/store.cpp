@@ -1,6 +1,7 @@
 #include "store/store.hpp"
 
 #include <algorithm>
+#include <array>
 #include <ranges>
 #include <utility>
 
@@ -32,7 +33,8 @@ DeviceInfo::Probed rates_of(const cache::Probe& probe, const DeviceInfo& device)
 
 }  // namespace
 
-Store::Store(const Settings& settings, const Clock& clock) : serves_cubins_(settings.stored_cubins) {
+Store::Store(const Settings& settings, const Clock& clock)
+    : serves_cubins_(settings.stored_cubins), takes_provisional_(settings.takes_provisional()) {
   databases_.emplace_back(std::string(Database::kInMemory), TUNED_ORIGIN_TUNED, settings, clock);
   if (settings.database != Database::kInMemory) {
     writable_ = &databases_.emplace_back(settings.database, TUNED_ORIGIN_DATABASE, settings, clock);
@@ -60,7 +62,12 @@ const DeviceInfo& Store::probed_info(const Device& device) {
 }
 
 std::optional<Stored> Store::find(const Problem& problem, const DeviceInfo& device) {
-  const auto worth = [](const Stored& stored) { return std::pair(stored.fresh, stored.record.complete); };
+  const auto serves = [&](const Stored& stored) {
+    return stored.fresh && (takes_provisional_ || !is_provisional(stored.record));
+  };
+  const auto worth = [&](const Stored& stored) {
+    return std::array{serves(stored), stored.fresh, stored.record.complete};
+  };
   const cache::ProblemKey key = problem_key(problem);
   std::optional<Stored> best;
   for (GuardedDatabase& guarded : databases_) {
@@ -69,8 +76,9 @@ std::optional<Stored> Store::find(const Problem& problem, const DeviceInfo& devi
       for (cache::Record& record : database.records(device_key(device), key)) {
         const bool fresh = !is_stale(record, problem, device);
         Stored found{std::move(record), guarded.origin(), guarded.path(), fresh};
+        const bool is_enough = serves(found);
         if (!best || worth(found) > worth(*best)) best = std::move(found);
-        if (fresh) return;
+        if (is_enough) return;
       }
     });
   }

@@ -64,6 +64,7 @@ class Store {
   std::deque<GuardedDatabase> databases_;
   GuardedDatabase* writable_ = nullptr;
   bool serves_cubins_;
+  bool takes_provisional_;
 
   Mutex mutex_;
   std::map<std::string, bool> held_cubins_;

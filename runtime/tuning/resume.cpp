@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-
 #include "base/text.hpp"
 #include "core/operation.hpp"
 #include "core/problem_text.hpp"
@@ -29,11 +27,6 @@ std::string interim_note(bool passed_every_trial, std::span<const double> laps_u
   std::string note = fmt::format("{}{}", kInterim, passed_every_trial ? kChecked : "timed");
   for (const double lap_us : laps_us) note += fmt::format(" {:.0f}", 1e3 * lap_us);
   return note;
-}
-
-bool is_provisional(const cache::Record& record) {
-  const auto is_blurred = [](const cache::Candidate& each) { return each.note.ends_with(kBlurred); };
-  return record.winner().note.starts_with(kInterim) || std::ranges::any_of(record.candidates, is_blurred);
 }
 
 search::Outcomes resume(const cache::Record& record, const search::Task& task) {

@@ -238,7 +238,8 @@ Calibration Tuner::calibrate(Device& device, const Problem& problem, const Calib
 }
 
 bool is_settled(const Stored& stored, const Problem& problem, const DeviceInfo& device, int64_t limit_bytes) {
-  return stored.fresh && (stored.record.complete || is_cramped(stored.record, problem, device, limit_bytes));
+  if (!stored.fresh || is_provisional(stored.record)) return false;
+  return stored.record.complete || is_cramped(stored.record, problem, device, limit_bytes);
 }
 
 void warn_if_wrong(const LogSink& sink, const search::Outcome& outcome, const Problem& problem,

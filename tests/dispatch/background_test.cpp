@@ -9,7 +9,6 @@
 #include "process.hpp"
 #include "store/records.hpp"
 #include "support/files.hpp"
-#include "tuning/resume.hpp"
 
 namespace tuned::internal::fake {
 namespace {
@@ -228,6 +227,13 @@ TEST_CASE_FIXTURE(Disk, "a search that has only begun keeps neither its problem 
   SUBCASE("in tune mode") { CHECK(Process({.database = path}).run().origin == TUNED_ORIGIN_TUNED); }
   SUBCASE("and strict mode refuses it") {
     CHECK_THROWS_WITH(Process({.database = path, .mode = Mode::strict}).run(), doctest::Contains("unfinished search"));
+  }
+  SUBCASE("and it hides no earlier record from strict mode") {
+    cache::Record cut_short = records(Process()).front();
+    for (cache::Candidate& each : cut_short.candidates) each.note.clear();
+    --cut_short.created_us;
+    cache::Database(path, cache::Database::Access::writable).add(cut_short);
+    CHECK(Process({.database = path, .mode = Mode::strict}).run().origin == TUNED_ORIGIN_DATABASE);
   }
   SUBCASE("near, in tune mode") { CHECK(Process({.database = path}).run(kSize + 1).origin == TUNED_ORIGIN_TUNED); }
   SUBCASE("near") {

@@ -214,6 +214,13 @@ TEST_CASE_FIXTURE(Calibrated, "what a background left unfinished fails the audit
   check_says("export out.db --db a.db", 0, "unfinished");
   CHECK(rows("out.db").records.size() == 3);
   check_says("list --db a.db", 0, "run: tuner --device all --misses --db ");
+
+  cache::Record cut_short = fresh_record(kHopper, "64x64x64");
+  cut_short.complete = false;
+  cut_short.created_us = 0;
+  store(cut_short);
+  CHECK(run("export out.db --db a.db").err.empty());
+  CHECK(rows("out.db").records.size() == 4);
 }
 
 TEST_CASE_FIXTURE(Calibrated, "the command that finishes a CPU's problems names its threads") {

@@ -16,7 +16,8 @@
 #include "select/problems.hpp"
 #include "show/atomic_file.hpp"
 #include "show/summary.hpp"
-#include "tuning/resume.hpp"
+
+#include "store/records.hpp"
 
 namespace tuned::internal::tuner {
 namespace {

@@ -12,7 +12,6 @@
 #include "show/summary.hpp"
 #include "store/records.hpp"
 #include "tuning/recheck.hpp"
-#include "tuning/resume.hpp"
 
 namespace tuned::internal::tuner {
 namespace {

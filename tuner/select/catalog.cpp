@@ -64,10 +64,12 @@ std::vector<std::span<const cache::Record>> by_problem(std::span<const cache::Re
 const cache::Record& serving_record(std::span<const cache::Record> records) {
   if (records.size() == 1) return records.front();
   const cache::Record& latest = *std::ranges::max_element(records, {}, &cache::Record::created_us);
-  const auto found = std::ranges::find_if(records, [&](const cache::Record& record) {
+  const auto serves = [&](const cache::Record& record) {
     if (!is_own_kernel(record.problem.operation)) return state_of(record) != State::stale;
     return std::ranges::count(latest.candidates, record.winner().fingerprint, &cache::Candidate::fingerprint) != 0;
-  });
+  };
+  auto found = std::ranges::find_if(records, [&](const auto& each) { return !is_provisional(each) && serves(each); });
+  if (found == records.end()) found = std::ranges::find_if(records, serves);
   return found != records.end() ? *found : records.front();
 }
 

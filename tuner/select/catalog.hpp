@@ -37,8 +37,8 @@ State state_of(const cache::Record& record);
 
 /// The runs of records of one device and problem.
 std::vector<std::span<const cache::Record>> by_problem(std::span<const cache::Record> records);
-/// Of such a run, the one that a call would use: the first that is not stale, or else the current one. A user's
-/// kernel is taken to be as it was when it was last tuned.
+/// Of such a run, the one that a call would use: the first that is not stale, a provisional one last, or else the
+/// current one. A user's kernel is taken to be as it was when it was last tuned.
 const cache::Record& serving_record(std::span<const cache::Record> records);
 /// Which records of such a problem serve only that release can tell, so none may be dropped.
 bool is_of_later_release(const cache::Record& record);
