@@ -204,7 +204,7 @@ def _define_modular(name: str, *parts: Any) -> tuple[Any, Any]:
 
     A PyTorch without the tag leaves every program that has a tensor on the host out of its graphs.
     """
-    options = {"tags": (torch.Tag.cudagraph_unsafe,)} if hasattr(torch.Tag, "cudagraph_unsafe") else {}
+    options: dict[str, Any] = {"tags": (torch.Tag.cudagraph_unsafe,)} if hasattr(torch.Tag, "cudagraph_unsafe") else {}
     return _define(name, *parts), _define(f"{name}_with_moduli", *parts, **options)
 
 
@@ -335,7 +335,7 @@ def _modulus_arguments(modulus: Modulus, dtype: DType) -> tuple[Array | None, in
 
 
 def _rounded_once(value: Array, dtype: DType) -> Array:
-    """PyTorch reaches 16 bits through float32. Rounded to an odd 13 digits first, a value ends as if it went directly."""
+    """PyTorch reaches 16 bits through float32. Rounded to odd in 13 digits first, a value ends as if rounded once."""
     if dtype.itemsize > 2:
         return value.to(dtype)
     digits = torch.frexp(value)[0] * 2**13
@@ -350,7 +350,8 @@ def _as_tensors(
     tensors = {name: term for name, term in terms.items() if term is not None and not isinstance(term, NUMBERS)}
     _check(runtime, out=out, **tensors)
     dtype = _result_type(None if out is None else out.dtype, options.dtype, *types_of(terms.values()))
-    device = next(iter([*tensors.values(), out])).device
+    arrays: list[Array] = [*tensors.values(), out]
+    device = arrays[0].device
 
     def as_tensor(name: str, value: Term) -> Array:
         number = number_for(name, value, TYPE_CODES[str(dtype).removeprefix("torch.")], options.modulus is not None)

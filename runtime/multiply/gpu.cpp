@@ -101,7 +101,7 @@ class GpuStrategy final : public Strategy {
                                 const Config& config) const override {
     const MultiplyKind kind = kind_of(problem);
     if (config["vector_bytes"] < kind.widest_bytes()) return "a vector is shorter than an element";
-    if (config["vector_bytes"] > kAccessBytes && !(kind.is_nested() && kind.widest_bytes() == 8)) {
+    if (config["vector_bytes"] > kAccessBytes && (!kind.is_nested() || kind.widest_bytes() != 8)) {
       return "two accesses to a vector pay only for 64-bit elements that broadcast";
     }
     return {};
