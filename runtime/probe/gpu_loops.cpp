@@ -29,7 +29,7 @@ Plan plan_of(KernelSource source, Grid grid) {
   return plan;
 }
 
-/// One thread waits for that many cycles in each round.
+/// One thread waits for that many nanoseconds in each round.
 Plan waiting(int64_t cycles) {
   Plan plan;
   const auto bind = [cycles](const Bindings& bindings, Launch& launch) {
