@@ -94,13 +94,17 @@ def _matmul_wide(a: Array, b: Array, dtype: DType, *shared: Any) -> tuple[Array,
     return low, high
 
 
+def _shape_of_one_product(a: Array, b: Array) -> tuple[int, ...]:
+    return (*a.shape[-2:-1], *(b.shape[-1:] if b.ndim > 1 else ()))
+
+
 def _fake_matmul(a: Array, b: Array, addend: Array | None, moduli: Array | None, dtype: DType, *options: Any) -> Array:
     torch._check_value(a.ndim > 0 and b.ndim > 0, lambda: "a and b need at least one dimension")
     torch._check_value(
         a.shape[-1] == b.shape[-min(b.ndim, 2)], lambda: f"the shapes {a.shape} and {b.shape} do not multiply"
     )
     batch = torch.broadcast_shapes(a.shape[:-2], b.shape[:-2])
-    return a.new_empty((*batch, *a.shape[-2:-1], *(b.shape[-1:] if b.ndim > 1 else ())), dtype=dtype)
+    return a.new_empty((*batch, *_shape_of_one_product(a, b)), dtype=dtype)
 
 
 def _fake_matmul_wide(a: Array, b: Array, dtype: DType, *shared: Any) -> tuple[Array, Array]:
@@ -286,7 +290,7 @@ def _spread_over(out: Array | None, a: Array, b: Array) -> tuple[Array, Array]:
     """One of them gets the batch axes of `out`, over which a product is repeated."""
     if out is None:
         return a, b
-    core = (*a.shape[-2:-1], *(b.shape[-1:] if b.ndim > 1 else ()))
+    core = _shape_of_one_product(a, b)
     batch = out.shape[: out.ndim - len(core)]
     if tuple(out.shape[len(batch) :]) != core:
         raise ValueError(f"out has the shape {tuple(out.shape)}, but each product has {core}")

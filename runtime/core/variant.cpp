@@ -117,6 +117,16 @@ void add_variants(const Variant& pattern, const Problem& problem, const DeviceIn
   }
 }
 
+template <class Filter>
+std::vector<Estimate> rank_strategies(const Problem& problem, const DeviceInfo& device, const Filter& is_wanted) {
+  std::vector<Estimate> found;
+  for (const Strategy* strategy : problem.operation->strategies()) {
+    if (is_wanted(*strategy)) add_variants({strategy, {}}, problem, device, found);
+  }
+  std::ranges::stable_sort(found, {}, &Estimate::time_us);
+  return found;
+}
+
 }  // namespace
 
 std::string to_string(const Variant& variant) {
@@ -164,19 +174,11 @@ std::vector<Estimate> rank_variants(const Variant& pattern, const Problem& probl
 }
 
 std::vector<Estimate> rank_variants(const Problem& problem, const DeviceInfo& device) {
-  std::vector<Estimate> found;
-  for (const Strategy* strategy : problem.operation->strategies()) add_variants({strategy, {}}, problem, device, found);
-  std::ranges::stable_sort(found, {}, &Estimate::time_us);
-  return found;
+  return rank_strategies(problem, device, [](const Strategy& /*strategy*/) { return true; });
 }
 
 std::vector<Estimate> rank_guesses(const Problem& problem, const DeviceInfo& device) {
-  std::vector<Estimate> found;
-  for (const Strategy* strategy : problem.operation->strategies()) {
-    if (strategy->may_be_guessed(problem)) add_variants({strategy, {}}, problem, device, found);
-  }
-  std::ranges::stable_sort(found, {}, &Estimate::time_us);
-  return found;
+  return rank_strategies(problem, device, [&](const Strategy& strategy) { return strategy.may_be_guessed(problem); });
 }
 
 }  // namespace tuned::internal

@@ -95,10 +95,10 @@ std::optional<std::size_t> Sample::blank_input(Comparer& comparer) const {
   const std::vector<tuned_argument> buffers = site_.rebased(values_, start_.places);
   for (std::size_t index = 0; index < buffers.size(); ++index) {
     const Parameter& parameter = site_.declaration.parameters[index];
-    const bool is_symbol = parameter.role == TUNED_ROLE_SYMBOL && !parameter.is_float();
-    if ((parameter.role != TUNED_ROLE_IN && !is_symbol) || buffers[index].bytes <= parameter.bytes) continue;
-    const Allocation copy = is_symbol ? copy_of_symbol(index) : nullptr;
-    const auto* first = is_symbol ? copy.get() : static_cast<const std::byte*>(buffers[index].data);
+    const bool is_integer_symbol = parameter.role == TUNED_ROLE_SYMBOL && !parameter.is_float();
+    if ((parameter.role != TUNED_ROLE_IN && !is_integer_symbol) || buffers[index].bytes <= parameter.bytes) continue;
+    const Allocation copy = is_integer_symbol ? copy_of_symbol(index) : nullptr;
+    const auto* first = is_integer_symbol ? copy.get() : static_cast<const std::byte*>(buffers[index].data);
     if (comparer.run(comparison_of_bytes(first, nullptr, buffers[index].bytes)).different == 0) return index;
   }
   return std::nullopt;

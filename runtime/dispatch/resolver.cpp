@@ -252,9 +252,7 @@ class Resolver {
   }
   [[nodiscard]] bool must_keep_bits() const { return works_in_background() && !problem_.operation->is_exact(problem_); }
   /// In tune mode a call ends the search that a background has begun, and strict mode asks for that.
-  [[nodiscard]] bool is_tuned() const {
-    return stored_ && stored_->fresh && (settings_.takes_provisional() || !is_provisional(stored_->record));
-  }
+  [[nodiscard]] bool is_tuned() const { return stored_ && stored_->is_tuned; }
   [[nodiscard]] bool is_empty() const { return std::ranges::count(problem_.extents, 0) > 0; }
   [[nodiscard]] bool is_miss() const {
     return !is_tuned() && !is_empty() && !query_.call.stands_in && query_.call.why_unchecked.empty();

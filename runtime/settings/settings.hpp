@@ -41,8 +41,6 @@ struct Settings {
     return workspace_limit_bytes.value_or(kDefaultWorkspaceBytes);
   }
   /// Whether calls may lead to searches.
-  /// Whether what a search in the background has left unfinished counts as tuned.
-  [[nodiscard]] bool takes_provisional() const { return mode == Mode::background || mode == Mode::lookup; }
   [[nodiscard]] bool tunes() const { return mode == Mode::background || mode == Mode::tune; }
 };
 

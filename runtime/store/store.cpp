@@ -34,7 +34,8 @@ DeviceInfo::Probed rates_of(const cache::Probe& probe, const DeviceInfo& device)
 }  // namespace
 
 Store::Store(const Settings& settings, const Clock& clock)
-    : serves_cubins_(settings.stored_cubins), takes_provisional_(settings.takes_provisional()) {
+    : serves_cubins_(settings.stored_cubins),
+      takes_provisional_(settings.mode == Mode::background || settings.mode == Mode::lookup) {
   databases_.emplace_back(std::string(Database::kInMemory), TUNED_ORIGIN_TUNED, settings, clock);
   if (settings.database != Database::kInMemory) {
     writable_ = &databases_.emplace_back(settings.database, TUNED_ORIGIN_DATABASE, settings, clock);
@@ -62,11 +63,8 @@ const DeviceInfo& Store::probed_info(const Device& device) {
 }
 
 std::optional<Stored> Store::find(const Problem& problem, const DeviceInfo& device) {
-  const auto serves = [&](const Stored& stored) {
-    return stored.fresh && (takes_provisional_ || !is_provisional(stored.record));
-  };
-  const auto worth = [&](const Stored& stored) {
-    return std::array{serves(stored), stored.fresh, stored.record.complete};
+  const auto worth = [](const Stored& stored) {
+    return std::array{stored.is_tuned, stored.fresh, stored.record.complete};
   };
   const cache::ProblemKey key = problem_key(problem);
   std::optional<Stored> best;
@@ -75,10 +73,10 @@ std::optional<Stored> Store::find(const Problem& problem, const DeviceInfo& devi
       // The current record may be stale where an earlier or an incomplete one is not.
       for (cache::Record& record : database.records(device_key(device), key)) {
         const bool fresh = !is_stale(record, problem, device);
-        Stored found{std::move(record), guarded.origin(), guarded.path(), fresh};
-        const bool is_enough = serves(found);
+        const bool is_tuned = fresh && (takes_provisional_ || !is_provisional(record));
+        Stored found{std::move(record), guarded.origin(), guarded.path(), fresh, is_tuned};
         if (!best || worth(found) > worth(*best)) best = std::move(found);
-        if (is_enough) return;
+        if (is_tuned) return;
       }
     });
   }

@@ -21,6 +21,7 @@ struct Stored {
   tuned_origin origin = TUNED_ORIGIN_DATABASE;
   std::string path;
   bool fresh = false;
+  bool is_tuned = false;  ///< fresh, and not provisional unless the mode makes do with that
 };
 
 /// All that a runtime knows, in this order: its own searches, the writable database, the shipped ones. Thread-safe.
@@ -35,7 +36,7 @@ class Store {
   /// The device's description, with the rates of the first database that has a probe of its model.
   const DeviceInfo& probed_info(const Device& device);
 
-  /// Of exactly this problem: a fresh record before a stale one, and then a complete one before any other.
+  /// Of exactly this problem: a record that counts as tuned, else a fresh one; and a complete one before any other.
   std::optional<Stored> find(const Problem& problem, const DeviceInfo& device);
   /// Winners of the problem's kind, of the few nearest problems in each database.
   std::vector<cache::Winner> winners(const Problem& problem, const DeviceInfo& device, const cache::ExtentRange& range);

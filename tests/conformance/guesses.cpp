@@ -59,18 +59,6 @@ TEST_CASE("guesses: a search tries the vendor's mainloop where ours cannot reach
   }
 }
 
-class DescribedGpu final : public HostMemoryGpu {
- public:
-  explicit DescribedGpu(DeviceInfo info) : info_(std::move(info)) {}
-
-  [[nodiscard]] const DeviceInfo& info() const override { return info_; }
-  internal::KernelLoader* kernels() override { return nullptr; }
-  int64_t free_bytes() override { return 0; }
-
- private:
-  DeviceInfo info_;
-};
-
 DeviceInfo after_probe(const DeviceInfo& device, double int8_tera_per_s) {
   const TemporaryFolder folder;
   cache::Database(folder / "probed.db", cache::Database::Access::writable)

@@ -75,15 +75,8 @@ TEST_CASE("doubles are bound by the faster of their two units, and a unit that w
   CHECK(!limit_for("limbs", {{"dtype", "int32"}}, probe).arithmetic_us);
 }
 
-struct IdleHopper final : testing::HostMemoryGpu {
-  [[nodiscard]] const DeviceInfo& info() const override { return kHopper; }
-  KernelLoader* kernels() override { return nullptr; }
-  int64_t free_bytes() override { return 0; }
-  void fill(void*, std::byte, int64_t, Stream) override {}
-};
-
 TEST_CASE("a GPU's latencies become cycles by its clock") {
-  IdleHopper gpu;
+  testing::DescribedGpu gpu(kHopper);
   const cache::Probe probe{{}, 0, measure(gpu, [&](const Plan&) { return Program(gpu, {}, {}); })};
   CHECK(probe.find(kClock, kFrequency).value() == Approx(1.75));
   CHECK(probe.find(unit::kInt32, kLatencyCycles).value() / probe.find(unit::kInt32, kLatencyNs).value() ==

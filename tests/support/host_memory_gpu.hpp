@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <utility>
 
 #include "cpu/cpu.hpp"
 
@@ -34,6 +35,19 @@ class HostMemoryGpu : public internal::Device {
 
   uint64_t id_ = ++last_id_;
   Device& host_ = internal::cpu::device();
+};
+
+/// One that has a description, and no kernels.
+class DescribedGpu final : public HostMemoryGpu {
+ public:
+  explicit DescribedGpu(internal::DeviceInfo info) : info_(std::move(info)) {}
+
+  [[nodiscard]] const internal::DeviceInfo& info() const override { return info_; }
+  internal::KernelLoader* kernels() override { return nullptr; }
+  int64_t free_bytes() override { return 0; }
+
+ private:
+  internal::DeviceInfo info_;
 };
 
 }  // namespace tuned::testing

@@ -16,7 +16,6 @@
 #include "select/problems.hpp"
 #include "show/atomic_file.hpp"
 #include "show/summary.hpp"
-
 #include "store/records.hpp"
 
 namespace tuned::internal::tuner {
