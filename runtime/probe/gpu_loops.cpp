@@ -29,15 +29,9 @@ Plan plan_of(KernelSource source, Grid grid) {
   return plan;
 }
 
-/// One thread waits for that many nanoseconds in each round.
-Plan waiting(int64_t cycles) {
-  Plan plan;
-  const auto bind = [cycles](const Bindings& bindings, Launch& launch) {
-    launch.blocks = launch.threads = 1;
-    launch.pass(cycles * bindings.as<ProbeArguments>().rounds);
-  };
-  plan.steps.emplace_back(KernelStep{plan.add_kernel(KernelConfig().instantiate("common/delay")), bind});
-  return plan;
+/// One thread waits for that many cycles in each round.
+Plan waiting(int cycles) {
+  return plan_of(KernelConfig().number("kCycles", cycles).instantiate("probe/probe_clock"), {.threads = 1});
 }
 
 Loop chains(const Arithmetic& arithmetic, std::string_view metric, Grid grid, int chain_count, int steps) {
@@ -135,7 +129,7 @@ std::vector<Loop> gpu_loops(const DeviceInfo& device, int64_t array_bytes) {
   loops.push_back({"launch_and_wait", kTime, kLaunches, waiting(0), round_trips_us});
 
   // These draw little power, and come together, so that all run at one clock.
-  constexpr int64_t kCycles = 1000;
+  constexpr int kCycles = 1000;
   loops.push_back({std::string(kClock), kFrequency, kCycles, waiting(kCycles)});
   for (const Arithmetic& arithmetic : kArithmetic) {
     loops.push_back(chains(arithmetic, kLatencyNs, {.threads = 32}, 1, kernels::kLatencySteps));

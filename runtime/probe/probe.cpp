@@ -80,14 +80,12 @@ double in_metric(std::string_view metric, double time_us) {
   return (metric == kThroughput ? 1e-6 : 1e-3) / time_us;
 }
 
-std::vector<cache::Reading> readings_of(const std::vector<LoopTimer>& timers, const DeviceInfo& device) {
+std::vector<cache::Reading> readings_of(const std::vector<LoopTimer>& timers) {
   const auto clock = std::ranges::find_if(timers, [](const auto& timer) { return timer.loop().subject == kClock; });
-  // A GPU waits by the nanosecond, so its loop cannot tell the length of a cycle. Its driver can.
-  const double cycle_us = device.is_gpu() ? 1e-3 / device.clock_ghz : clock->time_us();
   std::vector<cache::Reading> readings;
   for (const LoopTimer& timer : timers) {
     const Loop& loop = timer.loop();
-    const double value = in_metric(loop.metric, loop.subject == kClock ? cycle_us : timer.time_us());
+    const double value = in_metric(loop.metric, timer.time_us());
     // Only rates have several loops, and those are neighbours.
     if (!readings.empty() && readings.back().subject == loop.subject && readings.back().metric == loop.metric) {
       readings.back().value = std::max(readings.back().value, value);
@@ -95,7 +93,7 @@ std::vector<cache::Reading> readings_of(const std::vector<LoopTimer>& timers, co
     }
     readings.push_back({loop.subject, std::string(loop.metric), value});
     if (loop.metric == kLatencyNs) {
-      readings.push_back({loop.subject, std::string(kLatencyCycles), timer.time_us() / cycle_us});
+      readings.push_back({loop.subject, std::string(kLatencyCycles), timer.time_us() / clock->time_us()});
     }
   }
   return readings;
@@ -121,7 +119,7 @@ std::vector<cache::Reading> measure(Device& device, const Linker& link) {
     for (LoopTimer& timer : timers) timer.sample();
   }
 
-  std::vector<cache::Reading> readings = readings_of(timers, info);
+  std::vector<cache::Reading> readings = readings_of(timers);
   if (info.is_gpu()) readings.push_back({std::string(kTheoretical), std::string(kBandwidth), info.memory_gb_per_s});
   return readings;
 }

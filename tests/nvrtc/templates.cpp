@@ -86,10 +86,11 @@ std::vector<KernelSource> sources_for(const DeviceInfo& device) {
       if (std::ranges::count(sources, source) == 0) sources.push_back(std::move(source));
     }
   }
-  // Of the probe: every tensor instruction, one stream, and one chain.
+  // Of the probe: every tensor instruction, one stream, one chain, and the clock.
   for (const internal::probing::Loop& loop : internal::probing::gpu_loops(device, 1 << 27)) {
     const bool is_chain = loop.subject == internal::unit::kInt64 && loop.metric == internal::kThroughput;
-    if (is_chain || loop.subject == "copy" || loop.subject.find("_tensor") != std::string::npos) {
+    if (is_chain || loop.subject == "copy" || loop.subject == "clock" ||
+        loop.subject.find("_tensor") != std::string::npos) {
       sources.push_back(loop.plan.kernels.front());
     }
   }

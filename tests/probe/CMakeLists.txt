@@ -1,1 +1,1 @@
-tuned_test(USES tuned_cpu tuned_probe tuned_matmul)
+tuned_test(USES tuned_probe tuned_matmul)

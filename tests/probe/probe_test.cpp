@@ -3,7 +3,6 @@
 #include "matmul/operation.hpp"
 #include "probe/limit.hpp"
 #include "probe/loop.hpp"
-#include "support/host_memory_gpu.hpp"
 
 namespace tuned::internal::probing {
 namespace {
@@ -73,14 +72,6 @@ TEST_CASE("doubles are bound by the faster of their two units, and a unit that w
   const cache::Probe probe = probe_with({{unit::kFloat64, 2}, {unit::kFloat64Tensor, 1}});
   CHECK(limit_for("tensor", {{"dtype", "float64"}}, probe).demand.unit == unit::kFloat64);
   CHECK(!limit_for("limbs", {{"dtype", "int32"}}, probe).arithmetic_us);
-}
-
-TEST_CASE("a GPU's latencies become cycles by its clock") {
-  testing::DescribedGpu gpu(kHopper);
-  const cache::Probe probe{{}, 0, measure(gpu, [&](const Plan&) { return Program(gpu, {}, {}); })};
-  CHECK(probe.find(kClock, kFrequency).value() == Approx(1.75));
-  CHECK(probe.find(unit::kInt32, kLatencyCycles).value() / probe.find(unit::kInt32, kLatencyNs).value() ==
-        Approx(1.75));
 }
 
 template <ChainStep kStep>
