@@ -43,9 +43,23 @@ std::vector<const cache::Winner*> nearest_first(const std::vector<cache::Winner>
   return nearest;
 }
 
-/// Each variant once, for the nearest winner that `counts`.
+/// Whether the winner of `theirs` is expected to keep up with the guess here, where its tiles may fill the device less
+/// well. If the estimates put it behind there too, they underrate it by that much.
+bool keeps_up(const Variant& winner, const Variant& guess, const Problem& problem, const Problem& theirs,
+              const DeviceInfo& device) {
+  constexpr double kMargin = 1.05;
+  const auto lag = [&](const Problem& where) {
+    return winner.strategy->estimate_us(where, device, winner.config) /
+           guess.strategy->estimate_us(where, device, guess.config);
+  };
+  const bool both_serve_theirs = !refusal(winner, theirs, device) && !refusal(guess, theirs, device);
+  return lag(problem) <= kMargin * (both_serve_theirs ? std::max(lag(theirs), 1.0) : 1);
+}
+
+/// Each variant once, for the nearest winner that `counts`. With a `guess`, only those that keep up with it.
 Proposals borrow(const std::vector<cache::Winner>& winners, const Problem& problem, const DeviceInfo& device,
-                 const std::function<bool(const cache::Winner&, const Problem& theirs)>& counts) {
+                 const std::function<bool(const cache::Winner&, const Problem& theirs)>& counts,
+                 const Variant* guess = nullptr) {
   const cache::DeviceKey own = device_key(device);
   Proposals proposals;
   std::set<std::string_view> seen;
@@ -54,6 +68,7 @@ Proposals borrow(const std::vector<cache::Winner>& winners, const Problem& probl
     if (seen.contains(winner->variant) || !counts(*winner, theirs)) continue;
     seen.insert(winner->variant);
     if (auto variant = stored_variant(winner->variant, problem, device)) {
+      if (guess != nullptr && !keeps_up(*variant, *guess, problem, theirs, device)) continue;
       const std::string where = winner->device == own ? "" : " on " + winner->device.name;
       // What may not be guessed is lent as it passed its check, and only to the library that did.
       const bool is_trusted = variant->strategy->may_be_guessed(problem);
@@ -82,12 +97,16 @@ Proposals measured_variants(const Stored& stored, const Problem& problem, const 
   return proposals;
 }
 
-Proposals neighbours(Store& store, const Problem& problem, const DeviceInfo& device) {
+Proposals neighbours(Store& store, const Problem& problem, const DeviceInfo& device,
+                     const std::vector<Estimate>& ranked) {
   const auto is_fresh = [&](const cache::Winner& winner, const Problem& theirs) {
     if (theirs == problem) return false;  // its own record is stale, even if a vendor's winner in it is not
     return !is_stale(cache::Candidate{winner.variant, winner.time_us, "", winner.fingerprint}, theirs, device);
   };
-  return borrow(store.winners(problem, device, range_around(problem.extents)), problem, device, is_fresh);
+  // A vendor's estimate is only a limit, which no winner could keep up with.
+  const bool has_own_guess = !ranked.empty() && !ranked.front().variant.strategy->needs_vendor();
+  return borrow(store.winners(problem, device, range_around(problem.extents)), problem, device, is_fresh,
+                has_own_guess ? &ranked.front().variant : nullptr);
 }
 
 bool has_tuned_neighbour(Store& store, const Problem& problem, const DeviceInfo& device) {

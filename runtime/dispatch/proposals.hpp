@@ -22,9 +22,11 @@ using Proposals = std::vector<Proposal>;
 /// The fastest `most` of a record's candidates that are not stale, and match `pattern` if there is one.
 Proposals measured_variants(const Stored& stored, const Problem& problem, const DeviceInfo& device, std::size_t most,
                             const Variant* pattern = nullptr);
-/// The fresh winners of this device whose every extent is within a factor of 1.25, the nearest first.
-Proposals neighbours(Store& store, const Problem& problem, const DeviceInfo& device);
-/// Whether one of those comes from a search that has ended.
+/// The fresh winners of this device whose every extent is within a factor of 1.25, the nearest first. Those
+/// that are expected to fall behind the first of the `ranked` guesses are left out.
+Proposals neighbours(Store& store, const Problem& problem, const DeviceInfo& device,
+                     const std::vector<Estimate>& ranked);
+/// Whether a problem within that factor has a fresh winner from a search that has ended.
 bool has_tuned_neighbour(Store& store, const Problem& problem, const DeviceInfo& device);
 /// Winners of the kind at any distance, the nearest first: this device's, then those of others of its architecture.
 Proposals distant_winners(Store& store, const Problem& problem, const DeviceInfo& device);

@@ -133,7 +133,7 @@ class Resolver {
   std::optional<Route> from_measurements() {
     if (!is_tuned() && settings_.mode == Mode::tune && !has_tuned_neighbour(tuner_.store(), problem_, device_))
       return {};
-    if (!is_tuned()) return take(vetting_.trusted(neighbours(tuner_.store(), problem_, device_)));
+    if (!is_tuned()) return take(vetting_.trusted(neighbours(tuner_.store(), problem_, device_, ranked())));
     if (auto route = take(measured_variants(*stored_, problem_, device_, 1))) return route;
     return selector_.first_of(vetting_.trusted(measured_variants(*stored_, problem_, device_, kMostRunnersUp)));
   }

@@ -42,6 +42,18 @@ TEST_CASE_FIXTURE(Tuned, "a neighbour serves within a factor of 1.25, but not fo
   }
 }
 
+TEST_CASE_FIXTURE(Tuned, "a neighbour's winner is passed over where the change of size puts it behind the guess") {
+  const auto first_choice = [&](Mode mode, int64_t size) {
+    Process process({.shipped = {path}, .mode = mode});
+    process.operation.tiled.size_that_tile_5_misfits = kSize + 1;
+    return process.run(size);
+  };
+  CHECK(first_choice(Mode::tune, kSize + 1).origin == TUNED_ORIGIN_TUNED);
+  CHECK(first_choice(Mode::tune, kSize + 2).origin == TUNED_ORIGIN_NEIGHBOUR);
+  // A deployment would rather not compile.
+  CHECK(first_choice(Mode::lookup, kSize + 1).origin == TUNED_ORIGIN_NEIGHBOUR);
+}
+
 TEST_CASE_FIXTURE(Tuned, "lookup mode borrows from any size and any device of the architecture") {
   const std::string bytes = testing::read_file(path);
   Process process({.shipped = {path}, .mode = Mode::lookup});

@@ -102,7 +102,8 @@ class TiledStrategy : public FakeStrategy {
     return config["tile"] == 3 ? Refusal("the tile is odd") : std::nullopt;
   }
   [[nodiscard]] double estimate_us(const Problem& problem, const DeviceInfo&, const Config& config) const override {
-    return unit_us(problem) * penalty(config, 1, 1, 0);
+    const bool is_ragged = problem.extents[0] == size_that_tile_5_misfits && config["tile"] == 5;
+    return unit_us(problem) * penalty(config, 1, 1, 0) * (is_ragged ? 1.1 : 1);
   }
   [[nodiscard]] double true_us(const Problem& problem, const Config& config) const override {
     return unit_us(problem) * penalty(config, 5, 3, 1);
@@ -113,6 +114,8 @@ class TiledStrategy : public FakeStrategy {
     const int64_t bytes = std::clamp(problem.extents[0], kLeastWorkspaceBytes, limit_bytes);
     return make_plan(problem, config, bytes, is_prepared(problem));
   }
+
+  int64_t size_that_tile_5_misfits = -1;  ///< by the estimates
 
  private:
   static double penalty(const Config& config, int tile, int stages, int order) {
