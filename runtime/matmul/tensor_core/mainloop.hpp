@@ -38,6 +38,8 @@ class Mainloop {
   [[nodiscard]] virtual Refusal rejects(const Shape& shape) const = 0;
   /// Without the time that reading the planes and writing C or the residues takes.
   [[nodiscard]] virtual double estimate_us(const Shape& shape) const = 0;
+  /// The time of its loads over that of its products, up to 1. Without a model of that, it is a usual tile's.
+  [[nodiscard]] virtual double load_share() const { return 0.7; }
   /// Adds the steps that lead from a pass's planes to its targets, or to its residues.
   virtual void add_steps(Plan& plan, const MainloopPass& pass, const OperandsOf& operands_of) const = 0;
 

@@ -12,6 +12,9 @@ namespace {
 
 using kernels::u32;
 
+/// What the L2 cache gives each processor when all of them ask.
+constexpr double kLoadedBytesPerCycle = 47;
+
 class PackedMainloop final : public TiledMainloop {
  public:
   PackedMainloop(const MatmulKind& kind, const Scheme& scheme, const DeviceInfo& device, const Config& config)
@@ -52,6 +55,10 @@ class PackedMainloop final : public TiledMainloop {
     constexpr double kClusterUs = 3;  // to start both blocks, and end them, together
     return kKernelUs + (cluster() > 1 ? kClusterUs : 0) +
            cycles_us(*device_, waves * (steps * step_cycles(tiles) + ends));
+  }
+
+  [[nodiscard]] double load_share() const override {
+    return std::min(loaded_bytes() / kLoadedBytesPerCycle / (instructions() * tile_n_ / 2), 1.0);
   }
 
   [[nodiscard]] KernelSource kernel(bool partial, bool strassen) const override {
@@ -132,22 +139,25 @@ class PackedMainloop final : public TiledMainloop {
     return wgmma_ && tile_m_ == 128 && 2 * last <= at_once ? last : 0;
   }
 
+  /// Of one block in one step: its instructions of 64 rows, and its part of what its cluster loads.
+  [[nodiscard]] double instructions() const { return product_of(scheme_.tile_products(), tile_m_ / 64, 2 * slabs_); }
+  [[nodiscard]] double loaded_bytes() const {
+    return product_of(tile_m_ * planes_a_ / cluster_n_ + tile_n_ * planes_b_ / cluster_m_, slabs_, kernels::kSlabDepth);
+  }
+
   /// The tensor cores, or shared memory where it cannot feed them, beside the loads from the L2 cache.
   [[nodiscard]] double step_cycles(double tiles) const {
     const double busy_processors = std::min<double>(tiles, device_->processors);
-    const double instructions = product_of(scheme_.tile_products(), tile_m_ / 64, 2 * slabs_);
     const double fed_cycles = planes_b_ > 1 ? 12 + tile_n_ / 4.0 : 20 + tile_n_ / 3.0;
     // A lone warpgroup waits for each instruction's sums.
     const double least_cycles = tile_m_ == 64 && tiles <= device_->processors ? 26 : 0;
     const double each =
         wgmma_ ? (tile_m_ == 64 ? 0.85 : 0.94) * std::max({wgmma_slowness() * tile_n_ / 2, fed_cycles, least_cycles})
                : 64.0 * 32 * (tile_n_ + 16) / mma_rate();
-    const double bytes =
-        product_of(tile_m_ * planes_a_ / cluster_n_ + tile_n_ * planes_b_ / cluster_m_, slabs_, kernels::kSlabDepth);
-    const double bytes_per_cycle = std::min(47 * device_->processors / busy_processors, 52.0);
+    const double bytes_per_cycle = std::min(kLoadedBytesPerCycle * device_->processors / busy_processors, 52.0);
     const double waiting = stages() < 3 ? 1.25 : 1;
-    const double loads = bytes / bytes_per_cycle;
-    return waiting * std::max(instructions * each, loads) + 0.05 * loads + (cluster() > 1 ? 50 : 13);
+    const double loads = loaded_bytes() / bytes_per_cycle;
+    return waiting * std::max(instructions() * each, loads) + 0.05 * loads + (cluster() > 1 ? 50 : 13);
   }
 
   /// The arguments, but for the operands.

@@ -1,5 +1,6 @@
 #include "matmul/tensor_core/strategy.hpp"
 
+#include <algorithm>
 #include <tuple>
 
 #include "matmul/shared/cost.hpp"
@@ -209,6 +210,13 @@ double pass_us(const DeviceInfo& device, const MatmulKind& kind, const Scheme& s
   return pack + multiply + finish + (strassen ? kStrassenUs : 0);
 }
 
+/// A long call reaches the power limit. The more it loads for each product, the further the clock then falls.
+double throttling(double time_us, const Mainloop& mainloop) {
+  constexpr double kBurstUs = 5'000;
+  constexpr double kSettledUs = 20'000;
+  return 1 + 0.4 * mainloop.load_share() * std::clamp((time_us - kBurstUs) / (kSettledUs - kBurstUs), 0.0, 1.0);
+}
+
 }  // namespace
 
 Scheme TensorCoreStrategy::watched_scheme(const MatmulKind& kind, int64_t k, const Config& config) const {
@@ -253,9 +261,10 @@ double TensorCoreStrategy::estimate_us(const Problem& problem, const DeviceInfo&
   const std::unique_ptr<Mainloop> loop = mainloop(kind, planes, device, config);
   const int64_t panels = ceil_div(whole.k, most_panel_k(planes, *loop, strassen));
   const Shape panel{whole.m, whole.n, ceil_div(whole.k, panels), whole.batch};
-  return product_of(panels, strassen ? 7 : 1,
-                    pass_us(device, kind, planes, *loop, strassen ? strassen_shape(panel) : panel, strassen)) +
-         (planes.relies_on_promise() ? kKernelUs / 2 : 0);
+  const double time_us =
+      product_of(panels, strassen ? 7 : 1,
+                 pass_us(device, kind, planes, *loop, strassen ? strassen_shape(panel) : panel, strassen));
+  return time_us * throttling(time_us, *loop) + (planes.relies_on_promise() ? kKernelUs / 2 : 0);
 }
 
 std::optional<Demand> TensorCoreStrategy::demand(const Problem& problem, const DeviceInfo& /*device*/,
