@@ -51,11 +51,13 @@ TEST_CASE("guesses: large products go to the tensor cores where those are fast")
   CHECK(guess("int32", kB300) == "native");
 }
 
-TEST_CASE("guesses: a product that is long enough to reach the power limit gets the tiles that load the least") {
-  const auto problem = internal::matmul::operation().parse({{"dtype", "int32"}, {"shape", "16384x16384x16384"}});
-  const internal::Config config = rank_guesses(problem, gpu_of(90)).at(0).variant.config;
-  CHECK(config["tile_m"] == 128);
-  CHECK(config["cluster_n"] == 2);
+TEST_CASE("guesses: blocks share their loads once a product is long enough to reach the power limit") {
+  for (const auto& [shape, cluster_n] : {std::pair{"4096x4096x4096", 1}, {"16384x16384x16384", 2}}) {
+    const auto problem = internal::matmul::operation().parse({{"dtype", "int32"}, {"shape", shape}});
+    const internal::Config config = rank_guesses(problem, gpu_of(90)).at(0).variant.config;
+    CHECK(config["tile_m"] == 128);
+    CHECK(config["cluster_n"] == cluster_n);
+  }
 }
 
 TEST_CASE("guesses: a search tries the vendor's mainloop where ours cannot reach the tensor cores' rate") {

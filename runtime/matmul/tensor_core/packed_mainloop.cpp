@@ -151,9 +151,9 @@ class PackedMainloop final : public TiledMainloop {
     const double fed_cycles = planes_b_ > 1 ? 12 + tile_n_ / 4.0 : 20 + tile_n_ / 3.0;
     // A lone warpgroup waits for each instruction's sums.
     const double least_cycles = tile_m_ == 64 && tiles <= device_->processors ? 26 : 0;
-    const double each =
-        wgmma_ ? (tile_m_ == 64 ? 0.85 : 0.94) * std::max({wgmma_slowness() * tile_n_ / 2, fed_cycles, least_cycles})
-               : 64.0 * 32 * (tile_n_ + 16) / mma_rate();
+    const double scale = tile_m_ == 64 && cluster() == 1 ? 0.85 : 0.94;
+    const double each = wgmma_ ? scale * std::max({wgmma_slowness() * tile_n_ / 2, fed_cycles, least_cycles})
+                               : 64.0 * 32 * (tile_n_ + 16) / mma_rate();
     const double bytes_per_cycle = std::min(kLoadedBytesPerCycle * device_->processors / busy_processors, 52.0);
     const double waiting = stages() < 3 ? 1.25 : 1;
     const double loads = loaded_bytes() / bytes_per_cycle;
