@@ -43,6 +43,9 @@ struct Launch {
   int cluster = 1;
   /// The kernel may start before the one ahead of it has ended, and calls wait_for_previous_kernel() itself.
   bool starts_early = false;
+  /// Blocks that start early go wherever there is room, so that two may share a processor while another stays idle.
+  /// This keeps them apart.
+  bool one_per_processor = false;
   /// The y and z of the grid and of a block, whose x are `blocks` and `threads`.
   std::array<int, 2> blocks_yz{1, 1};
   std::array<int, 2> threads_yz{1, 1};

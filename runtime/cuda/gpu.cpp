@@ -238,6 +238,8 @@ void Gpu::enqueue(CUfunction function, const Launch& launch, const void* const* 
     CUlaunchAttribute& early = attributes[config.numAttrs++];
     early.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION;
     early.value.programmaticStreamSerializationAllowed = 1;
+    const auto over_half = static_cast<unsigned>(info_.shared_bytes / 2 + 1);
+    if (launch.one_per_processor) config.sharedMemBytes = std::max(config.sharedMemBytes, over_half);
   }
   const CUresult status = driver().launch(&config, function, const_cast<void**>(parameters), nullptr);
   if (status == CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES || status == CUDA_ERROR_INVALID_VALUE ||

@@ -60,7 +60,7 @@ std::optional<Plan> direct_plan(DirectKernel kernel, const DeviceInfo& device, i
                                                 .instantiate("matmul/direct/" + std::string(kernel.stem)));
   const auto blocks = static_cast<int64_t>(std::clamp(kernel.blocks, 1.0, kMostDirectBlocks));
   const int shared_bytes = kernel.shared_bytes;
-  // Blocks that start early go wherever there is room, so a larger grid may load the processors unevenly.
+  // A larger grid would load the processors unevenly.
   const bool starts_early = blocks <= device.processors;
   const kernels::DirectArguments work{.shape = shape,
                                       .splits = splits.count,
@@ -80,7 +80,7 @@ std::optional<Plan> direct_plan(DirectKernel kernel, const DeviceInfo& device, i
     launch.blocks = blocks;
     launch.threads = kernels::kDirectThreads;
     launch.shared_bytes = shared_bytes;
-    launch.starts_early = starts_early;
+    launch.starts_early = launch.one_per_processor = starts_early;
     launch.pass(arguments);
   };
   plan.steps.emplace_back(KernelStep{index, bind});
