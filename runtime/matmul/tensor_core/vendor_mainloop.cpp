@@ -74,9 +74,10 @@ class VendorMainloop final : public Mainloop {
   [[nodiscard]] double estimate_us(const Shape& shape) const override {
     constexpr int kTile = 128;
     constexpr double kTileEndsCycles = 1000;
-    // Measured on Hopper with CUDA 13, where the library's first choices for a batch are not its best.
-    constexpr std::array kSharesInABatch{0.8, 0.95, 1.03, 0.95};
-    const double share_of_peak = together_ ? kSharesInABatch.at(algorithm_) : 0.95;
+    // By algorithm, as measured on Hopper with CUDA 13, where the library's first choice is not its best.
+    constexpr std::array kSharesAlone{0.95, 0.94, 0.99, 0.92};
+    constexpr std::array kSharesInABatch{0.8, 0.94, 1.01, 0.92};
+    const double share_of_peak = (together_ ? kSharesInABatch : kSharesAlone).at(algorithm_);
     const double cycles_per_k = kTile * kTile / (share_of_peak * tensor_rates(*device_).int8);
     double time_us = 0;
     for (const PlaneProduct& product : products(true)) {
@@ -85,7 +86,7 @@ class VendorMainloop final : public Mainloop {
       time_us += 2 * kKernelUs +
                  cycles_us(*device_, std::ceil(tiles / device_->processors) * (k * cycles_per_k + kTileEndsCycles));
     }
-    return time_us * (1 + 0.01 * algorithm_);
+    return time_us;
   }
 
   void add_steps(Plan& plan, const MainloopPass& pass, const OperandsOf& operands_of) const override {
