@@ -14,8 +14,8 @@ struct ProbeClock {
   static constexpr int kBlocksPerProcessor = 1;
 
   TUNED_INLINE static void run(const Arguments& arguments) {
-    const i64 end = clock64() + arguments.rounds * Config::kCycles;
-    while (clock64() < end) {
+    const i64 end = clock_cycles() + arguments.rounds * Config::kCycles;
+    while (clock_cycles() < end) {
     }
   }
 };

@@ -41,6 +41,9 @@ TUNED_INLINE i64 clock_ns() {
   return now;
 }
 
+/// Of this processor.
+TUNED_INLINE i64 clock_cycles() { return clock64(); }
+
 /// c plus the dot product of the unsigned bytes of a and b.
 TUNED_INLINE u32 dot_bytes(u32 a, u32 b, u32 c) {
   asm("dp4a.u32.u32 %0, %1, %2, %0;" : "+r"(c) : "r"(a), "r"(b));  // NVRTC lacks __dp4a before 12.3

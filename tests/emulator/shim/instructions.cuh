@@ -37,6 +37,8 @@ inline i64 clock_ns() {
   return now += 1000;
 }
 
+inline i64 clock_cycles() { return clock_ns(); }
+
 [[gnu::no_sanitize("address", "undefined")]] inline u32 dot_bytes(u32 a, u32 b, u32 c) {
   return c + (a & 255) * (b & 255) + (a >> 8 & 255) * (b >> 8 & 255) + (a >> 16 & 255) * (b >> 16 & 255) +
          (a >> 24) * (b >> 24);
