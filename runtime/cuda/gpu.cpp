@@ -246,7 +246,7 @@ void Gpu::enqueue(CUfunction function, const Launch& launch, const void* const* 
       status == CUDA_ERROR_INVALID_CLUSTER_SIZE) {
     fail(ErrorCode::unsupported, "the GPU refused {} blocks of {} threads with {} bytes of shared memory: {}",
          launch.blocks * launch.blocks_yz[0] * launch.blocks_yz[1],
-         launch.threads * launch.threads_yz[0] * launch.threads_yz[1], launch.shared_bytes, describe(status));
+         launch.threads * launch.threads_yz[0] * launch.threads_yz[1], config.sharedMemBytes, describe(status));
   }
   check(status, "launch a kernel");
 }
