@@ -58,7 +58,7 @@ class PackedMainloop final : public TiledMainloop {
   }
 
   [[nodiscard]] double load_share() const override {
-    return std::min(loaded_bytes() / kLoadedBytesPerCycle / (instructions() * tile_n_ / 2), 1.0);
+    return std::min(loaded_bytes() / kLoadedBytesPerCycle / (instructions() * tensor_cycles()), 1.0);
   }
 
   [[nodiscard]] KernelSource kernel(bool partial, bool strassen) const override {
@@ -145,6 +145,11 @@ class PackedMainloop final : public TiledMainloop {
     return product_of(tile_m_ * planes_a_ / cluster_n_ + tile_n_ * planes_b_ / cluster_m_, slabs_, kernels::kSlabDepth);
   }
 
+  /// What the tensor cores take for one such instruction.
+  [[nodiscard]] double tensor_cycles() const {
+    return wgmma_ ? wgmma_slowness() * tile_n_ / 2 : 64.0 * 32 * (tile_n_ + 16) / mma_rate();
+  }
+
   /// The tensor cores, or shared memory where it cannot feed them, beside the loads from the L2 cache.
   [[nodiscard]] double step_cycles(double tiles) const {
     const double busy_processors = std::min<double>(tiles, device_->processors);
@@ -152,8 +157,7 @@ class PackedMainloop final : public TiledMainloop {
     // A lone warpgroup waits for each instruction's sums.
     const double least_cycles = tile_m_ == 64 && tiles <= device_->processors ? 26 : 0;
     const double scale = tile_m_ == 64 && cluster() == 1 ? 0.85 : 0.94;
-    const double each = wgmma_ ? scale * std::max({wgmma_slowness() * tile_n_ / 2, fed_cycles, least_cycles})
-                               : 64.0 * 32 * (tile_n_ + 16) / mma_rate();
+    const double each = wgmma_ ? scale * std::max({tensor_cycles(), fed_cycles, least_cycles}) : tensor_cycles();
     const double bytes_per_cycle = std::min(kLoadedBytesPerCycle * device_->processors / busy_processors, 52.0);
     const double waiting = stages() < 3 ? 1.25 : 1;
     const double loads = loaded_bytes() / bytes_per_cycle;
