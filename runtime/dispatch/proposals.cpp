@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <concepts>
 #include <map>
 #include <set>
 
@@ -43,40 +44,41 @@ std::vector<const cache::Winner*> nearest_first(const std::vector<cache::Winner>
   return nearest;
 }
 
-/// Whether the winner of `theirs` is expected to keep up with the guess here, where its tiles may fill the device less
-/// well. If the estimates put it behind there too, they underrate it by that much.
-bool keeps_up(const Variant& winner, const Variant& guess, const Problem& problem, const Problem& theirs,
-              const DeviceInfo& device) {
+/// Whether the winner of `theirs` is expected to keep up with the best guess here, where its tiles may fill the device
+/// less well. If the estimates put it behind there too, they underrate it by that much.
+bool keeps_up(const Variant& winner, const Problem& theirs, const Problem& problem, const DeviceInfo& device,
+              const std::vector<Estimate>& ranked) {
   constexpr double kMargin = 1.05;
+  // A vendor's estimate is only a limit, which no winner could keep up with.
+  if (ranked.empty() || ranked.front().variant.strategy->needs_vendor()) return true;
+  const Variant& guess = ranked.front().variant;
   const auto lag = [&](const Problem& where) {
     return winner.strategy->estimate_us(where, device, winner.config) /
            guess.strategy->estimate_us(where, device, guess.config);
   };
   const bool both_serve_theirs = !refusal(winner, theirs, device) && !refusal(guess, theirs, device);
-  return lag(problem) <= kMargin * (both_serve_theirs ? std::max(lag(theirs), 1.0) : 1);
+  const double known_lag = both_serve_theirs ? std::max(lag(theirs), 1.0) : 1;
+  return lag(problem) <= kMargin * known_lag;
 }
 
-/// Each variant once, for the nearest winner that `counts`. With a `guess`, only those that keep up with it.
+/// Each variant once, for the nearest winner that `counts`.
 Proposals borrow(const std::vector<cache::Winner>& winners, const Problem& problem, const DeviceInfo& device,
-                 const std::function<bool(const cache::Winner&, const Problem& theirs)>& counts,
-                 const Variant* guess = nullptr) {
+                 const std::predicate<cache::Winner, Variant, Problem> auto& counts) {
   const cache::DeviceKey own = device_key(device);
   Proposals proposals;
   std::set<std::string_view> seen;
   for (const cache::Winner* winner : nearest_first(winners, problem.extents, own)) {
     const Problem theirs{problem.operation, problem.kind, winner->extents};
-    if (seen.contains(winner->variant) || !counts(*winner, theirs)) continue;
+    auto variant = seen.contains(winner->variant) ? std::nullopt : stored_variant(winner->variant, problem, device);
+    if (!variant || !counts(*winner, *variant, theirs)) continue;
     seen.insert(winner->variant);
-    if (auto variant = stored_variant(winner->variant, problem, device)) {
-      if (guess != nullptr && !keeps_up(*variant, *guess, problem, theirs, device)) continue;
-      const std::string where = winner->device == own ? "" : " on " + winner->device.name;
-      // What may not be guessed is lent as it passed its check, and only to the library that did.
-      const bool is_trusted = variant->strategy->may_be_guessed(problem);
-      if (theirs != problem && is_trusted) variant->config = variant->strategy->for_other_sizes(variant->config);
-      proposals.push_back({std::move(*variant), TUNED_ORIGIN_NEIGHBOUR,
-                           fmt::format("the winner of {}{}", to_string(theirs), where), std::nullopt,
-                           is_trusted ? "" : winner->fingerprint});
-    }
+    const std::string where = winner->device == own ? "" : " on " + winner->device.name;
+    // What may not be guessed is lent as it passed its check, and only to the library that did.
+    const bool is_trusted = variant->strategy->may_be_guessed(problem);
+    if (theirs != problem && is_trusted) variant->config = variant->strategy->for_other_sizes(variant->config);
+    proposals.push_back({std::move(*variant), TUNED_ORIGIN_NEIGHBOUR,
+                         fmt::format("the winner of {}{}", to_string(theirs), where), std::nullopt,
+                         is_trusted ? "" : winner->fingerprint});
   }
   return proposals;
 }
@@ -97,35 +99,40 @@ Proposals measured_variants(const Stored& stored, const Problem& problem, const 
   return proposals;
 }
 
-Proposals neighbours(Store& store, const Problem& problem, const DeviceInfo& device,
-                     const std::vector<Estimate>& ranked) {
-  const auto is_fresh = [&](const cache::Winner& winner, const Problem& theirs) {
-    if (theirs == problem) return false;  // its own record is stale, even if a vendor's winner in it is not
-    return !is_stale(cache::Candidate{winner.variant, winner.time_us, "", winner.fingerprint}, theirs, device);
+Neighbours neighbours(Store& store, const Problem& problem, const DeviceInfo& device,
+                      const std::vector<Estimate>& ranked) {
+  const std::vector<cache::Winner> winners = store.winners(problem, device, range_around(problem.extents));
+  const auto fresh_ones = [&](bool keeping_up) {
+    return borrow(winners, problem, device, [&](const auto& winner, const Variant& variant, const Problem& theirs) {
+      if (theirs == problem) return false;  // its own record is stale, even if a vendor's winner in it is not
+      return keeps_up(variant, theirs, problem, device, ranked) == keeping_up &&
+             !is_stale(cache::Candidate{winner.variant, winner.time_us, "", winner.fingerprint}, theirs, device);
+    });
   };
-  // A vendor's estimate is only a limit, which no winner could keep up with.
-  const bool has_own_guess = !ranked.empty() && !ranked.front().variant.strategy->needs_vendor();
-  return borrow(store.winners(problem, device, range_around(problem.extents)), problem, device, is_fresh,
-                has_own_guess ? &ranked.front().variant : nullptr);
+  return {.keeping_up = fresh_ones(true), .lagging = fresh_ones(false)};
 }
 
-bool has_tuned_neighbour(Store& store, const Problem& problem, const DeviceInfo& device) {
+bool has_tuned_neighbour(Store& store, const Problem& problem, const DeviceInfo& device,
+                         const std::vector<Estimate>& ranked) {
   return std::ranges::any_of(store.winners(problem, device, range_around(problem.extents)), [&](const auto& winner) {
-    const std::optional<Stored> theirs = store.find({problem.operation, problem.kind, winner.extents}, device);
-    return theirs && theirs->fresh && !is_provisional(theirs->record) &&
-           stored_variant(winner.variant, problem, device);
+    const Problem theirs{problem.operation, problem.kind, winner.extents};
+    const std::optional<Stored> stored = store.find(theirs, device);
+    if (!stored || !stored->fresh || is_provisional(stored->record)) return false;
+    const std::optional<Variant> variant = stored_variant(winner.variant, problem, device);
+    return variant && keeps_up(*variant, theirs, problem, device, ranked);
   });
 }
 
 Proposals distant_winners(Store& store, const Problem& problem, const DeviceInfo& device) {
   // A stale one still makes a good guess, and its cubins cannot run, since their keys are of other sources.
-  const auto any = [](const cache::Winner&, const Problem&) { return true; };
+  const auto any = [](const cache::Winner&, const Variant&, const Problem&) { return true; };
   return borrow(store.winners_of_architecture(problem, device), problem, device, any);
 }
 
 Proposals guesses(const std::vector<Estimate>& ranked, const std::string& reason) {
   constexpr int kMostOfAStrategy = 32;
   Proposals proposals;
+  proposals.reserve(ranked.size());
   std::map<const Strategy*, int> counts;
   for (const Estimate& estimate : ranked) {
     if (++counts[estimate.variant.strategy] > kMostOfAStrategy) continue;

@@ -100,6 +100,7 @@ class Resolver {
   void look_up() {
     generation_ = router_.table_.generation();
     stored_ = tuner_.store().find(problem_, device_);
+    near_.reset();
     if (stored_) selector_.avoid_wrong_variants(stored_->record);
   }
 
@@ -131,9 +132,8 @@ class Resolver {
   }
 
   std::optional<Route> from_measurements() {
-    if (!is_tuned() && settings_.mode == Mode::tune && !has_tuned_neighbour(tuner_.store(), problem_, device_))
-      return {};
-    if (!is_tuned()) return take(vetting_.trusted(neighbours(tuner_.store(), problem_, device_, ranked())));
+    if (!is_tuned() && settings_.mode == Mode::tune && !leans_on_neighbour()) return {};
+    if (!is_tuned()) return take(vetting_.trusted(near().keeping_up));
     if (auto route = take(measured_variants(*stored_, problem_, device_, 1))) return route;
     return selector_.first_of(vetting_.trusted(measured_variants(*stored_, problem_, device_, kMostRunnersUp)));
   }
@@ -196,7 +196,11 @@ class Resolver {
       }
     }
     if (auto route = take(vetting_.trusted(proposals))) return route;
-    if (auto route = take(guesses(ranked(), "the best guess, since " + why_untimed_))) return route;
+    proposals = guesses(ranked(), "the best guess, since " + why_untimed_);
+    // Where the best guess cannot be had, a lesser one that happens to be stored may be far slower than these.
+    const Proposals lagging = vetting_.trusted(near().lagging);
+    if (!proposals.empty()) proposals.insert(proposals.begin() + 1, lagging.begin(), lagging.end());
+    if (auto route = take(proposals)) return route;
     if (auto route = selector_.first_of(vetting_.trusted(distant_winners(tuner_.store(), problem_, device_))))
       return route;
 
@@ -236,9 +240,15 @@ class Resolver {
     }
     if (!request.needs_search && !request.awaited) return;
     route.ticket = router_.background_.add(work_.device, std::move(request));
-    if (route.choice.origin == TUNED_ORIGIN_NEIGHBOUR && has_tuned_neighbour(tuner_.store(), problem_, device_))
+    if (route.choice.origin == TUNED_ORIGIN_NEIGHBOUR && leans_on_neighbour())
       route.ticket->searcher->backlog().note_neighbour(problem_);
   }
+
+  const Neighbours& near() {
+    if (!near_) near_ = neighbours(tuner_.store(), problem_, device_, ranked());
+    return *near_;
+  }
+  bool leans_on_neighbour() { return has_tuned_neighbour(tuner_.store(), problem_, device_, ranked()); }
 
   const std::vector<Estimate>& ranked() {
     if (!ranked_) ranked_ = router_.shortlists_.rank(problem_, device_, work_.device.id());
@@ -317,6 +327,7 @@ class Resolver {
   uint64_t generation_ = 0;
   std::optional<Stored> stored_;
   std::optional<std::vector<Estimate>> ranked_;
+  std::optional<Neighbours> near_;
   bool is_pinned_ = false;
   std::optional<std::pair<Variant, Plan>> wanted_;  ///< in whose place a stopgap runs
   std::string why_untimed_;

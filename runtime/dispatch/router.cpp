@@ -14,7 +14,9 @@ Router::Router(Settings settings, Clock clock)
                                                const Device& device) { table_.forget(problem, device.id()); },
                            .has_neighbour =
                                [this](const Problem& problem, const Device& device) {
-                                 return has_tuned_neighbour(tuner_.store(), problem, device.info());
+                                 const DeviceInfo& info = tuner_.store().probed_info(device);
+                                 return has_tuned_neighbour(tuner_.store(), problem, info,
+                                                            shortlists_.rank(problem, info, device.id()));
                                }}) {}
 
 Calibration Router::calibrate(Device& device, const Problem& problem, const CalibrateOptions& options) {

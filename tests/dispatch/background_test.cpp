@@ -100,6 +100,16 @@ TEST_CASE("a problem that is called once costs nothing more, until finish_tuning
   CHECK(program.explain(1000).origin == TUNED_ORIGIN_GUESS);
 }
 
+TEST_CASE("a neighbour whose winner would lag does not spare a problem its search") {
+  Traffic program;
+  program.operation.tiled.size_that_tile_5_misfits = kSize + 1;
+  for (const int64_t size : {kSize, kSize + 1}) {
+    program.run(size);
+    program.dispatcher.finish_tuning();
+    CHECK(program.explain(size).origin == TUNED_ORIGIN_TUNED);
+  }
+}
+
 TEST_CASE("the problem that has used the most time is tuned first, though another began") {
   Traffic program;
   program.device.is_stalled = true;
