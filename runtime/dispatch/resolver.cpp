@@ -197,9 +197,12 @@ class Resolver {
     }
     if (auto route = take(vetting_.trusted(proposals))) return route;
     proposals = guesses(ranked(), "the best guess, since " + why_untimed_);
-    // Where the best guess cannot be had, a lesser one that happens to be stored may be far slower than these.
-    const Proposals lagging = vetting_.trusted(near().lagging);
-    if (!proposals.empty()) proposals.insert(proposals.begin() + 1, lagging.begin(), lagging.end());
+    // The guesses may lack these, whose kernels are stored.
+    for (Proposal& lagging : vetting_.trusted(near().lagging)) {
+      const auto time_us = [&](const Proposal& proposal) { return estimate_us(proposal.variant); };
+      const auto place = std::ranges::lower_bound(proposals, time_us(lagging), {}, time_us);
+      proposals.insert(place, std::move(lagging));
+    }
     if (auto route = take(proposals)) return route;
     if (auto route = selector_.first_of(vetting_.trusted(distant_winners(tuner_.store(), problem_, device_))))
       return route;
@@ -281,9 +284,10 @@ class Resolver {
   [[nodiscard]] int64_t search_bytes() const {
     return static_cast<int64_t>(std::min(16 * problem_.operation->work(problem_).bytes + 0x1p29, 0x1p62));
   }
-  bool is_plausible(const Variant& variant) {
-    return variant.strategy->estimate_us(problem_, device_, variant.config) <= kPlausible * own_estimate_us();
+  [[nodiscard]] double estimate_us(const Variant& variant) const {
+    return variant.strategy->estimate_us(problem_, device_, variant.config);
   }
+  bool is_plausible(const Variant& variant) { return estimate_us(variant) <= kPlausible * own_estimate_us(); }
   /// The best of our own kernels, or 0. A vendor's estimate is only a limit, and its library may be absent.
   double own_estimate_us() {
     const auto own =

@@ -54,13 +54,23 @@ TEST_CASE_FIXTURE(Tuned, "a neighbour's winner is passed over where the change o
   CHECK(first_choice(Mode::lookup, kSize + 1).origin == TUNED_ORIGIN_NEIGHBOUR);
 }
 
-TEST_CASE_FIXTURE(Tuned, "without a compiler, a neighbour that lags goes before the lesser guesses") {
+TEST_CASE_FIXTURE(Tuned, "without a compiler, a neighbour that lags serves") {
   Process process({.shipped = {path}});
   process.operation.tiled.size_that_tile_5_misfits = kSize + 1;
   process.device.faults.does_not_compile = "";
   const Choice choice = process.run(kSize + 1);
   CHECK(choice.variant == kFastest);
   CHECK(choice.reason.starts_with("the winner of"));
+}
+
+TEST_CASE_FIXTURE(Tuned, "where the best guess cannot run, a neighbour that lags comes after the next best") {
+  Process process({.shipped = {path}, .mode = Mode::background, .stored_cubins = false});
+  process.operation.tiled.size_that_tile_5_misfits = kSize + 1;
+  process.operation.plain.slowness = 0.01;
+  process.device.faults.does_not_compile = "plain";
+  const Choice choice = process.run(kSize + 1);
+  CHECK(choice.variant == kBestGuess);
+  CHECK(contains(choice.reason, "cannot be compiled"));
 }
 
 TEST_CASE_FIXTURE(Tuned, "lookup mode borrows from any size and any device of the architecture") {
